@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(ddpbench ${sources})
+target_link_libraries(ddpbench PRIVATE ddpbench_results CLI11::CLI11 fmt::fmt)
+foreach(library IN ITEMS config analysis importers report)
+  if(TARGET ddpbench_${library})
+    target_link_libraries(ddpbench PRIVATE ddpbench_${library})
+  endif()
+endforeach()
+# Argument parsing gains nothing from optimisation, and CLI11 compiles much faster without it.
+target_compile_options(ddpbench PRIVATE -O0)

@@ -1,0 +1,218 @@
+#pragma once
+
+#include "results/result.hpp"
+
+// The JSON name of every stored member, in file order. Reading and writing both walk these lists.
+// A field may be added to a released format only if it can be absent: an optional or a container.
+namespace ddpbench {
+
+#define DDPBENCH_FIELD(member) visit(#member, value.member)
+
+void fields(auto&& visit, GpuInfo& value) {
+  DDPBENCH_FIELD(name);
+  DDPBENCH_FIELD(pci_bus_id);
+  DDPBENCH_FIELD(capability);
+  DDPBENCH_FIELD(memory_mib);
+  DDPBENCH_FIELD(power_limit_w);
+  DDPBENCH_FIELD(default_power_limit_w);
+  DDPBENCH_FIELD(max_sm_clock_mhz);
+  DDPBENCH_FIELD(max_memory_clock_mhz);
+  DDPBENCH_FIELD(pcie_generation);
+  DDPBENCH_FIELD(pcie_width);
+  DDPBENCH_FIELD(max_pcie_generation);
+  DDPBENCH_FIELD(max_pcie_width);
+  DDPBENCH_FIELD(nvlinks);
+  DDPBENCH_FIELD(peer_access);
+  DDPBENCH_FIELD(numa_node);
+}
+
+void fields(auto&& visit, StorageInfo& value) {
+  DDPBENCH_FIELD(file_system);
+  DDPBENCH_FIELD(rotational);
+}
+
+void fields(auto&& visit, RankCpus& value) {
+  DDPBENCH_FIELD(rank);
+  DDPBENCH_FIELD(affinity);
+  DDPBENCH_FIELD(affinity_cores);
+  DDPBENCH_FIELD(quota_cores);
+  DDPBENCH_FIELD(usable_cores);
+}
+
+void fields(auto&& visit, HostInfo& value) {
+  DDPBENCH_FIELD(name);
+  DDPBENCH_FIELD(os);
+  DDPBENCH_FIELD(cpu_model);
+  DDPBENCH_FIELD(cpu_cores);
+  DDPBENCH_FIELD(cpu_threads);
+  DDPBENCH_FIELD(numa_nodes);
+  DDPBENCH_FIELD(ram_mib);
+  DDPBENCH_FIELD(shm_free_mib);
+  DDPBENCH_FIELD(driver);
+  DDPBENCH_FIELD(gpus);
+  DDPBENCH_FIELD(data_storage);
+  DDPBENCH_FIELD(nccl_settings);
+  DDPBENCH_FIELD(ranks);
+}
+
+void fields(auto&& visit, Machine& value) { DDPBENCH_FIELD(hosts); }
+
+void fields(auto&& visit, Range& value) {
+  DDPBENCH_FIELD(mean);
+  DDPBENCH_FIELD(min);
+  DDPBENCH_FIELD(max);
+}
+
+void fields(auto&& visit, Telemetry& value) {
+  DDPBENCH_FIELD(samples);
+  DDPBENCH_FIELD(seconds);
+  DDPBENCH_FIELD(sm_clock_mhz);
+  DDPBENCH_FIELD(memory_clock_mhz);
+  DDPBENCH_FIELD(power_w);
+  DDPBENCH_FIELD(temperature_c);
+  DDPBENCH_FIELD(energy_j);
+  DDPBENCH_FIELD(throttled);
+  DDPBENCH_FIELD(pcie_generation);
+  DDPBENCH_FIELD(pcie_width);
+  DDPBENCH_FIELD(cpu_cores_used);
+}
+
+void fields(auto&& visit, StepTimes& value) {
+  DDPBENCH_FIELD(mean);
+  DDPBENCH_FIELD(p50);
+  DDPBENCH_FIELD(p95);
+  DDPBENCH_FIELD(p99);
+  DDPBENCH_FIELD(max);
+}
+
+void fields(auto&& visit, DataWait& value) {
+  DDPBENCH_FIELD(mean);
+  DDPBENCH_FIELD(worst_rank);
+}
+
+void fields(auto&& visit, Loss& value) {
+  DDPBENCH_FIELD(first);
+  DDPBENCH_FIELD(last);
+}
+
+void fields(auto&& visit, Summary& value) {
+  DDPBENCH_FIELD(world_size);
+  DDPBENCH_FIELD(batch_size);
+  DDPBENCH_FIELD(global_batch);
+  DDPBENCH_FIELD(steps);
+  DDPBENCH_FIELD(images_per_s);
+  DDPBENCH_FIELD(images_per_s_ci95);
+  DDPBENCH_FIELD(ci_basis);
+  DDPBENCH_FIELD(step_ms);
+  DDPBENCH_FIELD(data_wait_ms);
+  DDPBENCH_FIELD(loss);
+  DDPBENCH_FIELD(replicas_agree);
+  DDPBENCH_FIELD(skipped_updates);
+  DDPBENCH_FIELD(gflop_per_image);
+}
+
+void fields(auto&& visit, HostLead& value) {
+  DDPBENCH_FIELD(forward);
+  DDPBENCH_FIELD(backward);
+  DDPBENCH_FIELD(optimizer);
+}
+
+void fields(auto&& visit, RankResult& value) {
+  DDPBENCH_FIELD(rank);
+  DDPBENCH_FIELD(host);
+  DDPBENCH_FIELD(device);
+  DDPBENCH_FIELD(gpu);
+  DDPBENCH_FIELD(step_ms);
+  DDPBENCH_FIELD(ledger_ms);
+  DDPBENCH_FIELD(host_lead_ms);
+  DDPBENCH_FIELD(host_bound);
+  DDPBENCH_FIELD(data_copy_ms);
+  DDPBENCH_FIELD(sync_bn_queued_ms);
+  DDPBENCH_FIELD(host_clock_step_ms);
+  DDPBENCH_FIELD(peak_allocated_mib);
+  DDPBENCH_FIELD(peak_reserved_mib);
+  DDPBENCH_FIELD(peak_host_mib);
+  DDPBENCH_FIELD(telemetry);
+}
+
+void fields(auto&& visit, Bucket& value) {
+  DDPBENCH_FIELD(bytes);
+  DDPBENCH_FIELD(ready_ms);
+  DDPBENCH_FIELD(transfer_ms);
+}
+
+void fields(auto&& visit, AllReduce& value) {
+  DDPBENCH_FIELD(transport);
+  DDPBENCH_FIELD(bytes_per_step);
+  DDPBENCH_FIELD(total_ms);
+  DDPBENCH_FIELD(exposed_ms);
+  DDPBENCH_FIELD(bus_gb_per_s);
+  DDPBENCH_FIELD(buckets);
+  DDPBENCH_FIELD(sync_bn_collectives);
+}
+
+void fields(auto&& visit, LoaderReport& value) {
+  DDPBENCH_FIELD(workers);
+  DDPBENCH_FIELD(images);
+  DDPBENCH_FIELD(classes);
+  DDPBENCH_FIELD(size_mib);
+  DDPBENCH_FIELD(stall_share);
+  DDPBENCH_FIELD(stalled_steps);
+  DDPBENCH_FIELD(longest_stall_ms);
+  DDPBENCH_FIELD(corrupt_images);
+  DDPBENCH_FIELD(corrupt_files);
+}
+
+void fields(auto&& visit, Warmup& value) {
+  DDPBENCH_FIELD(steps);
+  DDPBENCH_FIELD(seconds);
+  DDPBENCH_FIELD(settled);
+}
+
+void fields(auto&& visit, Finding& value) {
+  DDPBENCH_FIELD(cause);
+  DDPBENCH_FIELD(ranks);
+  DDPBENCH_FIELD(cost_ms);
+  DDPBENCH_FIELD(evidence);
+  DDPBENCH_FIELD(remedy);
+}
+
+void fields(auto&& visit, Result& value) {
+  DDPBENCH_FIELD(format_version);
+  DDPBENCH_FIELD(status);
+  DDPBENCH_FIELD(error);
+  DDPBENCH_FIELD(source);
+  DDPBENCH_FIELD(caveats);
+  DDPBENCH_FIELD(warnings);
+  DDPBENCH_FIELD(label);
+  visit("case", value.case_name);
+  DDPBENCH_FIELD(repeat);
+  DDPBENCH_FIELD(started_at);
+  DDPBENCH_FIELD(config);
+  DDPBENCH_FIELD(precision_effective);
+  DDPBENCH_FIELD(machine);
+  DDPBENCH_FIELD(software);
+  DDPBENCH_FIELD(startup_s);
+  DDPBENCH_FIELD(warmup);
+  DDPBENCH_FIELD(summary);
+  DDPBENCH_FIELD(ranks);
+  DDPBENCH_FIELD(allreduce);
+  DDPBENCH_FIELD(loader);
+  DDPBENCH_FIELD(findings);
+}
+
+void fields(auto&& visit, SkippedCase& value) {
+  visit("case", value.case_name);
+  DDPBENCH_FIELD(reason);
+}
+
+void fields(auto&& visit, SweepIndex& value) {
+  DDPBENCH_FIELD(format_version);
+  DDPBENCH_FIELD(runs);
+  DDPBENCH_FIELD(skipped);
+  DDPBENCH_FIELD(configs);
+}
+
+#undef DDPBENCH_FIELD
+
+}  // namespace ddpbench
