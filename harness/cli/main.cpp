@@ -11,7 +11,17 @@ int main(int argc, char** argv) {
   try {
     CLI::App app("Shows where each rank's training step goes.", "ddpbench");
     app.set_version_flag("--version", "ddpbench " + ddpbench_version());
-    const std::vector<Command> commands = {};
+    const std::vector<Command> commands = {
+#if __has_include("cli/report_command.cpp")
+        add_report_command(app),
+#endif
+#if __has_include("cli/compare_command.cpp")
+        add_compare_command(app),
+#endif
+#if __has_include("cli/import_command.cpp")
+        add_import_command(app),
+#endif
+    };
     try {
       app.parse(argc, argv);
     } catch (const CLI::Success& request) {
