@@ -177,6 +177,50 @@ void fields(auto&& visit, Finding& value) {
   DDPBENCH_FIELD(remedy);
 }
 
+void fields(auto&& visit, PrintedSteps& value) {
+  DDPBENCH_FIELD(count);
+  DDPBENCH_FIELD(steps_each);
+  DDPBENCH_FIELD(mean_ms);
+  DDPBENCH_FIELD(min_ms);
+  DDPBENCH_FIELD(p25_ms);
+  DDPBENCH_FIELD(p50_ms);
+  DDPBENCH_FIELD(max_ms);
+  DDPBENCH_FIELD(deviation_ms);
+  DDPBENCH_FIELD(data_ms);
+}
+
+void fields(auto&& visit, ImportedLog& value) {
+  DDPBENCH_FIELD(file);
+  DDPBENCH_FIELD(format);
+  DDPBENCH_FIELD(run);
+  DDPBENCH_FIELD(step_lines);
+  DDPBENCH_FIELD(logging_ranks);
+  DDPBENCH_FIELD(epochs);
+  DDPBENCH_FIELD(first_step);
+  DDPBENCH_FIELD(last_step);
+  DDPBENCH_FIELD(steps_per_epoch);
+  DDPBENCH_FIELD(running_step_ms);
+  DDPBENCH_FIELD(running_data_ms);
+  DDPBENCH_FIELD(printed);
+  DDPBENCH_FIELD(images_per_s_per_rank);
+  DDPBENCH_FIELD(inferred);
+  DDPBENCH_FIELD(given);
+}
+
+void fields(auto&& visit, CollectiveRow& value) {
+  DDPBENCH_FIELD(bytes);
+  DDPBENCH_FIELD(time_us);
+  DDPBENCH_FIELD(algorithm_gb_per_s);
+  DDPBENCH_FIELD(bus_gb_per_s);
+}
+
+void fields(auto&& visit, CollectiveSweep& value) {
+  DDPBENCH_FIELD(operation);
+  DDPBENCH_FIELD(ranks);
+  DDPBENCH_FIELD(hosts);
+  DDPBENCH_FIELD(rows);
+}
+
 void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(format_version);
   DDPBENCH_FIELD(status);
@@ -199,6 +243,8 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(allreduce);
   DDPBENCH_FIELD(loader);
   DDPBENCH_FIELD(findings);
+  DDPBENCH_FIELD(imported);
+  DDPBENCH_FIELD(collectives);
 }
 
 void fields(auto&& visit, SkippedCase& value) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "results/imported.hpp"
 #include "results/machine.hpp"
 #include "results/parts.hpp"
 #include "support/setting.hpp"
@@ -155,6 +156,8 @@ struct Result {
   std::optional<AllReduce> allreduce;
   std::optional<LoaderReport> loader;
   std::vector<Finding> findings;
+  std::optional<ImportedLog> imported;
+  std::optional<CollectiveSweep> collectives;
 };
 
 struct SkippedCase {

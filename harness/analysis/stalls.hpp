@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "results/result.hpp"
+
+namespace ddpbench {
+
+/// Steady time in which the devices most likely stood idle.
+struct Stalls {
+  double lost_share = 0;  ///< Of the mean step, 0 to 1.
+  double cost_ms = 0;     ///< Per step.
+  /// The rate without the stalls; null where the figures cannot support one.
+  Figure reachable_images_per_s;
+  std::string cause;     ///< `loader`; the evidence says whether it is proven or only likely.
+  std::string evidence;  ///< Whole sentences.
+  std::string remedy;
+};
+
+/// Finds stalls that cost a tenth of the steady time or more, in a measured or imported result.
+std::optional<Stalls> find_stalls(const Result& result);
+
+}  // namespace ddpbench

@@ -1,0 +1,1 @@
+ddpbench_library(importers PUBLIC ddpbench_results PRIVATE fmt::fmt)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "results/result_reader.hpp"
+
+namespace ddpbench {
+
+/// What the user knows and a log may not state. None of it changes a stored result.
+struct ImportOptions {
+  std::optional<std::int64_t> global_batch;
+  std::optional<int> world_size;
+  std::optional<std::string> label;  ///< The file's stem by default.
+};
+
+/// Reads what read_results does, or another tool's log. Throws InputError, naming the file.
+ResultSet read_input(const std::filesystem::path& path, const ImportOptions& options);
+
+}  // namespace ddpbench
