@@ -1,0 +1,1 @@
+ddpbench_library(analysis PUBLIC ddpbench_results PRIVATE fmt::fmt)

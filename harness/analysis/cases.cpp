@@ -1,0 +1,171 @@
+#include "analysis/cases.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "results/caveats.hpp"
+#include "results/statistics.hpp"
+
+namespace ddpbench {
+namespace {
+
+class WeightedMean {
+ public:
+  void add(const Figure& value, double weight) {
+    if (!value) return;
+    sum_ += *value * weight;
+    weight_ += weight;
+  }
+  Figure value() const { return weight_ > 0 ? Figure(sum_ / weight_) : std::nullopt; }
+
+ private:
+  double sum_ = 0;
+  double weight_ = 0;
+};
+
+bool is_complete(const Result& result) { return result.status == Status::complete; }
+
+Figure rate_of(const Result& result) {
+  const Figure rate = result.summary ? result.summary->images_per_s : std::nullopt;
+  return rate > 0.0 ? rate : std::nullopt;
+}
+
+bool belongs(const Result& result, const Case& group) {
+  if (result.source == Source::imported) return false;
+  // A run that failed early has recorded neither its GPU nor its software.
+  if (!is_complete(result) || group.runs.empty()) return true;
+  return result.software == group.first().software && gpu_of(result) == gpu_of(group.first());
+}
+
+void set_interval(Case& group) {
+  if (!group.images_per_s) return;
+  const std::vector<double> logs = log_rates(group);
+  if (logs.size() == 1) {
+    const Summary summary = group.summary();
+    group.images_per_s_ci95 = summary.images_per_s_ci95;
+    if (group.images_per_s_ci95) group.ci_basis = summary.ci_basis;
+    return;
+  }
+  const auto count = static_cast<double>(logs.size());
+  const double factor = std::exp(student_t95(count - 1) * std::sqrt(variance(logs) / count));
+  group.images_per_s_ci95 = Interval{*group.images_per_s / factor, *group.images_per_s * factor};
+  group.ci_basis = "repeats";
+}
+
+void pool(Case& group) {
+  WeightedMean seconds_per_image;
+  WeightedMean step_ms;
+  std::array<WeightedMean, kPartCount> parts;
+  for (const Result* run : group.runs) {
+    if (!run->summary) continue;
+    const auto steps = static_cast<double>(std::max<std::int64_t>(1, run->summary->steps));
+    if (const Figure rate = rate_of(*run)) {
+      const auto batch = static_cast<double>(run->summary->global_batch.value_or(1));
+      seconds_per_image.add(1 / *rate, steps * batch);
+    }
+    step_ms.add(run->summary->step_ms.mean, steps);
+    const Ledger ledger = mean_ledger(*run);
+    for (std::size_t i = 0; i < kPartCount; ++i) parts[i].add(ledger.ms[i], steps);
+  }
+  if (const Figure seconds = seconds_per_image.value()) group.images_per_s = 1 / *seconds;
+  group.step_ms = step_ms.value();
+  for (std::size_t i = 0; i < kPartCount; ++i) group.ledger_ms.ms[i] = parts[i].value();
+  set_interval(group);
+}
+
+/// Whether a side needs its paths to tell its cases apart.
+bool needs_paths(const Side& side, const Keys& keys) {
+  std::set<Settings> exact;
+  std::set<Settings> general;
+  for (const Case& group : side.cases) {
+    exact.insert(only(group.configuration, keys));
+    general.insert(only(without_paths(group.configuration), keys));
+  }
+  return exact.size() > general.size();
+}
+
+}  // namespace
+
+std::vector<std::string> Case::caveats() const {
+  std::vector<std::string> all;
+  for (const Result* run : runs.empty() ? unfinished : runs) {
+    for (const std::string& caveat : run->caveats) {
+      if (std::find(all.begin(), all.end(), caveat) == all.end()) all.push_back(caveat);
+    }
+  }
+  return all;
+}
+
+bool Case::has_caveat(std::string_view caveat) const {
+  return std::any_of(runs.begin(), runs.end(),
+                     [&](const Result* run) { return ddpbench::has_caveat(*run, caveat); });
+}
+
+std::vector<Case> group_repeats(const std::vector<const Result*>& results) {
+  std::vector<Case> cases;
+  std::map<std::tuple<std::string, Source, Settings>, std::vector<std::size_t>> alike;
+  for (const Result* result : results) {
+    Settings configuration = configuration_of(*result);
+    auto& candidates = alike[{result->label, result->source, configuration}];
+    auto found = std::find_if(candidates.begin(), candidates.end(),
+                              [&](std::size_t i) { return belongs(*result, cases[i]); });
+    if (found == candidates.end()) {
+      found = candidates.insert(found, cases.size());
+      cases.push_back({.configuration = std::move(configuration)});
+    }
+    (is_complete(*result) ? cases[*found].runs : cases[*found].unfinished).push_back(result);
+  }
+  for (Case& group : cases) pool(group);
+  return cases;
+}
+
+Keys varied_keys(const std::vector<Case>& cases) {
+  Keys keys;
+  for (const Case& group : cases) {
+    keys.merge(differing_keys(cases.front().configuration, group.configuration));
+  }
+  return keys;
+}
+
+void name_cases(std::vector<Side>& sides) {
+  Keys keys;
+  for (const Side& side : sides) keys.merge(varied_keys(side.cases));
+  if (keys.empty()) keys = {"workload"};
+  for (Side& side : sides) {
+    const bool paths = needs_paths(side, keys);
+    std::map<std::string, int> uses;
+    for (Case& group : side.cases) {
+      group.name = describe_settings(
+          only(paths ? group.configuration : without_paths(group.configuration), keys));
+      if (group.name.empty()) group.name = "run";
+      if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
+    }
+  }
+}
+
+Ledger mean_ledger(const Result& result) {
+  Ledger ledger;
+  for (std::size_t i = 0; i < kPartCount; ++i) {
+    WeightedMean part;
+    for (const RankResult& rank : result.ranks) part.add(rank.ledger_ms.ms[i], 1);
+    ledger.ms[i] = part.value();
+  }
+  if (result.ranks.empty() && result.summary) {
+    ledger[Part::data_wait] = result.summary->data_wait_ms.mean;
+  }
+  return ledger;
+}
+
+std::vector<double> log_rates(const Case& measured) {
+  std::vector<double> logs;
+  for (const Result* run : measured.runs) {
+    if (const Figure rate = rate_of(*run)) logs.push_back(std::log(*rate));
+  }
+  return logs;
+}
+
+}  // namespace ddpbench

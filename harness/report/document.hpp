@@ -1,0 +1,78 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+// What a report says, apart from how it looks. All strings are plain text, which each view escapes.
+namespace ddpbench {
+
+struct Heading {
+  std::string text;
+  int level = 2;
+};
+
+struct Paragraph {
+  std::string text;
+};
+
+enum class Tone { plain, conclusion, warning };
+
+struct Sentences {
+  std::vector<std::string> items;
+  Tone tone = Tone::plain;
+};
+
+/// Names and their values.
+struct Facts {
+  std::vector<std::pair<std::string, std::string>> items;
+
+  /// Leaves out an empty value.
+  void add(std::string name, std::string value);
+};
+
+struct Column {
+  std::string title;
+  bool numeric = true;
+};
+
+inline Column text_column(std::string title) { return {std::move(title), false}; }
+
+struct Row {
+  std::vector<std::string> cells;
+  bool marked = false;
+};
+
+struct Table {
+  std::vector<Column> columns;
+  std::vector<Row> rows;
+
+  void add(std::vector<std::string> cells, bool marked = false);
+  void drop_unknown_columns();
+};
+
+/// A picture of figures that a table also gives. Only the HTML view shows it.
+struct Chart {
+  std::string caption;
+  std::string svg;  ///< Markup, with all text in it escaped.
+};
+
+using Block = std::variant<Heading, Paragraph, Sentences, Facts, Table, Chart>;
+
+struct Document {
+  std::string title;
+  std::vector<Block> blocks;
+
+  /// Leaves out an empty block, and a table's columns that are unknown in every row.
+  void add(Block block);
+  /// Adds the blocks of `body` under a heading, unless it has none.
+  void add_section(Heading heading, Document body);
+};
+
+/// For a terminal of 120 columns.
+std::string to_plain_text(const Document& document);
+std::string to_markdown(const Document& document);
+std::string to_html(const Document& document);
+
+}  // namespace ddpbench

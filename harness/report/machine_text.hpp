@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/document.hpp"
+#include "results/machine.hpp"
+
+namespace ddpbench {
+
+/// The inventory of every host, the software, and what looks wrong.
+std::string render_machine_text(const Machine& machine, const Software& software,
+                                const std::vector<std::string>& warnings);
+
+/// The inventory in one line per property, for setting machines side by side. Values that differ
+/// between hosts or GPUs are all listed.
+Facts machine_summary(const Machine& machine, const Software& software);
+
+}  // namespace ddpbench
