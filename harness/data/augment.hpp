@@ -1,0 +1,28 @@
+#pragma once
+
+#include "data/image.hpp"
+#include "data/random.hpp"
+#include "data/resize.hpp"
+
+namespace ddpbench {
+
+struct Augmentation {
+  Crop crop;
+  bool flip;
+};
+
+/// Draws from the distribution of torchvision's RandomResizedCrop and RandomHorizontalFlip.
+Augmentation draw_augmentation(int width, int height, Random& random);
+
+/// Crops, resizes, flips and normalises by ImageNet's mean and deviation. One for each thread.
+class Augmenter {
+ public:
+  /// Writes 3 x size x size floats.
+  void apply(const Image& image, const Augmentation& augmentation, int size, float* out);
+
+ private:
+  Image scratch_;
+  Image resized_;
+};
+
+}  // namespace ddpbench

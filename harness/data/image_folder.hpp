@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace ddpbench {
+
+/// The images of a data set with one folder for each class, in torchvision's order.
+struct ImageFolder {
+  /// The folder that holds the classes.
+  std::filesystem::path root;
+  std::vector<std::string> classes;
+  /// The sum of the file sizes, estimated from a sample when there are many.
+  double size_mib = 0;
+  /// What was left out, in sentences for the user.
+  std::vector<std::string> warnings;
+
+  std::size_t size() const { return name_offsets_.size(); }
+  std::filesystem::path path(std::size_t index) const;
+  int label(std::size_t index) const { return directory_of(index).label; }
+
+  /// Appends the files `names` of `directory`, which is relative to the root.
+  void add(const std::string& directory, int label, const std::vector<std::string>& names);
+
+ private:
+  struct Directory {
+    std::string path;
+    int label;
+    std::size_t end;  // the index after its last image
+  };
+  const Directory& directory_of(std::size_t index) const;
+
+  std::vector<Directory> directories_;
+  std::string names_;  // each ends in a zero byte
+  std::vector<std::size_t> name_offsets_;
+};
+
+/// Lists `folder`, or its train/ if that holds class folders. Opens no image. Throws InputError,
+/// naming the folder and the cause, when it cannot be read or holds no images.
+ImageFolder index_image_folder(const std::filesystem::path& folder);
+
+/// Whether the files fit in the memory that is available within this process's cgroup limit.
+bool fits_page_cache(const ImageFolder& images);
+
+}  // namespace ddpbench

@@ -1,0 +1,110 @@
+#include "data/loader.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "data/sample_source.hpp"
+
+namespace ddpbench {
+
+Loader::Loader(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+               std::vector<BatchBuffer> slots)
+    : batch_size_(options.batch_size),
+      image_floats_(Image::kChannels * options.image_size * options.image_size),
+      slots_(std::move(slots)),
+      source_(std::make_unique<SampleSource>(std::move(images), options)),
+      images_done_(slots_.size()),
+      lent_(slots_.size()) {
+  if (slots_.empty() || std::min({options.batch_size, options.image_size, options.workers}) < 1) {
+    throw std::invalid_argument("a loader needs slots, workers, a batch size and an image size");
+  }
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) free_slots_.push_back(slot);
+  try {
+    for (int i = 0; i < options.workers; ++i) workers_.emplace_back(&Loader::work, this);
+  } catch (const std::system_error& error) {
+    stop_and_join();
+    throw std::system_error(error.code(), "cannot start the loader's threads; lower `workers`");
+  }
+}
+
+Loader::~Loader() { stop_and_join(); }
+
+std::optional<std::size_t> Loader::next() {
+  std::unique_lock lock(mutex_);
+  batch_ready_.wait(lock, [&] {
+    return stopped_ || error_ ||
+           (!queued_slots_.empty() && images_done_[queued_slots_.front()] == batch_size_);
+  });
+  if (stopped_) return std::nullopt;
+  if (error_) std::rethrow_exception(error_);
+  const std::size_t slot = queued_slots_.front();
+  queued_slots_.pop_front();
+  lent_[slot] = true;
+  return slot;
+}
+
+void Loader::release(std::size_t slot) {
+  const std::lock_guard lock(mutex_);
+  if (!lent_.at(slot)) throw std::logic_error("released a slot that the loader had not given out");
+  lent_[slot] = false;
+  images_done_[slot] = 0;
+  free_slots_.push_back(slot);
+  // Waking is slow enough to show in the caller's step, so each worker wakes the next.
+  task_available_.notify_one();
+}
+
+void Loader::stop() {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  task_available_.notify_all();
+  batch_ready_.notify_all();
+}
+
+std::vector<CorruptImage> Loader::corrupt() const { return source_->corrupt(); }
+
+void Loader::work() {
+  pthread_setname_np(pthread_self(), "loader");
+  try {
+    SampleSource::Workspace workspace;
+    while (const auto task = take_task()) {
+      const BatchBuffer& buffer = slots_[task->slot];
+      const std::size_t row = task->position % batch_size_;
+      buffer.labels[row] =
+          source_->load(task->position, workspace, buffer.images + row * image_floats_);
+      finish_task(*task);
+    }
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    if (!error_) error_ = std::current_exception();
+    batch_ready_.notify_all();
+  }
+}
+
+std::optional<Loader::Task> Loader::take_task() {
+  std::unique_lock lock(mutex_);
+  const auto starts_batch = [&] { return next_position_ % batch_size_ == 0; };
+  const auto has_task = [&] { return !starts_batch() || !free_slots_.empty(); };
+  task_available_.wait(lock, [&] { return stopped_ || error_ || has_task(); });
+  if (stopped_ || error_) return std::nullopt;
+  if (starts_batch()) {
+    queued_slots_.push_back(free_slots_.front());
+    free_slots_.pop_front();
+  }
+  const Task task{queued_slots_.back(), next_position_++};
+  if (has_task()) task_available_.notify_one();
+  return task;
+}
+
+void Loader::finish_task(const Task& task) {
+  const std::lock_guard lock(mutex_);
+  if (++images_done_[task.slot] == batch_size_) batch_ready_.notify_all();
+}
+
+void Loader::stop_and_join() {
+  stop();
+  for (auto& worker : workers_) worker.join();
+}
+
+}  // namespace ddpbench

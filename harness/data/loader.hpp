@@ -1,0 +1,89 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "data/image_folder.hpp"
+
+namespace ddpbench {
+
+/// Memory for one batch, which must outlive the loader: batch x 3 x size x size normalised floats,
+/// and a label for each image.
+struct BatchBuffer {
+  float* images;
+  std::int64_t* labels;
+};
+
+struct LoaderOptions {
+  int batch_size, image_size, workers, rank, world_size;
+  std::uint64_t seed;
+};
+
+struct CorruptImage {
+  std::string path, reason;
+};
+
+class SampleSource;
+
+/// Fills the caller's buffers with one rank's endless sequence of training batches.
+///
+/// All workers share the oldest unfinished batch, image by image, so a few slots keep any number of
+/// them busy and batches arrive evenly. The batches do not depend on the workers or their timing.
+/// Every method may be called from any thread.
+class Loader {
+ public:
+  /// Starts the workers.
+  Loader(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+         std::vector<BatchBuffer> slots);
+  ~Loader();
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+
+  /// Waits for the next batch and gives the slot that holds it, or nothing after stop(). Rethrows a
+  /// worker's error.
+  std::optional<std::size_t> next();
+  /// Lets the workers refill a slot that next() gave.
+  void release(std::size_t slot);
+  /// Wakes next(). Workers may write to unfinished slots until the destructor returns.
+  void stop();
+  /// The files skipped so far, each once, in the data set's order.
+  std::vector<CorruptImage> corrupt() const;
+
+ private:
+  struct Task {
+    std::size_t slot;
+    std::uint64_t position;
+  };
+
+  void work();
+  std::optional<Task> take_task();
+  void finish_task(const Task& task);
+  void stop_and_join();
+
+  const std::size_t batch_size_;
+  const std::size_t image_floats_;
+  const std::vector<BatchBuffer> slots_;
+  const std::unique_ptr<SampleSource> source_;
+
+  std::mutex mutex_;
+  std::condition_variable task_available_;
+  std::condition_variable batch_ready_;
+  std::deque<std::size_t> free_slots_;
+  std::deque<std::size_t> queued_slots_;  // being filled or full, the oldest batch first
+  std::vector<std::size_t> images_done_;  // by slot
+  std::vector<bool> lent_;                // by slot
+  std::uint64_t next_position_ = 0;
+  std::exception_ptr error_;
+  bool stopped_ = false;
+
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace ddpbench

@@ -1,0 +1,165 @@
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+
+#include <cmath>
+#include <future>
+#include <map>
+
+#include "data/decode.hpp"
+#include "data/generated.hpp"
+#include "data/image_folder.hpp"
+#include "data/memory.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "tests/unit/data/pictures.hpp"
+#include "tests/unit/scratch.hpp"
+
+namespace ddpbench {
+namespace {
+namespace fs = std::filesystem;
+
+void touch(const Scratch& data, std::initializer_list<const char*> names) {
+  for (const char* name : names) data.write(name, "x");
+}
+
+std::string listing(const ImageFolder& images) {
+  std::vector<std::string> entries;
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    entries.push_back(std::to_string(images.label(i)) + ":" +
+                      images.path(i).lexically_relative(images.root).string());
+  }
+  return join(entries, " ");
+}
+
+TEST(Index, SortsClassesThenDirectoriesThenFiles) {
+  const Scratch data;
+  touch(data, {"b/z.JPEG", "b/a/x/1.Png", "b/a-2/1.jpg", "B/2.jpg", "B/10.jpg", "b/notes.txt"});
+  const auto images = index_image_folder(data.path());
+  EXPECT_EQ(listing(images), "0:B/10.jpg 0:B/2.jpg 1:b/z.JPEG 1:b/a-2/1.jpg 1:b/a/x/1.Png");
+  EXPECT_EQ(images.classes, (std::vector<std::string>{"B", "b"}));
+  EXPECT_EQ(images.size_mib * kMiB, 5);
+  EXPECT_TRUE(images.warnings.empty());
+}
+
+TEST(Index, TellsATrainSplitFromAClassNamedTrain) {
+  const Scratch data;
+  touch(data, {"set/Train/bus/1.jpg", "set/Train/train/1.jpg", "set/val/bus/2.jpg"});
+  for (const char* folder : {"set", "set/", "set/Train"}) {
+    EXPECT_EQ(listing(index_image_folder(data.path() / folder)), "0:bus/1.jpg 1:train/1.jpg");
+  }
+}
+
+TEST(Index, SaysWhatItLeavesOut) {
+  const Scratch data;
+  touch(data, {"a/1.bmp", "a/2.WEBP", "b/1.jpg", "b/._1.jpg", ".ipynb_checkpoints/1.jpg",
+               ".DS_Store", "annotations/1.xml", "cover.jpg"});
+  ASSERT_EQ(mkfifo((data.path() / "b/pipe.jpg").c_str(), 0600), 0);
+  const auto images = index_image_folder(data.path());
+  EXPECT_EQ(listing(images), "1:b/1.jpg");
+  const auto warnings = join(images.warnings, "\n");
+  EXPECT_CONTAINS(warnings, "JPEG and PNG left out: 2, such as " + data.path().string() + "/a/1.b");
+  EXPECT_CONTAINS(warnings, "hidden images and folders left out: 2");
+  EXPECT_CONTAINS(warnings, "folders without images left out: 1");
+  EXPECT_CONTAINS(warnings, "outside a class folder left out: 1");
+}
+
+TEST(Index, FollowsLinksButNotLoops) {
+  const Scratch data;
+  touch(data, {"set/a/1.jpg", "store/b/2.jpg"});
+  const std::map<std::string, std::string> links{
+      {"set/b", "../store/b"}, {"set/a/3.jpg", "1.jpg"},     {"set/a/self", "."},
+      {"set/a/up", "../.."},   {"set/a/gone.jpg", "absent"}, {"set/a/knot.jpg", "knot.jpg"},
+      {"set/again", "."}};
+  for (const auto& [link, target] : links) fs::create_symlink(target, data.path() / link);
+  const auto images = index_image_folder(data.path() / "set");
+  EXPECT_EQ(listing(images), "0:a/1.jpg 0:a/3.jpg 1:b/2.jpg");
+  EXPECT_CONTAINS(images.warnings.at(0), "broken links left out: 2");
+  EXPECT_CONTAINS(images.warnings.at(1), "loop left out: 3");
+}
+
+TEST(Index, ErrorsNameTheFolderAndTheCause) {
+  const Scratch data;
+  touch(data, {"flat/1.jpg", "tiffs/a/1.tiff"});
+  fs::create_directory(data.path() / "empty");
+  const std::map<std::string, std::string> causes{{"absent", "No such file"},
+                                                  {"flat/1.jpg", "Not a directory"},
+                                                  {"empty", "found no images"},
+                                                  {"flat", "outside a class folder"},
+                                                  {"tiffs", "other than JPEG and PNG"}};
+  for (const auto& [name, cause] : causes) {
+    const auto folder = data.path() / name;
+    const auto message = message_of<InputError>([&] { index_image_folder(folder); });
+    EXPECT_CONTAINS(message, folder.string() + ": ");
+    EXPECT_CONTAINS(message, cause);
+  }
+}
+
+TEST(Index, EstimatesTheSizeOfALargeSet) {
+  const Scratch data;
+  const std::array files{data.write("small", std::string(100, 'x')),
+                         data.write("large", std::string(300, 'x'))};
+  fs::create_directory(data.path() / "a");
+  for (int i = 0; i < 4000; ++i) {
+    fs::create_hard_link(files.at(i % 2), data.path() / "a" / (std::to_string(1000 + i) + ".jpg"));
+  }
+  EXPECT_NEAR(index_image_folder(data.path()).size_mib * kMiB, 4000 * 200, 4000 * 10);
+}
+
+TEST(PageCache, TakesTheLowestOfAvailableMemoryAndTheGroupLimits) {
+  const Scratch root;
+  EXPECT_TRUE(std::isinf(available_memory_mib(root.path())));
+  root.write("proc/meminfo", "MemTotal: 16384 kB\nMemAvailable:    8192 kB\n");
+  root.write("proc/self/cgroup", "4:memory:/docker/abc\n0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_EQ(available_memory_mib(root.path()), 8);
+  root.write("sys/fs/cgroup/job/memory.max", "4194304\n");
+  EXPECT_EQ(available_memory_mib(root.path()), 4);
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "2097152\n");
+  EXPECT_EQ(available_memory_mib(root.path()), 2);
+}
+
+TEST(PageCache, HoldsASmallSetButNotAHugeOne) {
+  ImageFolder images;
+  images.size_mib = 12;
+  EXPECT_TRUE(fits_page_cache(images));
+  images.size_mib = 1e12;
+  EXPECT_FALSE(fits_page_cache(images));
+}
+
+class Generated : public testing::Test {
+ protected:
+  Generated() { setenv("DDPBENCH_CACHE", cache.path().c_str(), 1); }
+  ~Generated() override { unsetenv("DDPBENCH_CACHE"); }
+  Scratch cache;
+};
+
+TEST_F(Generated, ConcurrentCallersSeeTheWholeSetAndGapsAreRefilled) {
+  std::array<std::future<ImageFolder>, 4> callers;
+  for (auto& caller : callers) {
+    caller =
+        std::async(std::launch::async, [] { return index_image_folder(generated_image_folder()); });
+  }
+  ImageFolder images;
+  for (auto& caller : callers) {
+    images = caller.get();
+    ASSERT_EQ(images.size(), 300);
+  }
+  EXPECT_NEAR(images.size_mib * kMiB / 300, 110e3, 8e3);
+
+  const auto content = read_file(images.path(7), kMiB);
+  const auto untouched = fs::last_write_time(images.path(8));
+  fs::rename(images.path(7), images.path(7).string() + ".123.tmp");  // as a killed writer leaves it
+  const auto again = index_image_folder(generated_image_folder());
+  EXPECT_EQ(listing(again), listing(images));
+  EXPECT_TRUE(again.warnings.empty());
+  EXPECT_TRUE(read_file(images.path(7), kMiB) == content);
+  EXPECT_EQ(fs::last_write_time(images.path(8)), untouched);
+}
+
+TEST_F(Generated, AnUnwritableCacheNamesTheRemedy) {
+  setenv("DDPBENCH_CACHE", cache.write("file", "").c_str(), 1);
+  EXPECT_CONTAINS(message_of<InputError>(generated_image_folder), "set DDPBENCH_CACHE");
+}
+
+}  // namespace
+}  // namespace ddpbench
