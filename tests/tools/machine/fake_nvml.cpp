@@ -55,7 +55,6 @@ void ddpbench::set_fake_nvml(FakeNvml mode) {
 
 int ddpbench::fake_nvml_energy_reads() { return energy_reads; }
 
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 int nvmlInit_v2() { return current_mode == FakeNvml::no_driver ? kDriverNotLoaded : 0; }
@@ -134,4 +133,3 @@ int nvmlDeviceGetTotalEnergyConsumption(const Gpu* /*gpu*/, std::uint64_t* out) 
   return answer(out, 5'000'000'500ULL);
 }
 }
-// NOLINTEND(readability-identifier-naming)

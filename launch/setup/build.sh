@@ -1,0 +1,64 @@
+# shellcheck shell=bash disable=SC2034
+# Decides between GPU and CPU, and runs CMake.
+
+toolkit_advice() {
+  local cuda=$TORCH_CUDA
+  [[ $cuda != none ]] || cuda=13.0
+  printf '%s' "no CUDA ${cuda%%.*} toolkit (nvcc) was found${CUDA_HOME:+ in CUDA_HOME=$CUDA_HOME}. "
+  printf '%s' "For GPUs, install cuda-toolkit-${cuda/./-} from NVIDIA's package repository or set "
+  printf '%s' "CUDA_HOME, and run this again (see docs/install.md)."
+  if [[ $cuda == 13.* ]] && find_nvcc 12 >/dev/null; then
+    printf '%s' " DDPBENCH_TORCH=cu126 uses the CUDA 12 toolkit that is here."
+  fi
+}
+
+# Prints why this build cannot use a GPU, if it cannot.
+obstacle_to_gpu() {
+  if [[ -z $NVCC ]]; then
+    toolkit_advice
+  elif (($(visible_gpu_count) == 0)); then
+    echo "no NVIDIA GPU is visible. The CUDA code is compiled all the same."
+  elif ! driver_runs "$TORCH_CUDA"; then
+    echo "CUDA $TORCH_CUDA needs driver $(oldest_driver_for "$TORCH_CUDA") or later, and this is" \
+      "$(driver_major). Update the driver${DDPBENCH_TORCH:+, or unset DDPBENCH_TORCH}."
+  elif ! has_code_for_gpus "$TORCH_TARGETS"; then
+    echo "LibTorch's CUDA $TORCH_CUDA build has no code for this GPU. A V100 or older needs" \
+      "DDPBENCH_TORCH=cu126; a GPU after the H200 needs DDPBENCH_TORCH=cu130 and driver 580."
+  fi
+}
+
+# Sets NVCC (empty without a toolkit that matches LibTorch) and DEVICE ("cuda" or "cpu").
+choose_device() {
+  local obstacle
+  NVCC=$(find_nvcc "$TORCH_CUDA") || NVCC=
+  obstacle=$(obstacle_to_gpu)
+  DEVICE=cuda
+  if [[ -n $obstacle ]]; then
+    DEVICE=cpu
+    say "everything runs on the CPU: $obstacle"
+  fi
+}
+
+# CMake remembers what it found for one compiler or LibTorch, so other choices start it afresh.
+build_with() {
+  local choices options=() targets=(--target ddpbench) record=$BUILD/setup-choices.txt
+  choices=$(printf '%s\n' "$ROOT" "$BUILD" "${TORCH_CUDA:-}" "$@")
+  if [[ $choices != "$(cat "$record" 2>/dev/null)" ]]; then
+    rm -rf "$record" "$BUILD/CMakeCache.txt" "$BUILD/CMakeFiles"
+  fi
+  if [[ $MODE == tests ]]; then
+    options=(-DDDPBENCH_TESTS=ON -DDDPBENCH_WERROR=ON)
+    targets=()
+  fi
+  cmake -S "$ROOT" -B "$BUILD" -G Ninja --log-level=WARNING "$@" "${options[@]}" >&2 ||
+    fail "CMake could not configure the build"
+  echo "$choices" >"$record"
+  cmake --build "$BUILD" --parallel "$(job_count)" "${targets[@]}" >&2 || fail "the build failed"
+  say "built $BUILD/ddpbench"
+}
+
+build_benchmark() {
+  local cuda=(-DDDPBENCH_CUDA=OFF)
+  [[ -z $NVCC ]] || cuda=(-DDDPBENCH_CUDA=ON "-DCMAKE_CUDA_COMPILER=$NVCC")
+  build_with -DDDPBENCH_READER_ONLY=OFF "-DDDPBENCH_TORCH_DIR=$TORCH_DIR" "${cuda[@]}"
+}

@@ -1,0 +1,95 @@
+# shellcheck shell=bash disable=SC2034
+# Chooses LibTorch, and installs it and the tests' Python packages where they are missing.
+
+# Python that fails unless it finds a PyTorch that can be built against.
+CHECK_TORCH='
+import pathlib, torch
+folder = pathlib.Path(torch.__file__).parent
+assert torch.__version__.startswith("2.11.") and torch.compiled_with_cxx11_abi()
+assert (folder / "lib/libtorch_cpu.so").exists() and (folder / "include/ATen/ATen.h").exists()
+'
+DESCRIBE_TORCH='
+targets = torch._C._cuda_getArchFlags() if torch.version.cuda else ""
+print(folder, torch.version.cuda or "none", targets, sep="\n")
+'
+# ruff is pinned because its verdicts change between versions.
+TEST_TOOLS=(safetensors pytest 'ruff~=0.17.0' mypy)
+CHECK_TEST_TOOLS='import safetensors, pytest, ruff, mypy'
+
+# Sets TORCH_DIR, TORCH_CUDA ("13.0" or "none") and TORCH_TARGETS ("sm_80 sm_90") from Python $1.
+describe_torch() {
+  local answer lines
+  answer=$(python_at_root "$1" -c "$CHECK_TORCH$DESCRIBE_TORCH") || return 1
+  mapfile -t lines <<<"$answer"
+  TORCH_DIR=${lines[0]} TORCH_CUDA=${lines[1]} TORCH_TARGETS=${lines[2]:-}
+}
+
+# CUDA 13 needs a recent driver and has no code for GPUs before capability 7.5, such as the V100.
+wheel_for_machine() {
+  local capability wheel=cu130
+  driver_runs 13 || wheel=cu126
+  for capability in $(gpu_capabilities); do
+    ((capability >= 75)) || wheel=cu126
+  done
+  echo "$wheel"
+}
+
+# Prints why the PyTorch last described is a worse choice than wheel $1, if it is.
+objection_to_torch() {
+  local wheel_cuda=${1:2:2}
+  if [[ -n ${DDPBENCH_TORCH:-} && cu${TORCH_CUDA/./} != "$1" ]]; then
+    echo "DDPBENCH_TORCH asks for $1"
+  elif ! has_code_for_gpus "$TORCH_TARGETS"; then
+    echo "it has no code for this GPU"
+  elif [[ $TORCH_CUDA != none ]] && ! driver_runs "$TORCH_CUDA"; then
+    echo "the driver is too old for its CUDA $TORCH_CUDA"
+  elif ! find_nvcc "$TORCH_CUDA" >/dev/null && find_nvcc "$wheel_cuda" >/dev/null; then
+    echo "it was not built for the installed CUDA $wheel_cuda toolkit"
+  elif [[ $MODE == tests ]] && ! python_at_root python3 -c 'import torchvision'; then
+    echo "the tests need torchvision beside it"
+  fi
+}
+
+use_existing_torch() {
+  local objection
+  describe_torch python3 || return 1
+  objection=$(objection_to_torch "$1")
+  [[ -z $objection ]] && return
+  say "not using the PyTorch in $TORCH_DIR: $objection"
+  return 1
+}
+
+add_test_tools_to_existing_torch() {
+  VENV=$CACHE/venv-tests-$(cksum <<<"$TORCH_DIR" | cut -d' ' -f1)
+  ensure_installed "$VENV" test-tools "$CHECK_TEST_TOOLS" "${TEST_TOOLS[@]}"
+  borrow_user_packages "$VENV"
+}
+
+use_wheel() {
+  local index=()
+  # The default wheel is the CUDA 13.0 build; the others come from PyTorch's own index.
+  [[ $1 == cu130 ]] || index=(--index-url "https://download.pytorch.org/whl/$1")
+  VENV=$CACHE/venv-$1
+  ensure_installed "$VENV" torch "$CHECK_TORCH" "${index[@]}" torch==2.11.0
+  describe_torch "$VENV/bin/python" || fail "the PyTorch in $VENV does not load"
+  [[ $MODE == tests ]] || return 0
+  ensure_installed "$VENV" test-tools "$CHECK_TEST_TOOLS, numpy, PIL" "${TEST_TOOLS[@]}" numpy pillow
+  ensure_installed "$VENV" torchvision 'import torchvision' "${index[@]}" --no-deps \
+    torchvision==0.26.0
+}
+
+# Also sets VENV, which has the test packages when MODE is "tests".
+choose_libtorch() {
+  local wheel=${DDPBENCH_TORCH:-$(wheel_for_machine)} lock
+  mkdir -p "$CACHE" || fail "cannot create $CACHE; set DDPBENCH_CACHE to another folder"
+  # Several checkouts share the cache. Some network file systems have no locks.
+  exec {lock}>"$CACHE/setup.lock"
+  flock "$lock" || true
+  if ! use_existing_torch "$wheel"; then
+    use_wheel "$wheel"
+  elif [[ $MODE == tests ]]; then
+    add_test_tools_to_existing_torch
+  fi
+  exec {lock}>&-
+  say "LibTorch: $TORCH_DIR (CUDA: $TORCH_CUDA)"
+}

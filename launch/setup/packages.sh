@@ -1,0 +1,45 @@
+# shellcheck shell=bash disable=SC2034
+# System packages, by their names in Debian and Ubuntu.
+
+READER_PACKAGES=(build-essential cmake ninja-build ccache pkg-config libspdlog-dev libfmt-dev
+  libyaml-cpp-dev libcli11-dev nlohmann-json3-dev)
+BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev libhwloc-dev python3-venv)
+TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck chromium)
+if grep -qsx ID=ubuntu /etc/os-release; then TEST_PACKAGES[-1]=chromium-browser; fi
+
+# A tool also counts when it came from elsewhere, such as conda or a cluster's modules.
+has_package() {
+  case $1 in
+    cmake | ccache | pkg-config | clang-* | shellcheck) command -v "$1" ;;
+    ninja-build) command -v ninja ;;
+    chromium*) command -v chromium || command -v chromium-browser ;;
+    *) [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$1") =~ (^| )installed ]] ;;
+  esac >/dev/null 2>&1
+}
+
+# sudo may ask for a password only where someone can type it.
+may_sudo() {
+  command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }
+}
+
+install_packages() {
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  if ! command -v apt-get >/dev/null; then
+    say "this system has no apt. The build needs the equivalents of: $*"
+    return
+  fi
+  for package in "$@"; do
+    has_package "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  local remedy="apt-get update && apt-get install ${missing[*]}"
+  if (($(id -u) != 0)); then
+    may_sudo || fail "packages are missing. Have this run as root, then try again: $remedy"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "installing ${missing[*]}"
+  # One unreachable source fails the update, though the others may hold all that is needed.
+  "${apt[@]}" update || say "apt-get update failed; trying the lists at hand"
+  "${apt[@]}" -o DPkg::Lock::Timeout=300 install --yes --no-install-recommends "${missing[@]}" ||
+    fail "apt failed. Make this work as root, then try again: $remedy"
+}
