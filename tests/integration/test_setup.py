@@ -1,0 +1,363 @@
+"""The set-up, launch and lint scripts, in a copy of the checkout whose path has a space.
+
+Set-up runs on a mocked machine: its PATH holds only basic tools and stand-ins that log their calls.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[2]
+BASIC_TOOLS = (
+    "awk bash cat cksum cp cut dirname env flock grep mkdir nproc realpath rm sed touch wc"
+)
+TARGETS = {
+    "12.6": "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90",
+    "13.0": "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120",
+}
+# A real interpreter that sees only the folder site/ beside its bin/, with a mocked venv and pip.
+PYTHON = f"""
+site=$(dirname "$0")/../site
+case "$1 $2 ${{3:-}}" in
+  "-m venv --clear") rm -rf "$4"; mkdir -p "$4/bin" "$4/site"; cp "$0" "$4/bin/python" ;;
+  "-m pip install")
+    case "$*" in
+      *cu126*torch==*) cp -r "$MOCKS/wheel-12.6/torch" "$site" ;;
+      *torch==*) cp -r "$MOCKS/wheel-13.0/torch" "$site" ;;
+      *torchvision==*) touch "$site/torchvision.py" ;;
+      *) touch "$site"/{{safetensors,pytest,ruff,mypy,numpy,PIL}}.py ;;
+    esac
+    [[ ! -v PIP_IS_CUT_OFF ]] ;;
+  "-m "*) ;;
+  *sysconfig*) echo "$site" ;;
+  *) PYTHONPATH=$site exec "{sys.executable}" -S "$@" ;;
+esac
+"""
+
+
+def copy_scripts(checkout):
+    shutil.copytree(REPO / "launch", checkout / "launch")
+    (checkout / "tests").mkdir()
+    for name in ("tests/run.sh", "tests/lint.sh", "tests/tidy.py", ".clang-tidy", ".clang-format"):
+        shutil.copy(REPO / name, checkout / name)
+
+
+def write_torch(site, cuda, version="2.11.0"):
+    for name in ("lib/libtorch_cpu.so", "include/ATen/ATen.h"):
+        (site / "torch" / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / "torch" / name).touch()
+    (site / "torch/__init__.py").write_text(
+        f"__version__ = {version!r}\n"
+        "def compiled_with_cxx11_abi(): return True\n"
+        f"class version: cuda = {cuda!r}\n"
+        f"class _C: _cuda_getArchFlags = lambda: {TARGETS.get(cuda)!r}\n"
+    )
+
+
+class Machine:
+    """Starts as root with all packages and a CUDA 13 toolkit, but no GPU and no PyTorch."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.checkout = folder / "my checkout"
+        self.cache = folder / "my home/.cache/ddpbench"
+        self.user_site = folder / "site"
+        self.log = folder / "calls"
+        copy_scripts(self.checkout)
+        (folder / "bin").mkdir()
+        for tool in BASIC_TOOLS.split():
+            (folder / "bin" / tool).symlink_to(shutil.which(tool))
+        for tool in "apt-get cmake ninja ccache pkg-config mpirun ctest".split():
+            self.mock(tool)
+        self.mock("id", "echo 0")
+        self.mock("dpkg-query", '[[ " ${ABSENT:-} " != *" $3 "* ]] && echo installed')
+        self.mock("python3", PYTHON)
+        self.mock(self.checkout / "build/ddpbench")
+        self.mock(self.checkout / "tests/lint.sh")
+        self.toolkit("13.0")
+        for cuda in TARGETS:
+            write_torch(folder / f"wheel-{cuda}", cuda)
+
+    def mock(self, name, body=""):
+        path = self.folder / "bin" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        record = r"""printf '%s\037' "${0##*/}" "$@" $'\036' >>"$MOCKS/calls" """
+        path.write_text(f"#!{shutil.which('bash')}\n{record}\n{body}\n")
+        path.chmod(0o755)
+
+    def toolkit(self, release):
+        self.mock(self.folder / "my cuda/bin/nvcc", f"echo 'tools, release {release}, V0'")
+
+    def gpus(self, capabilities, driver):
+        self.mock(
+            "nvidia-smi",
+            f"for capability in {capabilities}; do case $1 in *compute_cap) echo $capability ;;"
+            f" *driver_version) echo {driver}.54.03 ;; *) echo 0 ;; esac; done",
+        )
+
+    def run(self, script, *arguments, code=0, **variables):
+        self.log.write_text("")
+        environment = {
+            "PATH": self.folder / "bin",
+            "HOME": self.folder / "my home",
+            "CUDA_HOME": self.folder / "my cuda",
+            "MOCKS": self.folder,
+        }
+        done = subprocess.run(
+            [self.checkout / script, *arguments],
+            env=environment | variables,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == code, done.stderr
+        assert "command not found" not in done.stderr
+        return done.stdout + done.stderr
+
+    def calls(self, tool, word=None):
+        calls = [call.split("\x1f")[:-1] for call in self.log.read_text().split("\x1e\x1f")[:-1]]
+        return [call[1:] for call in calls if call[0] == tool and (word is None or word in call)]
+
+    def configured(self):
+        (call,) = self.calls("cmake", "-S")
+        return dict(word[2:].split("=", 1) for word in call if word.startswith("-D"))
+
+    def torch_in_use(self):
+        """The name of a wheel's environment, or "user"."""
+        site = Path(self.configured()["DDPBENCH_TORCH_DIR"]).resolve().parent
+        return "user" if site == self.user_site else str(site.parent.relative_to(self.cache))
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path.resolve())
+
+
+@pytest.mark.parametrize(
+    "capabilities, driver, forced, wheel",
+    [
+        ("9.0", 580, "", "cu130"),
+        ("7.5", 590, "", "cu130"),
+        ("7.0", 580, "", "cu126"),
+        ("8.0 7.0", 580, "", "cu126"),
+        ("8.6", 575, "", "cu126"),
+        ("8.0", 580, "cu126", "cu126"),
+    ],
+)
+def test_the_wheel_suits_gpu_and_driver(machine, capabilities, driver, forced, wheel):
+    machine.gpus(capabilities, driver)
+    machine.toolkit("12.4" if wheel == "cu126" else "13.1")
+    output = machine.run("launch/setup.sh", DDPBENCH_TORCH=forced)
+    assert machine.torch_in_use() == f"venv-{wheel}"
+    (install,) = machine.calls("python", "install")
+    assert "torch==2.11.0" in install
+    assert ("--index-url" in install) == (wheel == "cu126")
+    assert machine.configured()["DDPBENCH_CUDA"] == "ON"
+    assert "on the CPU" not in output
+
+
+@pytest.mark.parametrize(
+    "capability, driver, toolkit, forced, cuda, remedy",
+    [
+        (None, None, "13.0", "", "ON", "no NVIDIA GPU"),
+        ("7.0", 580, "13.0", "", "OFF", "cuda-toolkit-12-6"),
+        ("9.0", 580, "12.8", "", "OFF", "DDPBENCH_TORCH=cu126"),
+        ("7.0", 580, "13.0", "cu130", "ON", "no code for this GPU"),
+        ("12.0", 570, "12.8", "", "ON", "driver 580"),
+        ("8.0", 470, "12.6", "", "ON", "needs driver 525"),
+    ],
+)
+def test_falling_back_to_the_cpu_is_explained(
+    machine, capability, driver, toolkit, forced, cuda, remedy
+):
+    machine.mock("nvidia-smi", "echo 'No devices were found'; exit 6")
+    if capability:
+        machine.gpus(capability, driver)
+    machine.toolkit(toolkit)
+    output = machine.run("launch/quickstart.sh", DDPBENCH_TORCH=forced)
+    assert "everything runs on the CPU" in output and remedy in output
+    assert machine.configured()["DDPBENCH_CUDA"] == cuda
+    (run,) = machine.calls("ddpbench")
+    expected = "run --np 2 --workload resnet18 --batch-size 8 --image-size 64 --warmup 2 --steps 20"
+    assert run == expected.split() + (["--device", "cpu"] if capability else [])
+
+
+@pytest.mark.parametrize(
+    "version, cuda, capability, driver, toolkit, forced, used",
+    [
+        ("2.11.1+cu130", "13.0", "8.9", 580, "13.0", "", "user"),
+        ("2.11.0+cu126", "12.6", "9.0", 580, "12.6", "", "user"),
+        ("2.10.0", "13.0", "9.0", 580, "13.0", "", "venv-cu130"),
+        ("2.11.0", "13.0", "7.0", 580, "13.0", "", "venv-cu126"),
+        ("2.11.0", "13.0", "9.0", 550, "13.0", "", "venv-cu126"),
+        ("2.11.0", "13.0", "9.0", 580, "13.0", "cu126", "venv-cu126"),
+        ("2.11.0+cu126", "12.6", "9.0", 580, "13.0", "", "venv-cu130"),
+        ("2.11.0+cpu", None, "9.0", 580, "13.0", "", "venv-cu130"),
+    ],
+)
+def test_an_existing_pytorch_is_used_only_if_it_suits(
+    machine, version, cuda, capability, driver, toolkit, forced, used
+):
+    write_torch(machine.user_site, cuda, version)
+    machine.gpus(capability, driver)
+    machine.toolkit(toolkit)
+    machine.run("launch/setup.sh", DDPBENCH_TORCH=forced)
+    assert machine.torch_in_use() == used
+    assert len(machine.calls("python", "install")) == (used != "user")
+
+
+def test_a_second_run_installs_nothing_and_other_choices_reconfigure(machine):
+    cmake_cache = machine.checkout / "build/CMakeCache.txt"
+    machine.run("launch/setup.sh")
+    assert machine.configured()["CMAKE_CUDA_COMPILER"] == str(machine.folder / "my cuda/bin/nvcc")
+    cmake_cache.touch()
+    machine.run("launch/setup.sh")
+    assert cmake_cache.exists()
+    assert not machine.calls("python", "install") and not machine.calls("apt-get")
+    machine.toolkit("11.8")
+    machine.run("launch/setup.sh")
+    assert not cmake_cache.exists()
+
+
+def test_an_installation_that_was_cut_off_is_repaired_though_it_imports(machine):
+    assert "retry" in machine.run("launch/setup.sh", code=1, PIP_IS_CUT_OFF="1")
+    assert not machine.calls("cmake")
+    machine.run("launch/setup.sh")
+    assert machine.calls("python", "--force-reinstall")
+    machine.run("launch/setup.sh")
+    assert not machine.calls("python", "install")
+
+
+@pytest.mark.parametrize("lost", ["bin/python", "site/torch/include/ATen/ATen.h"])
+def test_a_damaged_environment_is_repaired(machine, lost):
+    machine.run("launch/setup.sh")
+    (machine.cache / "venv-cu130" / lost).unlink()
+    machine.run("launch/setup.sh")
+    assert (machine.cache / "venv-cu130" / lost).exists()
+
+
+def test_missing_packages_are_installed_as_root_or_by_sudo_or_else_listed(machine):
+    absent = {"ABSENT": "libfmt-dev libhwloc-dev libgtest-dev"}
+    machine.run("launch/setup.sh", **absent)
+    (install,) = machine.calls("apt-get", "install")
+    assert install[-3:] == ["--no-install-recommends", "libfmt-dev", "libhwloc-dev"]
+
+    machine.mock("id", "echo 1000")
+    machine.mock("sudo", '[[ $1 == -n ]] || exec "$@"')
+    machine.run("launch/setup.sh", **absent)
+    assert machine.calls("sudo", "install") and machine.calls("apt-get", "install") == [install]
+
+    machine.mock("sudo", "exit 1")
+    output = machine.run("launch/setup.sh", code=1, **absent)
+    assert "apt-get install libfmt-dev libhwloc-dev\n" in output
+    assert not machine.calls("apt-get") and not machine.calls("cmake")
+
+
+def test_the_reader_needs_no_libtorch_cuda_or_mpi(machine):
+    machine.run("launch/setup.sh", "--reader", ABSENT="openmpi-bin libopenmpi-dev python3-venv")
+    assert machine.configured() == {"DDPBENCH_READER_ONLY": "ON"}
+    assert not any(machine.calls(tool) for tool in ("apt-get", "python3", "nvcc"))
+
+
+def test_quickstart_uses_every_gpu_and_lets_flags_replace_its_own(machine):
+    machine.gpus("8.0 8.0 8.0", 580)
+    machine.run("launch/quickstart.sh", "--steps=5", "--no-channels-last", "--data", "my photos")
+    assert machine.calls("mpirun") == [
+        [
+            *"-np 3 --bind-to none --oversubscribe --allow-run-as-root".split(),
+            str(machine.checkout / "build/ddpbench"),
+            *"run --bind-cores --precision amp --steps=5 --no-channels-last --data".split(),
+            "my photos",
+        ]
+    ]
+
+
+@pytest.mark.parametrize(
+    "variables, ranks",
+    [
+        ({"NP": "8"}, "8"),
+        ({"CUDA_VISIBLE_DEVICES": "3,GPU-1f"}, "2"),
+        ({"CUDA_VISIBLE_DEVICES": "0,1,-1,2"}, "2"),
+        ({"CUDA_VISIBLE_DEVICES": "0,1,2,3,4,5,6,7"}, "4"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "1"),
+    ],
+)
+def test_mpirun_starts_a_rank_for_each_visible_gpu(machine, variables, ranks):
+    machine.gpus("8.0 8.0 8.0 8.0", 580)
+    machine.mock("id", "echo 1000")
+    machine.run("launch/mpirun.sh", "run", **variables)
+    (call,) = machine.calls("mpirun")
+    assert call[:2] == ["-np", ranks] and "--allow-run-as-root" not in call
+
+
+@pytest.mark.parametrize(
+    "command, variables, named",
+    [
+        (["launch/setup.sh", "--raeder"], {}, "--raeder"),
+        (["launch/setup.sh"], {"DDPBENCH_TORCH": "cu128"}, "cu128"),
+        (["launch/mpirun.sh", "run"], {"NP": "0"}, "NP"),
+        (["launch/mpirun.sh"], {}, "command"),
+        (["tests/run.sh", "--fast"], {}, "--fast"),
+    ],
+)
+def test_bad_usage_exits_2_before_anything_starts(machine, command, variables, named):
+    assert named in machine.run(*command, code=2, **variables)
+    assert not any(machine.calls(tool) for tool in ("dpkg-query", "cmake", "mpirun"))
+
+
+def test_the_test_runner_runs_every_stage_and_fails_if_one_did(machine):
+    machine.run("tests/run.sh", "--no-lint", "--long")
+    assert machine.configured().items() >= {("DDPBENCH_TESTS", "ON"), ("DDPBENCH_WERROR", "ON")}
+    assert machine.calls("python", "torchvision==0.26.0")
+    assert machine.calls("python", "long or not long") and not machine.calls("lint.sh")
+    machine.mock("ctest", "exit 8")
+    assert "failed: ctest\n" in machine.run("tests/run.sh", code=1)
+    assert machine.calls("python", "tests/peers") and machine.calls("lint.sh")
+
+
+@pytest.mark.parametrize("has_torchvision", [True, False])
+def test_test_packages_stay_out_of_the_users_python(machine, has_torchvision):
+    write_torch(machine.user_site, "13.0")
+    if has_torchvision:
+        (machine.user_site / "torchvision.py").touch()
+    machine.run("tests/run.sh")
+    assert machine.torch_in_use() == ("user" if has_torchvision else "venv-cu130")
+    assert machine.calls("python", "safetensors") and not machine.calls("python3", "pip")
+    borrowed = [path.read_text() for path in machine.cache.glob("*/site/user.pth")]
+    assert any(str(machine.user_site) in text for text in borrowed) == has_torchvision
+
+
+@pytest.mark.skipif(not shutil.which("clang-tidy"), reason="clang-tidy is not installed")
+def test_lint_checks_again_only_what_changed(tmp_path):
+    def lint(checkout, define="-DONE"):
+        source = checkout / "harness/a.cpp"
+        command = f'g++ {define} -I"{checkout}" -include build/cmake_pch.hxx -c "{source}"'
+        database = [{"file": str(source), "command": command}]
+        (checkout / "build/compile_commands.json").write_text(json.dumps(database))
+        done = subprocess.run(
+            [checkout / "tests/lint.sh", source],
+            env=os.environ | {"DDPBENCH_BUILD": "", "DDPBENCH_CACHE": str(tmp_path / "cache")},
+            capture_output=True,
+            text=True,
+        )
+        return done.returncode, "1 to check" in done.stdout, "integer-division" in done.stdout
+
+    first, moved = tmp_path / "my checkout", tmp_path / "moved"
+    copy_scripts(first)
+    (first / "harness").mkdir()
+    (first / "build").mkdir()
+    (first / "harness/a.cpp").write_text('#include "harness/a.hpp"\n')
+    (first / "harness/a.hpp").write_text('#include "b.hpp"\n')
+    (first / "harness/b.hpp").write_text("inline double half(int n) { return n / 2.0; }\n")
+    assert lint(first) == (0, True, False)
+    first.rename(moved)
+    assert lint(moved) == (0, False, False)
+    assert lint(moved, "-DTWO") == (0, True, False)
+    (moved / "harness/b.hpp").write_text("inline double half(int n) { return 1.0 * (n / 2); }\n")
+    assert lint(moved) == lint(moved) == (1, True, True)
