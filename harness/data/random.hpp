@@ -16,7 +16,7 @@ constexpr std::uint64_t scramble(std::uint64_t bits) {
 /// standard library, and a generator is cheap enough to make one for each image.
 class Random {
  public:
-  explicit Random(std::initializer_list<std::uint64_t> keys) {
+  Random(std::initializer_list<std::uint64_t> keys) {
     for (const auto key : keys) state_ = scramble(bits() ^ key);
   }
 

@@ -20,7 +20,8 @@ PREFETCH = 2  # DataLoader's default, in batches per worker
 
 
 def probe(program: Path, *arguments: object) -> str:
-    done = subprocess.run([program, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+    command = [str(word) for word in (program, *arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode != 0:
         sys.exit(done.returncode)
     return done.stdout.strip()
@@ -60,7 +61,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="an image folder (default: the generated one)")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 15])
     parser.add_argument("--batch-size", type=int, default=32)
-    parser.add_argument("--seconds", type=float, default=3, help="for each measurement")
+    parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
     parser.add_argument("--probe", type=Path, default=BUILD / "data_probe")
     options = parser.parse_args()
     if not options.probe.is_file():

@@ -26,7 +26,8 @@ needs_photos = pytest.mark.skipif(not PHOTOS.is_dir(), reason=f"no photos in {PH
 
 
 def probe(*arguments):
-    done = subprocess.run([PROBE, *map(str, arguments)], capture_output=True, timeout=120)
+    command = [PROBE, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, timeout=120, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
     return done.stdout
 
