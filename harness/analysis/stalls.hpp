@@ -13,7 +13,7 @@ struct Stalls {
   double cost_ms = 0;     ///< Per step.
   /// The rate without the stalls; null where the figures cannot support one.
   Figure reachable_images_per_s;
-  std::string cause;     ///< `loader`; the evidence says whether it is proven or only likely.
+  std::string cause;     ///< `loader` or `unknown`; the evidence says how sure that is.
   std::string evidence;  ///< Whole sentences.
   std::string remedy;
 };

@@ -39,9 +39,14 @@ struct ImportedLog {
   std::optional<std::int64_t> steps_per_epoch;
   Figure running_step_ms;  ///< The last running mean printed, which may include start-up.
   Figure running_data_ms;
+  /// The steady means without their first fifth and each epoch's first 10 steps, where start-up
+  /// may linger; the highest among the ranks that log.
+  Figure late_step_ms;
+  Figure late_data_ms;
   std::optional<PrintedSteps> printed;
+  std::optional<std::int64_t> overflow_lines;  ///< Apex's notes of a skipped update.
   Figure images_per_s_per_rank;  ///< Where the log gives a rank's batch but not the global one.
-  /// Fields of the summary that were worked out from the log's figures, which do not state them.
+  /// Fields of `summary` or `collectives` that the log does not state but its figures imply.
   std::vector<std::string> inferred;
   std::vector<std::string> given;  ///< Fields of the summary that the user's flags set.
 };

@@ -201,7 +201,10 @@ void fields(auto&& visit, ImportedLog& value) {
   DDPBENCH_FIELD(steps_per_epoch);
   DDPBENCH_FIELD(running_step_ms);
   DDPBENCH_FIELD(running_data_ms);
+  DDPBENCH_FIELD(late_step_ms);
+  DDPBENCH_FIELD(late_data_ms);
   DDPBENCH_FIELD(printed);
+  DDPBENCH_FIELD(overflow_lines);
   DDPBENCH_FIELD(images_per_s_per_rank);
   DDPBENCH_FIELD(inferred);
   DDPBENCH_FIELD(given);

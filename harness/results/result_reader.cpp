@@ -34,6 +34,7 @@ StoredResult read_result(const fs::path& file) {
   const fs::path steps = file.parent_path() / kStepsFile;
   // A steps.csv beside a renamed copy may belong to another result.
   if (file.filename() != kResultFile || !is_file(steps)) return stored;
+  if (stored.result.source != Source::measured) return stored;
   stored.steps_file = steps;
   if (stored.result.status == Status::running && !stored.result.summary) {
     summarise_unfinished(stored.result, steps);
