@@ -138,10 +138,13 @@ void name_cases(std::vector<Side>& sides) {
   for (Side& side : sides) {
     const bool paths = needs_paths(side, keys);
     std::map<std::string, int> uses;
+    std::set<std::string> labels;
+    for (const Case& group : side.cases) labels.insert(group.first().label);
     for (Case& group : side.cases) {
       group.name = describe_settings(
           only(paths ? group.configuration : without_paths(group.configuration), keys));
       if (group.name.empty()) group.name = "run";
+      if (labels.size() > 1) group.name += " on " + group.first().label;
       if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
     }
   }

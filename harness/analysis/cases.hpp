@@ -41,6 +41,7 @@ struct Side {
   std::string name;
   std::vector<Case> cases;
   std::vector<SkippedCase> skipped;
+  Figure price_per_hour;
 };
 
 /// Runs are repeats when label, configuration, GPU and software agree. Imported runs never are: a

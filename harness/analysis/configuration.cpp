@@ -60,6 +60,15 @@ std::string describe_setting(const std::string& key, const Setting& value) {
   return key + "=" + text;
 }
 
+std::string describe_change(const std::string& key, const Setting& from, const Setting& to) {
+  const auto general = [&](const Setting& value) {
+    return value == Setting{} ? value : without_paths({{key, value}}).at(key);
+  };
+  const bool paths = general(from) == general(to);
+  return describe_setting(key, paths ? from : general(from)) + " to " +
+         describe_setting(key, paths ? to : general(to));
+}
+
 std::string describe_settings(const Settings& settings) {
   static constexpr std::array kFirst = {"workload", "engine", "precision", "channels_last",
                                         "sync_bn",  "data",   "batch_size"};

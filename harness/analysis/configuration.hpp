@@ -10,6 +10,11 @@ namespace ddpbench {
 
 using Keys = std::set<std::string>;
 
+/// The keys that a reader wants to see first.
+inline const Keys kHeadlineKeys = {"workload",      "engine",       "precision",
+                                   "channels_last", "sync_bn",      "data",
+                                   "batch_size",    "global_batch", "world_size"};
+
 /// The settings that make a configuration: not null, and not about how long or where it ran.
 Settings configuration_of(const Result& result);
 
@@ -23,6 +28,8 @@ Keys differing_keys(const Settings& a, const Settings& b);
 
 /// A setting in a few words: "channels-last", "8 ranks", "bucket_mib=50".
 std::string describe_setting(const std::string& key, const Setting& value);
+/// "NCHW to channels-last". Paths become a word, unless they are all that differs.
+std::string describe_change(const std::string& key, const Setting& from, const Setting& to);
 /// The settings in a few words, the usual toggles first.
 std::string describe_settings(const Settings& settings);
 

@@ -77,9 +77,22 @@ Efficiency efficiency_of(const Case& measured) {
   return efficiency;
 }
 
-Figure cost_per_epoch(const Case& measured, double price_per_hour) {
-  if (!measured.images_per_s || !is_real_training(measured)) return std::nullopt;
-  return price_per_hour * kImageNetImages / *measured.images_per_s / 3600;
+std::optional<Stalls> stalls_of(const Case& measured) {
+  if (measured.runs.empty() || measured.has_caveat("shared_gpu")) return std::nullopt;
+  std::vector<std::optional<Stalls>> found;
+  found.reserve(measured.runs.size());
+  for (const Result* run : measured.runs) found.push_back(find_stalls(*run));
+  const auto lost = [](const std::optional<Stalls>& stalls) {
+    return stalls ? stalls->lost_share : 0;
+  };
+  std::sort(found.begin(), found.end(),
+            [&](const auto& a, const auto& b) { return lost(a) < lost(b); });
+  return found[found.size() / 2];
+}
+
+Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour) {
+  if (!price_per_hour || !measured.images_per_s || !is_real_training(measured)) return std::nullopt;
+  return *price_per_hour * kImageNetImages / *measured.images_per_s / 3600;
 }
 
 }  // namespace ddpbench

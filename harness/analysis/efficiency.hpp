@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/cases.hpp"
+#include "analysis/stalls.hpp"
 #include "results/gpu_figures.hpp"
 
 namespace ddpbench {
@@ -27,7 +28,11 @@ struct Efficiency {
 
 Efficiency efficiency_of(const Case& measured);
 
+/// The stalls of the repeat in the middle by time lost, so that one odd repeat decides nothing.
+/// Null under shared_gpu.
+std::optional<Stalls> stalls_of(const Case& measured);
+
 /// The price of 1,281,167 images at this rate. Null under shared_gpu, timed_workload and injected.
-Figure cost_per_epoch(const Case& measured, double price_per_hour);
+Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour);
 
 }  // namespace ddpbench

@@ -51,6 +51,9 @@ std::string machine_cell(const std::vector<Side>& sides, const Side& side) {
 }
 
 Table throughput_table(const std::vector<Side>& sides) {
+  // A long table leaves out a batch that never changes, to make room for its names.
+  constexpr std::size_t kBatchColumn = 7;
+  std::set<std::optional<std::int64_t>> batches;
   Table table{{text_column("machine"),
                text_column("case"),
                text_column("effective precision"),
@@ -62,7 +65,7 @@ Table throughput_table(const std::vector<Side>& sides) {
                text_column("source and caveats")}};
   for (const Side& side : sides) {
     for (const Case& group : side.cases) {
-      if (group.runs.empty()) continue;
+      if (group.runs.empty() || !group.first().summary) continue;
       std::vector<std::string> notes = group.caveats();
       notes.emplace(notes.begin(), name_of(group.first().source));
       table.add({machine_cell(sides, side), group.name,
@@ -70,6 +73,33 @@ Table throughput_table(const std::vector<Side>& sides) {
                  std::to_string(group.runs.size()), number(group.images_per_s),
                  span_of(group.images_per_s_ci95), number(group.step_ms),
                  whole(group.summary().global_batch), join(notes, ", ")});
+      batches.insert(group.summary().global_batch);
+    }
+  }
+  if (batches.size() == 1 && table.rows.size() > 4) {
+    for (Row& row : table.rows) row.cells[kBatchColumn].clear();
+  }
+  table.grouped = true;
+  return table;
+}
+
+Table allreduce_table(const std::vector<Side>& sides) {
+  Table table{{text_column("machine"),
+               text_column("case"),
+               text_column("transport"),
+               {"per step (MiB)"},
+               {"total (ms)"},
+               {"exposed (ms)"},
+               {"bus bandwidth (GB/s)"}},
+              {},
+              true};
+  for (const Side& side : sides) {
+    for (const Case& group : side.cases) {
+      const auto& cost = group.first().allreduce;
+      if (group.runs.empty() || !cost) continue;
+      table.add({machine_cell(sides, side), group.name, cost->transport,
+                 mebibytes(cost->bytes_per_step), number(cost->total_ms), number(cost->exposed_ms),
+                 number(cost->bus_gb_per_s)});
     }
   }
   return table;
@@ -87,6 +117,7 @@ Table ledger_table(const std::vector<Side>& sides) {
       table.add(cells);
     }
   }
+  table.grouped = true;
   return table;
 }
 
@@ -110,27 +141,33 @@ Table unfinished_table(const std::vector<Side>& sides) {
                  skipped.reason});
     }
   }
+  table.grouped = true;
   return table;
 }
 
 Sentences caveat_sentences(const std::vector<Side>& sides) {
-  std::map<std::string, std::vector<std::string>> places;
+  // The machines, by note and then by its scope on them.
+  std::map<std::string, std::map<std::string, std::vector<std::string>>> places;
   for (const Side& side : sides) {
     std::map<std::string, std::vector<const Case*>> cases;
     for (const Case& group : side.cases) {
       for (const std::string& note : notes_on(group)) cases[note].push_back(&group);
     }
-    for (const auto& [note, where] : cases) {
-      const std::string scope = scope_in(side, where);
-      if (sides.size() == 1) {
-        places[note].push_back(scope.empty() ? "all cases" : scope);
-      } else {
-        places[note].push_back(scope.empty() ? side.name : side.name + ": " + scope);
-      }
-    }
+    for (const auto& [note, where] : cases)
+      places[note][scope_in(side, where)].push_back(side.name);
   }
   Sentences sentences{.tone = Tone::warning};
-  for (const auto& [note, where] : places) {
+  for (const auto& [note, scopes] : places) {
+    std::vector<std::string> where;
+    for (const auto& [scope, names] : scopes) {
+      const std::string machines =
+          names.size() == sides.size() ? "every machine" : listed(names, sides.size());
+      if (sides.size() == 1) {
+        where.push_back(scope.empty() ? "all cases" : scope);
+      } else {
+        where.push_back(scope.empty() ? machines : fmt::format("{} on {}", scope, machines));
+      }
+    }
     sentences.items.push_back(fmt::format("{} ({})", note, join(where, "; ")));
   }
   return sentences;

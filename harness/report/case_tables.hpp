@@ -10,6 +10,8 @@ namespace ddpbench {
 
 /// A row per case that has a complete run: its rate, interval and what qualifies them.
 Table throughput_table(const std::vector<Side>& sides);
+/// From each case's first repeat.
+Table allreduce_table(const std::vector<Side>& sides);
 Table ledger_table(const std::vector<Side>& sides);
 /// A row per run that did not complete, and per skipped case.
 Table unfinished_table(const std::vector<Side>& sides);

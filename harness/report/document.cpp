@@ -32,6 +32,7 @@ void Table::drop_unknown_columns() {
       return row.cells[i] == kUnknown || row.cells[i].empty();
     };
     if (!std::all_of(rows.begin(), rows.end(), unknown)) continue;
+    if (i == 0) grouped = false;
     const auto offset = static_cast<std::ptrdiff_t>(i);
     columns.erase(columns.begin() + offset);
     for (Row& row : rows) row.cells.erase(row.cells.begin() + offset);
@@ -44,10 +45,28 @@ void Document::add(Block block) {
   blocks.push_back(std::move(block));
 }
 
-void Document::add_section(Heading heading, Document body) {
-  if (body.blocks.empty()) return;
+void Document::add_section(Heading heading, std::vector<Block> body) {
+  Document section;
+  for (Block& block : body) section.add(std::move(block));
+  const auto explains = [](const Block& block) { return std::holds_alternative<Paragraph>(block); };
+  if (std::all_of(section.blocks.begin(), section.blocks.end(), explains)) return;
   add(std::move(heading));
-  std::move(body.blocks.begin(), body.blocks.end(), std::back_inserter(blocks));
+  std::move(section.blocks.begin(), section.blocks.end(), std::back_inserter(blocks));
+}
+
+Table with_group_rows(Table table) {
+  const auto same_group = [](const Row& a, const Row& b) { return a.cells[0] == b.cells[0]; };
+  if (!table.grouped || table.columns.size() < 3 ||
+      std::adjacent_find(table.rows.begin(), table.rows.end(), same_group) == table.rows.end()) {
+    return table;
+  }
+  Table result{{table.columns.begin() + 1, table.columns.end()}};
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    const Row& row = table.rows[i];
+    if (i == 0 || !same_group(row, table.rows[i - 1])) result.rows.push_back({{row.cells[0]}});
+    result.rows.push_back({{row.cells.begin() + 1, row.cells.end()}, row.marked});
+  }
+  return result;
 }
 
 }  // namespace ddpbench

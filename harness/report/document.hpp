@@ -47,10 +47,18 @@ struct Row {
 struct Table {
   std::vector<Column> columns;
   std::vector<Row> rows;
+  bool grouped = false;  ///< The first column names the group that a row belongs to.
 
   void add(std::vector<std::string> cells, bool marked = false);
   void drop_unknown_columns();
 };
+
+/// A grouped table with its first column turned into rows of one cell, each above its group. Any
+/// other table, and one whose groups have a row each, comes back as it is.
+Table with_group_rows(Table table);
+inline bool is_group(const Table& table, const Row& row) {
+  return row.cells.size() < table.columns.size();
+}
 
 /// A picture of figures that a table also gives. Only the HTML view shows it.
 struct Chart {
@@ -66,8 +74,8 @@ struct Document {
 
   /// Leaves out an empty block, and a table's columns that are unknown in every row.
   void add(Block block);
-  /// Adds the blocks of `body` under a heading, unless it has none.
-  void add_section(Heading heading, Document body);
+  /// Adds `body` under a heading, unless it holds nothing but paragraphs, which only explain.
+  void add_section(Heading heading, std::vector<Block> body);
 };
 
 /// For a terminal of 120 columns.

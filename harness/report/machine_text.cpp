@@ -133,12 +133,8 @@ std::string render_machine_text(const Machine& machine, const Software& software
     add_gpus(document, host);
     document.add(rank_table(host));
   }
-  Document versions;
-  versions.add(software_facts(software));
-  document.add_section({"Software"}, std::move(versions));
-  Document wrong;
-  wrong.add(Sentences{warnings, Tone::warning});
-  document.add_section({"Warnings"}, std::move(wrong));
+  document.add_section({"Software"}, {software_facts(software)});
+  document.add_section({"Warnings"}, {Sentences{warnings, Tone::warning}});
   return to_plain_text(document);
 }
 

@@ -21,7 +21,7 @@ using Ranks = std::vector<const RankResult*>;
 struct RankColumn {
   std::string title;
   Read read;
-  std::optional<int> decimals;
+  int decimals = 0;
 };
 
 Read part_of(Part part) {
@@ -62,10 +62,6 @@ Ranks shown_ranks(const Result& result) {
   return {chosen.begin(), chosen.end()};
 }
 
-std::string cell(const RankColumn& column, const Figure& value) {
-  return column.decimals ? fixed(value, *column.decimals) : number(value);
-}
-
 void add_spread(Table& table, const Result& result, const std::vector<RankColumn>& columns) {
   for (const auto& [name, share] : {std::pair{"lowest", 0.0}, {"median", 0.5}, {"highest", 1.0}}) {
     std::vector<std::string> cells = {name, ""};
@@ -75,7 +71,8 @@ void add_spread(Table& table, const Result& result, const std::vector<RankColumn
         if (const Figure value = column.read(rank)) values.push_back(*value);
       }
       std::sort(values.begin(), values.end());
-      cells.push_back(values.empty() ? kUnknown : cell(column, percentile(values, share)));
+      cells.push_back(values.empty() ? kUnknown
+                                     : fixed(percentile(values, share), column.decimals));
     }
     table.add(cells);
   }
@@ -92,7 +89,8 @@ void add_table(Document& document, const Result& result, const std::string& titl
   for (const RankResult* rank : ranks) {
     const std::string device = (several_hosts ? rank->host + " " : "") + rank->device;
     std::vector<std::string> cells = {std::to_string(rank->rank), with_device ? device : ""};
-    for (const RankColumn& column : columns) cells.push_back(cell(column, column.read(*rank)));
+    for (const RankColumn& column : columns)
+      cells.push_back(fixed(column.read(*rank), column.decimals));
     table.add(cells);
   }
   if (ranks.size() < result.ranks.size()) add_spread(table, result, columns);
@@ -114,11 +112,11 @@ std::string part_title(std::size_t part) {
 
 void add_rank_tables(Document& document, const Result& result) {
   add_table(document, result, "Step time and peak memory",
-            {{"mean (ms)", time_of(&StepTimes::mean)},
-             {"p50 (ms)", time_of(&StepTimes::p50)},
-             {"p95 (ms)", time_of(&StepTimes::p95)},
-             {"p99 (ms)", time_of(&StepTimes::p99)},
-             {"max (ms)", time_of(&StepTimes::max)},
+            {{"mean (ms)", time_of(&StepTimes::mean), 2},
+             {"p50 (ms)", time_of(&StepTimes::p50), 2},
+             {"p95 (ms)", time_of(&StepTimes::p95), 2},
+             {"p99 (ms)", time_of(&StepTimes::p99), 2},
+             {"max (ms)", time_of(&StepTimes::max), 2},
              {"GPU allocated (MiB)", &RankResult::peak_allocated_mib, 0},
              {"GPU reserved (MiB)", &RankResult::peak_reserved_mib, 0},
              {"host memory (MiB)", &RankResult::peak_host_mib, 0}},

@@ -5,17 +5,16 @@
 #include <algorithm>
 #include <map>
 
+#include "report/imported_text.hpp"
 #include "report/rank_tables.hpp"
 #include "report/wording.hpp"
 #include "results/caveats.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
 
 std::string ms(const Figure& value) { return quantity(value, "ms"); }
-double to_mib(std::int64_t bytes) { return static_cast<double>(bytes) / kMiB; }
 
 Figure highest(const Result& result, Figure RankResult::*member) {
   Figure most;
@@ -40,11 +39,10 @@ std::string throughput(const Summary& summary) {
 void add_allreduce(Facts& facts, const Result& result) {
   if (!result.allreduce) return;
   const AllReduce& cost = *result.allreduce;
-  facts.add(
-      "All-reduce",
-      fmt::format("{} per step over {}: {} in total, {} exposed; bus bandwidth {}",
-                  quantity(to_mib(cost.bytes_per_step), "MiB"), cost.transport, ms(cost.total_ms),
-                  ms(cost.exposed_ms), quantity(cost.bus_gb_per_s, "GB/s")));
+  facts.add("All-reduce",
+            fmt::format("{} per step over {}: {} in total, {} exposed; bus bandwidth {}",
+                        mebibytes(cost.bytes_per_step) + " MiB", cost.transport, ms(cost.total_ms),
+                        ms(cost.exposed_ms), quantity(cost.bus_gb_per_s, "GB/s")));
   if (!cost.sync_bn_collectives) return;
   facts.add(
       "SyncBatchNorm",
@@ -138,6 +136,12 @@ void add_startup(Facts& facts, const Result& result) {
   facts.add("Start-up", join(phases, ", "));
 }
 
+std::string describe_published(const PublishedComparison& published) {
+  return fmt::format("{}, published in {}, not measured here. That run had: {}.",
+                     quantity(published.rate.images_per_s, "images/s"), published.rate.source,
+                     join(published.differences, "; "));
+}
+
 void add_efficiency(Facts& facts, const Result& result) {
   const Efficiency efficiency = efficiency_of(group_repeats({&result}).front());
   if (efficiency.images_per_joule) {
@@ -172,30 +176,13 @@ Facts run_totals(const Result& result) {
   return facts;
 }
 
-Document bucket_table(const Result& result) {
+Table bucket_table(const Result& result) {
   Table table{{{"bucket"}, {"size (MiB)"}, {"ready after (ms)"}, {"transfer (ms)"}}};
   for (const Bucket& bucket : result.allreduce.value_or(AllReduce{}).buckets) {
-    table.add({std::to_string(table.rows.size()), number(to_mib(bucket.bytes)),
-               number(bucket.ready_ms), number(bucket.transfer_ms)});
+    table.add({std::to_string(table.rows.size()), mebibytes(bucket.bytes), number(bucket.ready_ms),
+               number(bucket.transfer_ms)});
   }
-  Document body;
-  body.add(std::move(table));
-  return body;
-}
-
-Document findings_table(const Result& result) {
-  Table table{{text_column("cause"),
-               text_column("ranks"),
-               {"cost (ms per step)"},
-               text_column("evidence"),
-               text_column("remedy")}};
-  for (const Finding& finding : result.findings) {
-    table.add({finding.cause, ranges_of(finding.ranks), number(finding.cost_ms), finding.evidence,
-               finding.remedy});
-  }
-  Document body;
-  body.add(std::move(table));
-  return body;
+  return table;
 }
 
 }  // namespace
@@ -205,20 +192,20 @@ std::string describe_caveat(const std::string& caveat) {
   return meaning.empty() ? caveat : fmt::format("{}: {}", caveat, meaning);
 }
 
-std::string describe_published(const PublishedComparison& published) {
-  return fmt::format("{}, published in {}, not measured here. That run had: {}.",
-                     quantity(published.rate.images_per_s, "images/s"), published.rate.source,
-                     join(published.differences, "; "));
+std::string describe_stalls(const std::string& subject, const Stalls& stalls) {
+  std::string text =
+      fmt::format("{} loses {} of its time to stalls", subject, percent(stalls.lost_share));
+  if (const Figure rate = stalls.reachable_images_per_s) {
+    text += fmt::format(", and could reach about {} images/s without them", roughly(*rate));
+  }
+  return fmt::format("{}. {} {}", text, stalls.evidence, stalls.remedy);
 }
 
 Facts run_identity(const Result& result) {
-  static const Keys headline = {"workload",      "engine",       "precision",
-                                "channels_last", "sync_bn",      "data",
-                                "batch_size",    "global_batch", "world_size"};
   const Settings configuration = configuration_of(result);
   std::vector<std::string> others;
   for (const auto& [key, value] : configuration) {
-    if (!headline.contains(key)) others.push_back(key + "=" + to_text(value));
+    if (!kHeadlineKeys.contains(key)) others.push_back(key + "=" + to_text(value));
   }
   Facts facts;
   facts.add("Status",
@@ -226,7 +213,7 @@ Facts run_identity(const Result& result) {
   facts.add("Source", std::string(name_of(result.source)) +
                           (result.started_at ? ", " + *result.started_at : ""));
   facts.add("GPU", gpu_of(result).value_or(""));
-  facts.add("Configuration", describe_settings(only(configuration, headline)));
+  facts.add("Configuration", describe_settings(only(configuration, kHeadlineKeys)));
   facts.add("Effective precision", result.precision_effective.value_or(kUnknown));
   facts.add("Other settings", join(others, ", "));
   return facts;
@@ -243,17 +230,35 @@ Sentences run_warnings(const Result& result) {
   return sentences;
 }
 
+Table findings_table(const Result& result) {
+  Table table{{text_column("cause"),
+               text_column("ranks"),
+               {"cost (ms per step)"},
+               text_column("evidence"),
+               text_column("remedy")}};
+  for (const Finding& finding : result.findings) {
+    table.add({finding.cause, ranges_of(finding.ranks), number(finding.cost_ms), finding.evidence,
+               finding.remedy});
+  }
+  return table;
+}
+
 void add_run_figures(Document& document, const Result& result) {
   add_rank_tables(document, result);
-  document.add_section({"Gradient buckets, from the start of backward", 3}, bucket_table(result));
+  document.add_section({"Gradient buckets, from the start of backward", 3}, {bucket_table(result)});
   document.add(run_totals(result));
-  document.add_section({"Findings", 3}, findings_table(result));
+  document.add_section({"The log", 3}, {log_facts(result)});
+  document.add_section({"Collectives by message size", 3}, collective_blocks(result));
+  document.add_section({"Findings", 3}, {findings_table(result)});
 }
 
 std::string render_run_text(const Result& result) {
   Document document{.title = result.label};
   document.add(run_identity(result));
   document.add(run_warnings(result));
+  if (const auto stalls = stalls_of(group_repeats({&result}).front())) {
+    document.add(Sentences{{describe_stalls("This run", *stalls)}, Tone::warning});
+  }
   add_run_figures(document, result);
   return to_plain_text(document);
 }

@@ -14,9 +14,7 @@ std::string render_sweep_text(const std::vector<Result>& results,
 
   Document document{.title = results.empty() ? "" : results.front().label};
   document.add(throughput_table(sides));
-  Document missing;
-  missing.add(unfinished_table(sides));
-  document.add_section({"Not measured", 3}, std::move(missing));
+  document.add_section({"Not measured", 3}, {unfinished_table(sides)});
   document.add(caveat_sentences(sides));
   return to_plain_text(document);
 }

@@ -50,7 +50,10 @@ Widths column_widths(const Table& table) {
     const std::string title = printable(table.columns[i].title);
     std::size_t width = 1;
     for (const auto word : split(title, ' ')) width = std::max(width, length_of(word));
-    for (const Row& row : table.rows) width = std::max(width, length_of(printable(row.cells[i])));
+    for (const Row& row : table.rows) {
+      if (is_group(table, row)) continue;
+      width = std::max(width, length_of(printable(row.cells[i])));
+    }
     while (wrap(title, width).size() > 2 && width < kWidth) ++width;
     widths.push_back(std::min(width, kWidth));
   }
@@ -70,7 +73,14 @@ std::string render_row(const Table& table, const Widths& widths, const Lines& ce
   std::vector<Lines> wrapped;
   std::size_t height = 1;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    height = std::max(height, wrapped.emplace_back(wrap(cells[i], widths[i])).size());
+    Lines lines = wrap(cells[i], widths[i]);
+    // Indented, the rest of a row's name is not taken for the next row.
+    if (i == 0 && !header && lines.size() > 1 && widths[i] >= kNarrowestText) {
+      const Lines rest = wrap(join({lines.begin() + 1, lines.end()}, " "), widths[i] - kGap);
+      lines.resize(1);
+      for (const std::string& line : rest) lines.push_back(std::string(kGap, ' ') + line);
+    }
+    height = std::max(height, wrapped.emplace_back(std::move(lines)).size());
   }
   for (Lines& lines : wrapped) {
     lines.insert(header ? lines.begin() : lines.end(), height - lines.size(), "");
@@ -87,7 +97,8 @@ std::string render_row(const Table& table, const Widths& widths, const Lines& ce
   return text;
 }
 
-std::string render(const Table& table) {
+std::string render(const Table& given) {
+  const Table table = with_group_rows(given);
   const Widths widths = column_widths(table);
   Lines titles;
   Lines rules;
@@ -97,7 +108,10 @@ std::string render(const Table& table) {
   }
   std::string text =
       render_row(table, widths, titles, true) + render_row(table, widths, rules, true);
-  for (const Row& row : table.rows) text += render_row(table, widths, row.cells, false);
+  for (const Row& row : table.rows) {
+    text += is_group(table, row) ? hanging("", "[" + row.cells[0] + "]")
+                                 : render_row(table, widths, row.cells, false);
+  }
   return text;
 }
 

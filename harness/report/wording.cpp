@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -61,9 +62,17 @@ std::string number(const Figure& value) {
   return fixed(value, size >= 0.9995 ? 2 : 3);
 }
 
+std::string roughly(double value) {
+  if (value < 100) return fixed(value, value < 10 ? 1 : 0);
+  const double unit = std::pow(10, std::floor(std::log10(value)) - 1);
+  return fixed(std::round(value / unit) * unit, 0);
+}
+
 std::string quantity(const Figure& value, std::string_view unit) {
   return is_known(value) ? fmt::format("{} {}", number(value), unit) : kUnknown;
 }
+
+std::string mebibytes(std::int64_t bytes) { return number(static_cast<double>(bytes) / kMiB); }
 
 std::string percent(const Figure& share) {
   if (!is_known(share)) return kUnknown;
@@ -77,7 +86,9 @@ std::string change(const Figure& ratio) {
   return text.starts_with('-') ? text : "+" + text;
 }
 
-std::string times(const Figure& ratio) { return is_known(ratio) ? number(ratio) + "x" : kUnknown; }
+std::string times(const Figure& ratio) {
+  return is_known(ratio) ? fixed(ratio, ratio < 0.1 ? 3 : 2) + "x" : kUnknown;
+}
 
 std::string span_of(const std::optional<Interval>& interval) {
   return interval ? number((*interval)[0]) + " to " + number((*interval)[1]) : kUnknown;

@@ -18,8 +18,12 @@ inline constexpr const char* kUnknown = "-";
 std::string fixed(const Figure& value, int decimals);
 /// To three significant digits, whole from 100, and with three decimals at most.
 std::string number(const Figure& value);
-/// The same with its unit: "12.5 ms".
+/// An estimate, to two significant digits: "6,200".
+std::string roughly(double value);
+/// number() with its unit: "12.5 ms".
 std::string quantity(const Figure& value, std::string_view unit);
+/// Bytes as a number of MiB.
+std::string mebibytes(std::int64_t bytes);
 /// A share from 0 to 1: "7.5%".
 std::string percent(const Figure& share);
 /// A ratio as a change: "+12%".

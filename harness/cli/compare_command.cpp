@@ -1,0 +1,73 @@
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/study_options.hpp"
+#include "report/wording.hpp"
+#include "support/errors.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+struct CompareOptions : StudyOptions {
+  std::optional<std::string> max_slowdown;
+  std::vector<std::string> prices;
+};
+
+double parse_percent(const std::string& text) {
+  std::string_view digits = trim(text);
+  if (digits.ends_with('%')) digits.remove_suffix(1);
+  const double percent = parse_number(digits).value_or(-1);
+  if (percent < 0 || percent >= 100) {
+    throw InputError("--max-slowdown " + in_quotes(text) +
+                     ": expected a percentage from 0 to under 100");
+  }
+  return percent;
+}
+
+int compare(const CompareOptions& options) {
+  if (options.paths.size() < 2)
+    throw InputError("compare needs a baseline and at least one other result");
+  const Figure limit =
+      options.max_slowdown ? Figure(parse_percent(*options.max_slowdown)) : std::nullopt;
+  const std::vector<Input> inputs = options.read();
+  Study study = Study::compare(inputs);
+  for (const std::string& price : options.prices) study.set_price(price);
+  if (limit) study.check_slowdown(*limit);
+  write_study(study, options.output);
+  if (!study.gate || study.gate->misses.empty()) return kExitDone;
+  for (const std::string& miss : study.gate->misses)
+    log::error("--max-slowdown: " + printable(miss));
+  return kExitThresholdMissed;
+}
+
+}  // namespace
+
+Command add_compare_command(CLI::App& app) {
+  auto options = std::make_shared<CompareOptions>();
+  CLI::App* parser = app.add_subcommand("compare", "Say how much faster, how sure, and why");
+  parser
+      ->add_option(
+          "RESULT", options->paths,
+          "The baseline, then the others. Each is a result, a sweep, a folder of those, or a log")
+      ->required()
+      ->type_name("");
+  options->add_flags(*parser);
+  parser
+      ->add_option(
+          "--max-slowdown", options->max_slowdown,
+          "Exit with 3 if a rate is more than this far below the baseline's, or cannot be checked")
+      ->type_name("PERCENT")
+      ->each([](const std::string& text) { parse_percent(text); });
+  parser
+      ->add_option(
+          "--price", options->prices,
+          "A machine's price per hour, to show the cost of an ImageNet epoch; may be repeated")
+      ->type_name("LABEL=PER_HOUR")
+      ->allow_extra_args(false);
+  return {parser, [options] { return compare(*options); }};
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,50 @@
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/study_options.hpp"
+#include "support/errors.hpp"
+
+namespace ddpbench {
+
+void StudyOptions::add_flags(CLI::App& parser) {
+  parser
+      .add_option(
+          "--format", output.format,
+          "text, markdown, csv, json or html (default: by the extension of --out, else text)")
+      ->type_name("FORMAT");
+  parser.add_option("--out", output.file, "Write to this file instead of stdout")
+      ->type_name("FILE");
+  parser
+      .add_option("--global-batch", import.global_batch,
+                  "Images per step over all ranks, for logs that do not state it")
+      ->check(CLI::Range(1, 1'000'000'000).description(""));
+  parser
+      .add_option("--world-size", import.world_size,
+                  "The number of ranks, for logs that do not state it")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+}
+
+std::vector<Input> StudyOptions::read() const {
+  format_of(output);  // A mistyped format is refused before any reading.
+  std::vector<Input> inputs;
+  inputs.reserve(paths.size());
+  for (const std::string& path : paths) inputs.push_back({path, read_input(path, import)});
+  return inputs;
+}
+
+Command add_report_command(CLI::App& app) {
+  auto options = std::make_shared<StudyOptions>();
+  CLI::App* parser = app.add_subcommand("report", "Show results, sweeps or other tools' logs");
+  parser->add_option("RESULT", options->paths, "A result, a sweep, a folder of those, or a log")
+      ->required()
+      ->type_name("");
+  options->add_flags(*parser);
+  return {parser, [options] {
+            const std::vector<Input> inputs = options->read();
+            write_study(Study::report(inputs), options->output);
+            return kExitDone;
+          }};
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <string>
+#include <vector>
+
+#include "importers/inputs.hpp"
+#include "report/output.hpp"
+
+namespace ddpbench {
+
+/// The arguments that `report` and `compare` share.
+struct StudyOptions {
+  std::vector<std::string> paths;
+  Output output;
+  ImportOptions import;
+
+  /// Adds the flags; each command adds `paths` itself.
+  void add_flags(CLI::App& parser);
+  std::vector<Input> read() const;
+};
+
+}  // namespace ddpbench

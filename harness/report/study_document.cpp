@@ -1,0 +1,233 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/case_tables.hpp"
+#include "report/charts.hpp"
+#include "report/conclusion.hpp"
+#include "report/formats.hpp"
+#include "report/imported_text.hpp"
+#include "report/run_text.hpp"
+#include "report/step_charts.hpp"
+#include "report/study_tables.hpp"
+#include "report/wording.hpp"
+
+namespace ddpbench {
+namespace {
+
+// Together these keep the step charts under 2 MB.
+constexpr std::size_t kMostFeatured = 12;
+constexpr std::size_t kHeatCellsPerPage = 12000;
+
+double waiting_share(const Case& group) {
+  return (group.ledger_ms[Part::data_wait].value_or(0) +
+          group.ledger_ms[Part::peer_wait].value_or(0)) /
+         group.step_ms.value_or(1);
+}
+
+/// All of a side's few cases; or its fastest, and the one that waits most if that is a tenth or
+/// more.
+std::vector<const Case*> telling_cases(const Side& side, std::size_t most) {
+  std::vector<const Case*> cases;
+  for (const Case& group : side.cases) {
+    if (!group.runs.empty() && !group.first().ranks.empty()) cases.push_back(&group);
+  }
+  if (cases.size() <= std::min<std::size_t>(3, most)) return cases;
+  const Case* fastest = *std::max_element(
+      cases.begin(), cases.end(),
+      [](const Case* a, const Case* b) { return a->images_per_s < b->images_per_s; });
+  const Case* waiting = *std::max_element(
+      cases.begin(), cases.end(),
+      [](const Case* a, const Case* b) { return waiting_share(*a) < waiting_share(*b); });
+  if (most < 2 || waiting == fastest || waiting_share(*waiting) < 0.1) return {fastest};
+  return {fastest, waiting};
+}
+
+std::vector<Featured> featured_runs(const Study& study) {
+  std::vector<Featured> featured;
+  const std::size_t each = std::max<std::size_t>(1, kMostFeatured / study.sides.size());
+  for (std::size_t i = 0; i < std::min(kMostFeatured, study.sides.size()); ++i) {
+    for (const Case* group : telling_cases(study.sides[i], each)) {
+      featured.push_back({study.sides[i].name + ": " + group->name, &group->first(), i});
+    }
+  }
+  return featured;
+}
+
+std::string title_of(const Study& study) {
+  std::vector<std::string> names;
+  names.reserve(study.sides.size());
+  for (const Side& side : study.sides) names.push_back(side.name);
+  const bool fits = names.size() == 1 || length_of(listed(names)) <= 40;
+  return "Training speed of " + (fits ? listed(names) : counted(names.size(), "machine"));
+}
+
+class Writer {
+ public:
+  Writer(const Study& study, bool with_charts) : study_(study), with_charts_(with_charts) {}
+
+  Document write() && {
+    document_.title = title_of(study_);
+    document_.add_section({"Conclusion"}, {conclusion_of(study_)});
+    if (study_.stored.size() == 1) {
+      add_single_run(*study_.stored.begin()->first);
+    } else {
+      add_warnings();
+      add_speed();
+      add_steps();
+      add_effects();
+      add_logs();
+    }
+    document_.add_section({study_.sides.size() > 1 ? "Machines" : "Machine"},
+                          machine_blocks(study_));
+    return std::move(document_);
+  }
+
+ private:
+  template <class Draw, class Data>
+  Chart chart(Draw draw, const Data& data) const {
+    return with_charts_ ? draw(data) : Chart{};
+  }
+
+  std::vector<Block> steps_of(const Result& run, std::size_t cells) const {
+    const auto& file = study_.stored.at(&run)->steps_file;
+    return with_charts_ && file ? step_charts(run, *file, cells) : std::vector<Block>{};
+  }
+
+  void add_single_run(const Result& run) {
+    document_.add_section({"The run"}, {run_identity(run), run_warnings(run),
+                                        Sentences{study_.notes, Tone::warning}});
+    if (!study_.sides.front().skipped.empty()) {
+      document_.add_section({"Not measured", 3}, {unfinished_table(study_.sides)});
+    }
+    const Chart ranks = chart(rank_ledger_chart, run);
+    document_.add_section({"Where the time goes"},
+                          {ranks.svg.empty() ? chart(ledger_chart, study_) : ranks});
+    document_.add_section({"Step by step"}, steps_of(run, kHeatCellsPerPage));
+    document_.add_section({"All-reduce"}, {chart(bucket_chart, std::vector<Featured>{{"", &run}}),
+                                           chart(collective_chart, study_)});
+    Document figures;
+    add_run_figures(figures, run);
+    document_.add_section({"Figures"}, std::move(figures.blocks));
+  }
+
+  void add_warnings() {
+    if (study_.gate)
+      document_.add_section({"Why the limit was missed"},
+                            {Sentences{study_.gate->misses, Tone::warning}});
+    document_.add_section({"Before trusting a ratio"}, {difference_sentences(study_)});
+    document_.add_section({"Caveats"},
+                          {caveat_sentences(study_.sides), Sentences{study_.notes, Tone::warning}});
+    document_.add_section({"Not measured"}, {unfinished_table(study_.sides)});
+  }
+
+  /// The settings that every case of every side has.
+  std::string common_settings() const {
+    Settings common = without_paths(study_.sides.front().cases.front().configuration);
+    for (const Side& side : study_.sides) {
+      for (const Case& group : side.cases) {
+        for (const auto& key : differing_keys(common, without_paths(group.configuration)))
+          common.erase(key);
+      }
+    }
+    const std::string text = describe_settings(only(common, kHeadlineKeys));
+    return text.empty() ? "" : "In every case: " + text + ".";
+  }
+
+  void add_speed() {
+    document_.add_section({"Throughput"},
+                          {Paragraph{common_settings()}, chart(throughput_chart, study_),
+                           throughput_table(study_.sides)});
+    document_.add_section({"Against the baseline, " + study_.sides.front().name},
+                          {Paragraph{"A ratio above 1 is faster. A verdict of faster or slower "
+                                     "needs 3 or more repeats on each "
+                                     "side. The intervals hold for all rows together."},
+                           chart(ratio_chart, study_), ratio_table(study_)});
+    document_.add_section({"Stalls"}, {stall_table(study_)});
+    document_.add_section(
+        {"Where the time goes"},
+        {Paragraph{"The parts of a step, as means over the ranks. The table is in ms per step."},
+         chart(ledger_chart, study_), ledger_table(study_.sides)});
+    document_.add_section(
+        {"Where the gap comes from"},
+        {Paragraph{"Each part's time minus the baseline's, in ms: negative is faster."},
+         gap_table(study_)});
+  }
+
+  void add_steps() {
+    const std::vector<Featured> featured = featured_runs(study_);
+    Document runs;
+    runs.add(
+        Paragraph{"The first repeat of selected cases. A report on one result shows any other."});
+    for (const Featured& each : featured) {
+      std::vector<Block> blocks = steps_of(*each.run, kHeatCellsPerPage / featured.size());
+      blocks.emplace_back(findings_table(*each.run));
+      runs.add_section({each.title, 3}, std::move(blocks));
+    }
+    document_.add_section({"Step by step"}, std::move(runs.blocks));
+  }
+
+  void add_effects() {
+    document_.add_section({"Effect of each setting"},
+                          {Paragraph{"From pairs of cases on one machine that differ in that "
+                                     "setting alone. The typical effect "
+                                     "on images/s is the geometric mean of the pairs."},
+                           chart(toggle_chart, study_), toggle_table(study_)});
+    std::vector<Block> scaling = with_charts_ ? scaling_charts(study_) : std::vector<Block>{};
+    scaling.insert(
+        scaling.begin(),
+        Paragraph{
+            "Efficiency is the speed-up over the growth in ranks, from the fewest ranks measured. "
+            "Weak scaling fixes each rank's batch, and strong scaling the global batch."});
+    scaling.emplace_back(scaling_table(study_));
+    document_.add_section({"Scaling"}, std::move(scaling));
+    document_.add_section({"All-reduce"}, {Paragraph{"From each case's first repeat."},
+                                           chart(bucket_chart, featured_runs(study_)),
+                                           allreduce_table(study_.sides)});
+    document_.add_section(
+        {"Efficiency and cost"},
+        {Paragraph{"The peak is the datasheet's dense rate in the effective precision. Energy "
+                   "counts the GPUs alone. An epoch is 1,281,167 images."},
+         efficiency_table(study_)});
+    document_.add_section({"Published rates"}, published_blocks(study_));
+  }
+
+  void add_logs() {
+    Document collectives;
+    Document logs;
+    collectives.add(chart(collective_chart, study_));
+    for (const Side& side : study_.sides) {
+      for (const Case& group : side.cases) {
+        const Result& run = group.first();
+        const Heading heading{
+            fmt::format("{}{} ({})", side.name, side.cases.size() > 1 ? ": " + group.name : "",
+                        name_of(run.source)),
+            3};
+        collectives.add_section(heading, collective_blocks(run));
+        logs.add_section(heading, {log_facts(run)});
+      }
+    }
+    document_.add_section({"Collectives by message size"}, std::move(collectives.blocks));
+    document_.add_section({"Logs"}, std::move(logs.blocks));
+  }
+
+  const Study& study_;
+  bool with_charts_;
+  Document document_;
+};
+
+}  // namespace
+
+Document study_document(const Study& study, bool with_charts) {
+  return Writer(study, with_charts).write();
+}
+
+std::string render(const Study& study, Format format) {
+  if (format == Format::csv) return to_csv(study);
+  if (format == Format::json) return to_json(study);
+  const Document document = study_document(study, format == Format::html);
+  if (format == Format::html) return to_html(document);
+  return format == Format::markdown ? to_markdown(document) : to_plain_text(document);
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,97 @@
+"""The HTML report, as headless Chromium shows it."""
+
+import re
+import shutil
+
+import pytest
+from browser import Browser, Visit
+from fake_results import ddpbench, write_machines, write_run
+
+CLIPPED_LABELS = """[...document.querySelectorAll('svg text')].filter(text => {
+  const box = text.getBBox(), view = text.ownerSVGElement.viewBox.baseVal;
+  return box.x < -2 || box.x + box.width > view.width + 2 || box.y + box.height > view.height + 2;
+}).map(text => text.textContent)"""
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    running = Browser(program, tmp_path_factory.mktemp("profile"))
+    yield running
+    running.close()
+
+
+def texts(browser, selector):
+    return browser.evaluate(f"[...document.querySelectorAll('{selector}')].map(e => e.textContent)")
+
+
+def open_page(browser, folder, *arguments):
+    page = folder / "page.html"
+    ddpbench(*arguments, "--out", page)
+    assert browser.visit(page) == Visit(errors=[], requests=[])
+    assert browser.evaluate(CLIPPED_LABELS) == []
+    assert browser.evaluate("document.body.scrollWidth <= innerWidth")
+    assert page.stat().st_size < 5_000_000
+    return page
+
+
+@pytest.mark.parametrize("machines", [1, 3, 10])
+def test_a_study_has_its_conclusion_first_and_then_its_charts(browser, tmp_path, machines):
+    folders = write_machines(tmp_path, machines)
+    open_page(browser, tmp_path, "compare" if machines > 1 else "report", *folders)
+    assert texts(browser, "h2")[0] == "Conclusion"
+    charts = browser.evaluate("[...document.querySelectorAll('svg')].map(svg => svg.ariaLabel)")
+    assert set(charts) >= {
+        "images per second",
+        "ms per step",
+        "heat map of ranks and steps",
+        "histogram of step times",
+        "change in images/s (%)",
+        "transfer time (ms)",
+    }
+    assert any("synthetic_data" in text for text in texts(browser, "ul.warning li"))
+    assert ("GPUs" in texts(browser, "td")) and bool(texts(browser, "tr.marked")) == (machines > 1)
+
+
+def test_scaling_is_drawn(browser, tmp_path):
+    folders = write_machines(tmp_path, 2, sweep={"world_size": [1, 2, 4, 8]})
+    open_page(browser, tmp_path, "compare", *folders)
+    assert len(texts(browser, '[aria-label="efficiency (%)"] circle')) == 8
+
+
+@pytest.mark.parametrize("ranks, steps", [(1, 100), (8, 1000), (256, 10_000)])
+def test_a_single_stall_stands_out_in_the_heat_map(browser, tmp_path, ranks, steps):
+    rank, step = ranks * 2 // 3, steps * 7 // 9
+    run = write_run(tmp_path / "run", "box", world_size=ranks, steps=steps, stall=(rank, step, 900))
+    open_page(browser, tmp_path, "report", run)
+    hot = texts(browser, '[aria-label^="heat map"] rect[fill="#3d0a02"] title')
+    assert len(hot) == 1 and hot[0].startswith(f"rank {rank}, step {step}: 1,0")
+    shutil.rmtree(run)
+
+
+def test_labels_stay_text(browser, tmp_path):
+    label = "\"></title></svg><script>console.error(1)</script><img src='x.png'>&amp;"
+    notes = {"warnings": [label], "caveats": [label], "precision_effective": label}
+    runs = [
+        write_run(tmp_path / "a", label, fields=notes, data=label),
+        write_run(tmp_path / "b", "=1+1"),
+    ]
+    for arguments in (["report", runs[0]], ["compare", *runs]):
+        open_page(browser, tmp_path, *arguments)
+        assert texts(browser, "script, img") == []
+        assert label in texts(browser, "ul.conclusion")[0]
+
+
+def test_the_checks_notice_planted_faults(browser, tmp_path):
+    page = open_page(browser, tmp_path, "report", write_run(tmp_path / "run", "box"))
+    faults = '<script>console.error("planted")</script><img src="absent.png"></body>'
+    guarded = page.read_text().replace("</body>", faults)
+    page.write_text(guarded)
+    assert any("Content Security Policy" in error for error in browser.visit(page).errors)
+
+    page.write_text(re.sub(r"<meta http-equiv[^>]*>", "", guarded))
+    visit = browser.visit(page)
+    assert any("planted" in error for error in visit.errors)
+    assert visit.requests == [(tmp_path / "absent.png").as_uri()]
