@@ -24,7 +24,7 @@ template <class Integer>
 std::string with_commas(const std::optional<Integer>& value) {
   if (!value) return kNotStated;
   std::string text = std::to_string(*value);
-  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
   return text;
 }
 
@@ -47,6 +47,8 @@ std::string telling_caveats(const Case& measured) {
 }
 
 }  // namespace
+
+bool Difference::certain() const { return baseline != kNotStated && other != kNotStated; }
 
 bool has_whole_ledger(const Case& measured) {
   return measured.ledger_ms[Part::forward] && measured.ledger_ms[Part::backward];

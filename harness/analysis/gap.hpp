@@ -30,6 +30,8 @@ struct Difference {
   std::string baseline;
   std::string other;
 
+  /// False where one side does not state its value.
+  bool certain() const;
   auto operator<=>(const Difference&) const = default;
 };
 

@@ -238,7 +238,9 @@ void add_other_differences(Lines& lines, const Study& study) {
   std::set<std::string> names;
   for (const Comparison& comparison : study.comparisons) {
     for (const Pair& pair : comparison.pairs) {
-      for (const Difference& difference : pair.differences) names.insert(difference.what);
+      for (const Difference& difference : pair.differences) {
+        if (difference.certain()) names.insert(difference.what);
+      }
     }
   }
   if (names.empty()) return;

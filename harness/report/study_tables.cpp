@@ -96,7 +96,8 @@ Sentences difference_sentences(const Study& study) {
   }
   Sentences sentences{.tone = Tone::warning};
   for (const auto& [difference, sides] : places) {
-    sentences.items.push_back(fmt::format("The {} differs: {} on {}, {} on {}.", difference.what,
+    sentences.items.push_back(fmt::format("The {} {}: {} on {}, {} on {}.", difference.what,
+                                          difference.certain() ? "differs" : "may differ",
                                           difference.baseline, study.sides.front().name,
                                           difference.other, listed(sides, 10)));
   }

@@ -49,7 +49,7 @@ std::string fixed(const Figure& value, int decimals) {
   if (!is_known(value)) return kUnknown;
   std::string text = fmt::format("{:.{}f}", std::abs(value.value_or(0)), decimals);
   for (std::size_t end = std::min(text.find('.'), text.size()); end > 3; end -= 3) {
-    text.insert(end - 3, ",");
+    text.insert(end - 3, 1, ',');
   }
   const bool negative = value < 0.0 && text.find_first_not_of("0.") != std::string::npos;
   return negative ? "-" + text : text;

@@ -205,6 +205,7 @@ def test_the_timm_logs_show_a_faster_machine_that_stalls():
     assert [case["stalls"] for case in a40] == [None] * 3
     text = as_words("compare", *logs)
     assert "The global batch differs: 1,536 on timm_old_8xA100, 1,024 on" in text
+    assert "precision differs" not in text  # Only one of the logs states its precision.
     assert re.search(r"timm_old_8xA100 loses 5\d% of its time to stalls", text)
     assert "No such stalls were found on timm_old_8xA40_apex" in text
 
