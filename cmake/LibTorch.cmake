@@ -1,1 +1,84 @@
-# Finds LibTorch.
+# LibTorch as the target ddpbench_torch. PyTorch's own CMake package is not used: with a CUDA wheel
+# it insists on a CUDA toolkit, and a machine without one should still get the CPU program.
+
+set(DDPBENCH_TORCH_DIR "" CACHE PATH "The torch folder of a PyTorch wheel, or an unpacked LibTorch")
+option(DDPBENCH_CUDA "Build the GPU code; needs a CUDA toolkit of LibTorch's major version" OFF)
+
+if(NOT EXISTS "${DDPBENCH_TORCH_DIR}/lib/libtorch_cpu.so")
+  message(FATAL_ERROR "No LibTorch in '${DDPBENCH_TORCH_DIR}'. Run launch/setup.sh, or set "
+                      "DDPBENCH_TORCH_DIR, or build with -DDDPBENCH_READER_ONLY=ON.")
+endif()
+get_filename_component(nvidia_wheels "${DDPBENCH_TORCH_DIR}/../nvidia" ABSOLUTE)
+
+add_library(ddpbench_torch INTERFACE)
+target_include_directories(ddpbench_torch SYSTEM INTERFACE
+  "${DDPBENCH_TORCH_DIR}/include" "${DDPBENCH_TORCH_DIR}/include/torch/csrc/api/include")
+# <fmt/...> resolves to LibTorch's copy here, which has no library. Its symbols are versioned, so it
+# coexists with the system's as long as no fmt type crosses a header of ours.
+target_compile_definitions(ddpbench_torch INTERFACE FMT_HEADER_ONLY USE_DISTRIBUTED
+                                                    DDPBENCH_CUDA=$<BOOL:${DDPBENCH_CUDA}>)
+target_link_libraries(ddpbench_torch INTERFACE "${DDPBENCH_TORCH_DIR}/lib/libtorch_cpu.so"
+                                               "${DDPBENCH_TORCH_DIR}/lib/libc10.so")
+target_link_options(ddpbench_torch INTERFACE "LINKER:--allow-shlib-undefined")
+
+if(DDPBENCH_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+    if(CUDAToolkit_VERSION_MAJOR LESS 13)
+      list(PREPEND CMAKE_CUDA_ARCHITECTURES 70-real)
+    endif()
+  endif()
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+  set(CMAKE_CUDA_STANDARD 17)
+  enable_language(CUDA)
+
+  # The wheel's own runtime and NCCL come first: c10d's classes embed NCCL's structs.
+  find_file(DDPBENCH_CUDART "libcudart.so.${CUDAToolkit_VERSION_MAJOR}" REQUIRED NO_CACHE
+    HINTS "${nvidia_wheels}/cu${CUDAToolkit_VERSION_MAJOR}/lib" "${nvidia_wheels}/cuda_runtime/lib"
+          "${CUDAToolkit_LIBRARY_DIR}")
+  find_library(DDPBENCH_NCCL NAMES libnccl.so.2 nccl HINTS "${nvidia_wheels}/nccl/lib" REQUIRED NO_CACHE)
+  find_path(DDPBENCH_NCCL_INCLUDE nccl.h HINTS "${nvidia_wheels}/nccl/include" REQUIRED NO_CACHE)
+  target_include_directories(ddpbench_torch SYSTEM INTERFACE "${DDPBENCH_NCCL_INCLUDE}"
+                                                             ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(ddpbench_torch INTERFACE USE_C10D_NCCL)
+  target_link_libraries(ddpbench_torch INTERFACE
+    "${DDPBENCH_TORCH_DIR}/lib/libtorch_cuda.so" "${DDPBENCH_TORCH_DIR}/lib/libc10_cuda.so"
+    "${DDPBENCH_CUDART}" "${DDPBENCH_NCCL}")
+endif()
+
+# ddpbench_uses_torch(TARGET [PRECOMPILED files...])
+# The named files get the precompiled ATen, autograd and c10d headers; the others do not need them.
+# The time of a step is spent inside LibTorch, so -O1 costs nothing and builds much faster.
+function(ddpbench_uses_torch target)
+  cmake_parse_arguments(arg "" "" "PRECOMPILED" ${ARGN})
+  target_link_libraries(${target} PRIVATE ddpbench_torch)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+  if(arg_PRECOMPILED)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source IN LISTS sources)
+      get_filename_component(name "${source}" NAME)
+      if(NOT name IN_LIST arg_PRECOMPILED)
+        set_source_files_properties("${source}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+      endif()
+    endforeach()
+    target_precompile_headers(${target} REUSE_FROM ddpbench_precompiled)
+  endif()
+endfunction()
+
+# ddpbench_sources(VARIABLE): this folder's .cpp files, without cuda_*.cpp in a CPU build.
+function(ddpbench_sources variable)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  if(NOT DDPBENCH_CUDA)
+    list(FILTER sources EXCLUDE REGEX "/cuda_[^/]*$")
+  endif()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(ddpbench_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+target_link_libraries(ddpbench_precompiled PRIVATE ddpbench_flags Threads::Threads)
+ddpbench_uses_torch(ddpbench_precompiled)
+target_precompile_headers(ddpbench_precompiled PRIVATE
+  <ATen/ATen.h> <fmt/format.h> <torch/csrc/autograd/custom_function.h>
+  <torch/csrc/distributed/c10d/ProcessGroup.hpp> <torch/nn/module.h>)

@@ -26,4 +26,7 @@ ranks=${NP:-$((gpus > 0 ? gpus : 1))}
 options=(-np "$ranks" --bind-to none --oversubscribe)
 if (($(id -u) == 0)); then options+=(--allow-run-as-root); fi
 
-exec mpirun "${options[@]}" "$BUILD/ddpbench" "$1" --bind-cores "${@:2}"
+command=("$1")
+if [[ $1 != machine ]]; then command+=(--bind-cores); fi
+
+exec mpirun "${options[@]}" "$BUILD/ddpbench" "${command[@]}" "${@:2}"

@@ -2,6 +2,8 @@
 
 #include <CLI/App.hpp>
 #include <functional>
+#include <string>
+#include <vector>
 
 namespace ddpbench {
 
@@ -10,6 +12,13 @@ struct Command {
   CLI::App* parser;
   std::function<int()> run;
 };
+
+using CommandLine = std::vector<std::string>;
+
+std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& command_line);
+/// Under a launcher every rank finds the same bad usage: one prints it, and all exit. Returns if
+/// this process is alone.
+void refuse_on_all_ranks(const std::string& message);
 
 Command add_report_command(CLI::App& app);
 Command add_compare_command(CLI::App& app);

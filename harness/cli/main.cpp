@@ -5,35 +5,70 @@
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/system.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+/// Names the first word that no command or flag took, with the nearest one.
+std::string describe_unknown(const CLI::App& app) {
+  const auto chosen = app.get_subcommands();
+  std::vector<std::string> known;
+  if (chosen.empty()) {
+    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  } else {
+    for (const CLI::Option* option : chosen[0]->get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+  }
+  const std::string word = app.remaining(/*recurse=*/true).at(0);
+  const bool is_flag = word.starts_with('-');
+  const auto near = nearest(lower(word.substr(0, word.find('='))), known);
+  const std::string kind = is_flag          ? "unknown flag "
+                           : chosen.empty() ? "unknown command "
+                                            : "unexpected ";
+  return kind + in_quotes(word) +
+         (near && is_flag != chosen.empty() ? "; did you mean " + *near + "?" : "; see --help");
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Shows where each rank's training step goes.", "ddpbench");
+  app.set_version_flag("--version", "ddpbench " + ddpbench_version());
+  app.require_subcommand(0, 1);
+  std::vector<Command> commands = add_measuring_commands(app, {argv, argv + argc});
+#if __has_include("cli/report_command.cpp")
+  commands.push_back(add_report_command(app));
+#endif
+#if __has_include("cli/compare_command.cpp")
+  commands.push_back(add_compare_command(app));
+#endif
+#if __has_include("cli/import_command.cpp")
+  commands.push_back(add_import_command(app));
+#endif
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    throw InputError(describe_unknown(app));
+  } catch (const CLI::ParseError& error) {
+    throw InputError(error.what());
+  }
+  for (const Command& command : commands) {
+    if (command.parser->parsed()) return command.run();
+  }
+  throw InputError("name a command; --help lists them");
+}
+
+}  // namespace
+}  // namespace ddpbench
 
 int main(int argc, char** argv) {
   using namespace ddpbench;
   try {
-    CLI::App app("Shows where each rank's training step goes.", "ddpbench");
-    app.set_version_flag("--version", "ddpbench " + ddpbench_version());
-    const std::vector<Command> commands = {
-#if __has_include("cli/report_command.cpp")
-        add_report_command(app),
-#endif
-#if __has_include("cli/compare_command.cpp")
-        add_compare_command(app),
-#endif
-#if __has_include("cli/import_command.cpp")
-        add_import_command(app),
-#endif
-    };
-    try {
-      app.parse(argc, argv);
-    } catch (const CLI::Success& request) {
-      return app.exit(request);
-    } catch (const CLI::ParseError& error) {
-      throw InputError(error.what());
-    }
-    for (const Command& command : commands) {
-      if (command.parser->parsed()) return command.run();
-    }
-    throw InputError("name a command; --help lists them");
+    return dispatch(argc, argv);
   } catch (const InputError& error) {
+    refuse_on_all_ranks(error.what());
     log::error(error.what());
     return kExitBadInput;
   } catch (const std::exception& error) {

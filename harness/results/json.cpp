@@ -212,7 +212,7 @@ Stored from_json_text(std::string_view text, const std::string& origin) {
 
 DDPBENCH_STORED(Result);
 DDPBENCH_STORED(SweepIndex);
-DDPBENCH_STORED(Machine);
+DDPBENCH_STORED(Inventory);
 DDPBENCH_STORED(HostInfo);
 DDPBENCH_STORED(RankCpus);
 DDPBENCH_STORED(RankResult);

@@ -5,7 +5,7 @@
 
 #include "results/result.hpp"
 
-// Defined for Result, SweepIndex, Machine, HostInfo, RankCpus and RankResult.
+// Defined for Result, SweepIndex, Inventory, HostInfo, RankCpus and RankResult.
 namespace ddpbench {
 
 template <class Stored>

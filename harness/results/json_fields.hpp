@@ -57,6 +57,12 @@ void fields(auto&& visit, HostInfo& value) {
 
 void fields(auto&& visit, Machine& value) { DDPBENCH_FIELD(hosts); }
 
+void fields(auto&& visit, Inventory& value) {
+  DDPBENCH_FIELD(machine);
+  DDPBENCH_FIELD(software);
+  DDPBENCH_FIELD(warnings);
+}
+
 void fields(auto&& visit, Range& value) {
   DDPBENCH_FIELD(mean);
   DDPBENCH_FIELD(min);

@@ -67,6 +67,13 @@ struct Machine {
 /// Versions by lower-case name: ddpbench, libtorch, cuda, cudnn, nccl, mpi.
 using Software = std::map<std::string, std::optional<std::string>>;
 
+/// What `ddpbench machine --format json` prints: these fields of a result.
+struct Inventory {
+  Machine machine;
+  Software software;
+  std::vector<std::string> warnings;
+};
+
 struct Range {
   double mean = 0;
   double min = 0;

@@ -6,7 +6,10 @@
 #include <chrono>
 #include <cstdlib>
 #include <ctime>
+#include <fstream>
 #include <thread>
+
+#include "support/text.hpp"
 
 namespace ddpbench {
 
@@ -38,5 +41,17 @@ double host_ms() {
 }
 
 void sleep_ms(double ms) { std::this_thread::sleep_for(Milliseconds(ms)); }
+
+std::optional<double> process_age_s() {
+  // The start time is the 20th field after the program's name, which may hold spaces.
+  constexpr std::size_t kStartField = 19;
+  std::string stat;
+  std::getline(std::ifstream("/proc/self/stat"), stat);
+  const auto fields = split(trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
+  const auto ticks = fields.size() > kStartField ? parse_number(fields[kStartField]) : std::nullopt;
+  double uptime_s = 0;
+  if (!ticks || !(std::ifstream("/proc/uptime") >> uptime_s)) return std::nullopt;
+  return std::max(0.0, uptime_s - *ticks / static_cast<double>(sysconf(_SC_CLK_TCK)));
+}
 
 }  // namespace ddpbench

@@ -15,5 +15,7 @@ std::string utc_now(const char* pattern = "%Y-%m-%dT%H:%M:%SZ");
 /// A monotonic host clock with an arbitrary origin.
 double host_ms();
 void sleep_ms(double ms);
+/// Seconds since this process was started.
+std::optional<double> process_age_s();
 
 }  // namespace ddpbench

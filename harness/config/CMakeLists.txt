@@ -1,0 +1,6 @@
+if(TARGET yaml-cpp::yaml-cpp)
+  set(yaml yaml-cpp::yaml-cpp)
+else()
+  set(yaml yaml-cpp)
+endif()
+ddpbench_library(config PUBLIC ddpbench_support PRIVATE ${yaml} fmt::fmt)

@@ -1,0 +1,149 @@
+#include "config/config.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "support/errors.hpp"
+
+namespace ddpbench {
+namespace {
+
+/// Typed access to settings that the option table has validated.
+class Values {
+ public:
+  explicit Values(const Settings& settings) : settings_(settings) {}
+
+  template <class T>
+  std::optional<T> maybe(const char* key) const {
+    using Held = std::conditional_t<std::is_same_v<T, int>, std::int64_t, T>;
+    const auto* value = std::get_if<Held>(&settings_.at(key));
+    return value ? std::optional(static_cast<T>(*value)) : std::nullopt;
+  }
+  template <class T>
+  T get(const char* key) const {
+    return maybe<T>(key).value();
+  }
+
+  int world_size(int launched) const { return maybe<int>("world_size").value_or(launched); }
+  Injection injection() const {
+    return parse_injection(maybe<std::string>("inject").value_or("")).value_or(Injection{});
+  }
+
+ private:
+  const Settings& settings_;
+};
+
+std::optional<std::string> conflict_with_ranks(const Values& values, int launched) {
+  const int ranks = values.world_size(launched);
+  if (ranks > launched) {
+    return fmt::format("world_size {} is more than the {} launched rank(s)", ranks, launched);
+  }
+  const int passes = ranks * values.get<int>("accumulate");
+  if (const auto total = values.maybe<int>("global_batch"); total && *total % passes != 0) {
+    return fmt::format("global_batch {} does not divide by world_size x accumulate = {}", *total,
+                       passes);
+  }
+  const Injection inject = values.injection();
+  if (inject.rank.value_or(0) >= ranks) {
+    return fmt::format("inject names rank {}, but the ranks are 0 to {}", *inject.rank, ranks - 1);
+  }
+  if (inject.phase == Injection::Phase::allreduce && ranks == 1 &&
+      !values.get<bool>("force_collectives")) {
+    return "inject delays the all-reduce, which one rank runs only with force_collectives";
+  }
+  return std::nullopt;
+}
+
+Settings stored_form(Settings settings, const Config& config, bool on_gpu) {
+  if (settings["precision"] == Setting("auto")) settings["precision"] = on_gpu ? "fp16" : "fp32";
+  settings["device"] = on_gpu ? "cuda" : "cpu";
+  settings["world_size"] = std::int64_t{config.world_size};
+  settings["sync_bn"] = config.sync_bn;
+  if (settings["global_batch"] != Setting()) settings["batch_size"] = Setting();
+  settings.erase("label");
+  settings.erase("repeats");
+  for (auto& [key, value] : settings) {
+    if (key.starts_with("timed_") && config.workload != "timed") value = Setting();
+  }
+  return settings;
+}
+
+/// ResNet's last stage sees 1/32 of the image's side, and BatchNorm needs two values per channel.
+void check_batch_norm_has_values(const Config& config) {
+  const int images = config.batch_size.value_or(2) * (config.sync_bn ? config.world_size : 1);
+  if (config.workload != "timed" && images == 1 && config.image_size <= 32) {
+    throw InputError("batch_size 1 needs an image_size above 32: BatchNorm would see one value");
+  }
+}
+
+}  // namespace
+
+JobConfig make_job_config(const Settings& settings) {
+  const Values values(settings);
+  return {.device = values.get<std::string>("device"),
+          .share_gpu = values.get<bool>("share_gpu"),
+          .bind_cores = values.get<bool>("bind_cores"),
+          .label = values.maybe<std::string>("label"),
+          .timeout_s = values.get<double>("timeout"),
+          .repeats = values.get<int>("repeats")};
+}
+
+std::optional<std::string> why_not_applicable(const Settings& settings, int launched) {
+  const Values values(settings);
+  if (values.get<bool>("sync_bn") && values.world_size(launched) == 1 &&
+      !values.get<bool>("force_collectives")) {
+    return "SyncBatchNorm does not apply to one rank";
+  }
+  return conflict_with_ranks(values, launched);
+}
+
+Config make_config(const Settings& settings, int launched, bool on_gpu) {
+  static const std::map<std::string, Precision> precisions = {
+      {"fp16", Precision::fp16},
+      {"bf16", Precision::bf16},
+      {"fp32", Precision::fp32},
+      {"fp32_strict", Precision::fp32_strict},
+      {"fp64", Precision::fp64}};
+  static const std::map<std::string, Compression> compressions = {
+      {"none", Compression::none}, {"fp16", Compression::fp16}, {"bf16", Compression::bf16}};
+
+  const Values values(settings);
+  if (const auto conflict = conflict_with_ranks(values, launched)) throw InputError(*conflict);
+  Config config;
+  config.workload = values.get<std::string>("workload");
+  config.world_size = values.world_size(launched);
+  config.accumulate = values.get<int>("accumulate");
+  const auto total = values.maybe<int>("global_batch");
+  config.batch_size =
+      total ? *total / (config.world_size * config.accumulate) : values.maybe<int>("batch_size");
+  config.image_size = values.get<int>("image_size");
+  config.channels_last = values.get<bool>("channels_last");
+  config.force_collectives = values.get<bool>("force_collectives");
+  config.sync_bn = values.get<bool>("sync_bn") && config.distributed();
+  config.cudnn_benchmark = values.get<bool>("cudnn_benchmark");
+  config.sgd = {.fused = values.get<std::string>("optimizer") == "fused",
+                .lr = values.get<double>("lr"),
+                .momentum = values.get<double>("momentum"),
+                .weight_decay = values.get<double>("weight_decay")};
+  config.weights = values.maybe<std::string>("weights");
+  config.seed = static_cast<std::uint64_t>(values.get<std::int64_t>("seed"));
+  config.data = values.get<std::string>("data");
+  config.workers = values.maybe<int>("workers");
+  config.steps = values.maybe<int>("steps");
+  config.warmup = values.maybe<int>("warmup");
+  config.bucket_mib = values.maybe<double>("bucket_mib");
+  config.compression = compressions.at(values.get<std::string>("grad_compression"));
+  config.memory_limit_mib = values.maybe<int>("memory_limit_mib");
+  config.inject = values.injection();
+  config.timed = {.layers = values.get<int>("timed_layers"),
+                  .forward_ms = values.get<double>("timed_forward_ms"),
+                  .backward_ms = values.get<double>("timed_backward_ms"),
+                  .gradient_mib = values.get<double>("timed_gradient_mib")};
+  config.stored = stored_form(settings, config, on_gpu);
+  config.precision = precisions.at(std::get<std::string>(config.stored.at("precision")));
+  check_batch_norm_has_values(config);
+  return config;
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "config/injection.hpp"
+#include "support/setting.hpp"
+
+namespace ddpbench {
+
+enum class Precision { fp16, bf16, fp32, fp32_strict, fp64 };
+enum class Compression { none, fp16, bf16 };
+
+/// The settings that hold for a whole launch.
+struct JobConfig {
+  std::string device;
+  bool share_gpu = false;
+  bool bind_cores = false;
+  std::optional<std::string> label;
+  double timeout_s = 0;
+  int repeats = 1;
+};
+
+struct TimedShape {
+  int layers = 0;
+  double forward_ms = 0;
+  double backward_ms = 0;
+  double gradient_mib = 0;
+};
+
+struct SgdConfig {
+  bool fused = false;
+  double lr = 0;
+  double momentum = 0;
+  double weight_decay = 0;
+};
+
+/// One configuration to measure. An empty optional stands for `auto`, `max` or "not set".
+struct Config {
+  std::string workload;
+  std::optional<int> batch_size;
+  int image_size = 0;
+  Precision precision = Precision::fp32;
+  bool channels_last = false;
+  bool sync_bn = false;
+  bool cudnn_benchmark = true;
+  SgdConfig sgd;
+  std::optional<std::filesystem::path> weights;
+  std::uint64_t seed = 0;
+  std::string data;
+  std::optional<int> workers;
+  std::optional<int> steps;
+  std::optional<int> warmup;
+  int world_size = 1;
+  std::optional<double> bucket_mib;
+  int accumulate = 1;
+  Compression compression = Compression::none;
+  std::optional<int> memory_limit_mib;
+  bool force_collectives = false;
+  Injection inject;
+  TimedShape timed;
+  Settings stored;  ///< As a result records it.
+
+  bool synthetic() const { return data == "synthetic"; }
+  bool data_is_folder() const { return !synthetic() && data != "generated"; }
+  /// One rank trains as a plain model does, without DDP.
+  bool distributed() const { return world_size > 1 || force_collectives; }
+};
+
+JobConfig make_job_config(const Settings& settings);
+
+/// Why a sweep skips these settings when `launched` ranks run, if it does.
+std::optional<std::string> why_not_applicable(const Settings& settings, int launched);
+
+/// Resolves the defaults that depend on the launch. Throws InputError for settings that contradict
+/// each other or the launch. SyncBatchNorm on one rank becomes BatchNorm, as in PyTorch.
+Config make_config(const Settings& settings, int launched, bool on_gpu);
+
+}  // namespace ddpbench

@@ -1,0 +1,160 @@
+#include "config/study.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "config/options.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+bool is_swept(const StudyConfig& study, const std::string& key) {
+  return std::any_of(study.axes.begin(), study.axes.end(),
+                     [&](const SweepAxis& axis) { return axis.key == key; });
+}
+
+void check_one_batch_key(const StudyConfig& study) {
+  const auto has = [&](const char* key) {
+    return is_swept(study, key) || (study.given.contains(key) && study.given.at(key) != Setting());
+  };
+  if (has("batch_size") && has("global_batch")) {
+    throw InputError("batch_size and global_batch exclude each other: keep one");
+  }
+}
+
+class StudyParser {
+ public:
+  StudyConfig parse(const std::string& yaml) {
+    if (yaml.find('\0') != std::string::npos) {
+      throw InputError("holds NUL bytes: save the config as UTF-8 text");
+    }
+    for (const YAML::Node& document : YAML::LoadAll(yaml)) {
+      if (document.IsNull()) continue;
+      visit(document);
+      if (!document.IsMap()) throw InputError("expected lines of the form `key: value`");
+      for (const auto& entry : document) read_entry(entry.first, entry.second);
+    }
+    line_ = 0;
+    check_one_batch_key(study_);
+    return study_;
+  }
+
+  int line() const { return line_; }
+
+ private:
+  void visit(const YAML::Node& node) { line_ = node.Mark().line + 1; }
+
+  static Setting read_value(const Option& option, const YAML::Node& node) {
+    if (node.IsNull() && option.default_text.empty()) return {};
+    if (node.IsNull()) throw InputError(option.key + " has no value");
+    if (!node.IsScalar()) {
+      throw InputError(option.key + " takes one value; lists of values belong under `sweep:`");
+    }
+    return parse_setting(option, node.Scalar());
+  }
+
+  void read_entry(const YAML::Node& key, const YAML::Node& value) {
+    visit(key);
+    if (lower(key.Scalar()) == "sweep") {
+      if (!value.IsMap()) throw InputError("sweep must be a map of keys to lists of values");
+      for (const auto& entry : value) read_axis(entry.first, entry.second);
+      return;
+    }
+    const Option& option = find_option(key.Scalar());
+    if (!study_.given.emplace(option.key, read_value(option, value)).second) {
+      throw InputError(option.key + " is set twice");
+    }
+  }
+
+  void read_axis(const YAML::Node& key, const YAML::Node& list) {
+    visit(key);
+    const Option& option = find_option(key.Scalar());
+    if (option.whole_job) {
+      throw InputError(option.key + " holds for the whole launch: set it outside `sweep:`");
+    }
+    if (is_swept(study_, option.key)) throw InputError(option.key + " is swept twice");
+    std::vector<Setting> values;
+    const auto add = [&](const YAML::Node& node) {
+      Setting value = read_value(option, node);
+      if (std::find(values.begin(), values.end(), value) != values.end()) {
+        throw InputError(fmt::format("{} lists {} twice; `repeats` repeats cases", option.key,
+                                     in_quotes(to_text(value))));
+      }
+      values.push_back(std::move(value));
+    };
+    if (list.IsSequence()) {
+      for (const YAML::Node& node : list) add(node);
+    } else {
+      add(list);
+    }
+    if (values.empty()) throw InputError(option.key + " has an empty list of values");
+    cases_ *= values.size();
+    if (cases_ > kMaxSweepCases) {
+      throw InputError(fmt::format("the sweep has more than {} cases", kMaxSweepCases));
+    }
+    study_.axes.push_back({option.key, std::move(values)});
+  }
+
+  StudyConfig study_;
+  std::size_t cases_ = 1;
+  int line_ = 0;
+};
+
+}  // namespace
+
+StudyConfig read_study(const std::filesystem::path& file) {
+  return parse_study(read_text_file(file, kMaxConfigBytes), file.string());
+}
+
+StudyConfig parse_study(const std::string& yaml, const std::string& origin) {
+  const auto at = [&](int line) { return line > 0 ? fmt::format("{}:{}", origin, line) : origin; };
+  StudyParser parser;
+  try {
+    return parser.parse(yaml);
+  } catch (const YAML::Exception& error) {
+    const bool has_tabs = yaml.find("\n\t") != std::string::npos;
+    throw InputError(fmt::format("{}: not valid YAML: {}{}", at(error.mark.line + 1), error.msg,
+                                 has_tabs ? " (indent with spaces, not tabs)" : ""));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", at(parser.line()), error.what()));
+  }
+}
+
+void apply_flags(StudyConfig& study, const Settings& flags) {
+  check_one_batch_key({flags, {}});
+  const auto forget = [&](const std::string& key) {
+    study.given.erase(key);
+    std::erase_if(study.axes, [&](const SweepAxis& axis) { return axis.key == key; });
+  };
+  for (const auto& [key, value] : flags) {
+    if (key == "batch_size") forget("global_batch");
+    if (key == "global_batch") forget("batch_size");
+    forget(key);
+    study.given[key] = value;
+  }
+}
+
+std::vector<StudyCase> expand(const StudyConfig& study) {
+  Settings base = default_settings();
+  for (const auto& [key, value] : study.given) base[key] = value;
+  std::vector<StudyCase> cases = {{"", base}};
+  for (const SweepAxis& axis : study.axes) {
+    std::vector<StudyCase> longer;
+    for (const StudyCase& start : cases) {
+      for (const Setting& value : axis.values) {
+        StudyCase& next = longer.emplace_back(start);
+        next.name += fmt::format("{}{}={}", next.name.empty() ? "" : ",", axis.key, to_text(value));
+        next.settings[axis.key] = value;
+      }
+    }
+    cases = std::move(longer);
+  }
+  return cases;
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "dist/launch.hpp"
+#include "dist/meeting.hpp"
+#include "results/result.hpp"
+#include "runtime/periodic.hpp"
+#include "runtime/watchdog.hpp"
+
+namespace ddpbench {
+
+/// Why a job ends early.
+struct Stop {
+  Status status = Status::failed;
+  int exit_code = 1;
+  std::string message;
+};
+
+Stop stop_for(const std::exception& error);
+
+/// The ranks of one launch, which start together and end together.
+///
+/// A rank that fails, stalls or gets a signal posts a Stop. A thread on every rank watches for it,
+/// as the main thread may be stuck in a collective; rank 0 saves what was measured, and all exit.
+class Job {
+ public:
+  /// With a `refusal` the rank joins only to end the job with it, so that one message is printed.
+  Job(Launch launch, double timeout_s, std::optional<Stop> refusal = std::nullopt);
+
+  const Launch& launch() const { return launch_; }
+  /// All launched ranks.
+  Meeting& everyone() { return *everyone_; }
+
+  /// Restarts the timeout, and names the phase for its message.
+  void progress(std::string phase) { watchdog_.progress(std::move(phase), host_ms()); }
+  void idle() { watchdog_.idle(); }
+
+  /// What rank 0 does before it exits on a Stop, on another thread.
+  void on_stop(std::function<void(const Stop&)> save);
+
+  /// Runs `work`. If it throws, the whole job ends here, before anything is unwound that a peer's
+  /// collective might block.
+  template <class Work>
+  decltype(auto) guarded(Work&& work) {
+    try {
+      return std::forward<Work>(work)();
+    } catch (const std::exception& error) {
+      fail(stop_for(error));
+    }
+  }
+  [[noreturn]] void fail(Stop stop);
+
+  /// The normal end, on every rank.
+  void leave();
+
+ private:
+  void listen();
+  std::optional<Store> control();
+  void supervise();
+  [[noreturn]] void end_job(Stop stop, bool posted);
+
+  Launch launch_;
+  double timeout_s_;
+  std::optional<Stop> refusal_;
+  Watchdog watchdog_;
+  std::optional<Meeting> everyone_;
+  std::mutex control_mutex_;
+  std::optional<Store> control_;
+  std::mutex ending_mutex_;
+  std::function<void(const Stop&)> save_;
+  // Apart, because a call to the store does not return while its host is frozen.
+  std::optional<Periodic> supervisor_;
+  std::optional<Periodic> listener_;
+};
+
+}  // namespace ddpbench

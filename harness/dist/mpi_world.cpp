@@ -1,0 +1,159 @@
+#include "dist/mpi_world.hpp"
+
+#include <fmt/format.h>
+#include <mpi.h>
+
+#include <array>
+#include <cstdlib>
+#include <thread>
+
+#include "dist/transport.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench::mpi {
+namespace {
+
+// MPI counts are ints.
+constexpr std::size_t kPieceBytes = 1024 * kMiB;
+constexpr double kSpinMs = 0.05;
+constexpr double kLongestNapMs = 0.5;
+
+void check(int status) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  throw std::runtime_error(fmt::format("MPI: {}", text.data()));
+}
+
+/// Starts a collective and waits for it. MPI_Wait would spin and take the core from computing
+/// ranks; here naps grow with the wait, which they lengthen by a few percent at most.
+void complete(const auto& start) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(start(&request));
+  const double began = host_ms();
+  double last_nap = began;
+  while (true) {
+    int done = 0;
+    const double before = host_ms();
+    check(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+    if (done != 0) return;
+    const double now = host_ms();
+    // A slow test has moved data, so more is likely to be there.
+    if (now - before > kSpinMs / 5) last_nap = now;
+    if (now - last_nap < kSpinMs / 5 || now - began < kSpinMs) continue;
+    sleep_ms(std::min(kLongestNapMs, (now - began) / 50));
+    last_nap = host_ms();
+  }
+}
+
+template <c10::ScalarType kType>
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's.
+void add_16_bit(void* addend, void* sum, int* count, MPI_Datatype* /*type*/) {
+  add_values(sum, addend, static_cast<std::size_t>(*count), kType);
+}
+
+class MpiTransport final : public Transport {
+ public:
+  explicit MpiTransport(int size) {
+    MPI_Group world = MPI_GROUP_NULL;
+    MPI_Group members = MPI_GROUP_NULL;
+    int range[1][3] = {{0, size - 1, 1}};  // NOLINT(modernize-avoid-c-arrays): MPI's type.
+    check(MPI_Comm_group(MPI_COMM_WORLD, &world));
+    check(MPI_Group_range_incl(world, 1, range, &members));
+    check(MPI_Comm_create_group(MPI_COMM_WORLD, members, size, &communicator_));
+    MPI_Group_free(&members);
+    MPI_Group_free(&world);
+    check(MPI_Op_create(add_16_bit<c10::kHalf>, 1, &add_half_));
+    check(MPI_Op_create(add_16_bit<c10::kBFloat16>, 1, &add_bfloat16_));
+  }
+  ~MpiTransport() override {
+    MPI_Op_free(&add_half_);
+    MPI_Op_free(&add_bfloat16_);
+    MPI_Comm_free(&communicator_);
+  }
+  MpiTransport(const MpiTransport&) = delete;
+  MpiTransport& operator=(const MpiTransport&) = delete;
+
+  std::string name() const override { return "mpi"; }
+
+  void all_reduce(Bytes values, c10::ScalarType type) override {
+    const auto sum = sum_of(type);
+    in_pieces(values, kPieceBytes, [&](Bytes piece) {
+      const auto count = static_cast<int>(piece.size() / c10::elementSize(type));
+      complete([&](MPI_Request* request) {
+        return MPI_Iallreduce(MPI_IN_PLACE, piece.data(), count, sum.first, sum.second,
+                              communicator_, request);
+      });
+    });
+  }
+
+  void broadcast(Bytes values, int root) override {
+    in_pieces(values, kPieceBytes, [&](Bytes piece) {
+      complete([&](MPI_Request* request) {
+        return MPI_Ibcast(piece.data(), static_cast<int>(piece.size()), MPI_BYTE, root,
+                          communicator_, request);
+      });
+    });
+  }
+
+  void all_gather(Bytes all, Bytes own) override {
+    const auto count = static_cast<int>(own.size());
+    complete([&](MPI_Request* request) {
+      return MPI_Iallgather(own.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, communicator_,
+                            request);
+    });
+  }
+
+ private:
+  std::pair<MPI_Datatype, MPI_Op> sum_of(c10::ScalarType type) const {
+    if (type == c10::kFloat) return {MPI_FLOAT, MPI_SUM};
+    if (type == c10::kDouble) return {MPI_DOUBLE, MPI_SUM};
+    if (type == c10::kHalf) return {MPI_UINT16_T, add_half_};
+    if (type == c10::kBFloat16) return {MPI_UINT16_T, add_bfloat16_};
+    throw std::logic_error(fmt::format("cannot sum values of type {}", c10::toString(type)));
+  }
+
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+  MPI_Op add_half_ = MPI_OP_NULL;
+  MPI_Op add_bfloat16_ = MPI_OP_NULL;
+};
+
+}  // namespace
+
+void start(const Launch& launch) {
+  int provided = 0;
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  if (provided < MPI_THREAD_SERIALIZED) throw std::runtime_error("this MPI does not allow threads");
+  int size = 0;
+  check(MPI_Comm_size(MPI_COMM_WORLD, &size));
+  if (size != launch.size) {
+    throw InputError(fmt::format("{} started {} ranks, but {} sees {}: use that library's mpirun",
+                                 launch.launcher, launch.size, library_version(), size));
+  }
+}
+
+void finish() { MPI_Finalize(); }
+
+std::string broadcast(std::string text) {
+  auto length = static_cast<int>(text.size());
+  check(MPI_Bcast(&length, 1, MPI_INT, 0, MPI_COMM_WORLD));
+  text.resize(static_cast<std::size_t>(length));
+  check(MPI_Bcast(text.data(), length, MPI_CHAR, 0, MPI_COMM_WORLD));
+  return text;
+}
+
+std::unique_ptr<Transport> make_transport(int size) { return std::make_unique<MpiTransport>(size); }
+
+std::string library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string_view whole = text.data();
+  return std::string(trim(whole.substr(0, whole.find_first_of(",\n"))));
+}
+
+}  // namespace ddpbench::mpi

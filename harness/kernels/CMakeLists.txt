@@ -1,0 +1,8 @@
+ddpbench_library(kernels PUBLIC ddpbench_support)
+ddpbench_uses_torch(ddpbench_kernels)
+if(DDPBENCH_CUDA)
+  target_sources(ddpbench_kernels PRIVATE spin.cu)
+  if(DDPBENCH_WERROR)
+    target_compile_options(ddpbench_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+  endif()
+endif()

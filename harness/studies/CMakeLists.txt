@@ -1,0 +1,2 @@
+ddpbench_library(studies PUBLIC ddpbench_train ddpbench_machine ddpbench_report)
+ddpbench_uses_torch(ddpbench_studies PRECOMPILED admission.cpp inputs.cpp measure.cpp session.cpp)

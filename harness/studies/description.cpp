@@ -1,0 +1,78 @@
+#include "studies/description.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "results/caveats.hpp"
+#include "studies/pace.hpp"
+#include "train/queue_depth.hpp"
+
+namespace ddpbench {
+namespace {
+
+void add_caveats(Result& result, const Session& session, const Config& config) {
+  const bool on_gpu = session.device().gpu().has_value();
+  const auto images = session.inputs().images(config);
+  for (const auto& [caveat, holds] : std::initializer_list<std::pair<const char*, bool>>{
+           {"cpu", !on_gpu},
+           {"shared_gpu", session.shares_gpu() && config.world_size > 1},
+           {"injected", config.inject.ms > 0},
+           {"timed_workload", config.workload == "timed"},
+           {"forced_collectives", config.force_collectives && config.world_size == 1},
+           {"synthetic_data", !images},
+           {"data_in_page_cache", images && fits_page_cache(*images)},
+           {"memory_limited", on_gpu && config.memory_limit_mib},
+       }) {
+    if (holds) add_caveat(result, caveat);
+  }
+}
+
+}  // namespace
+
+int loader_workers(const Config& config, double usable_cores, bool on_gpu) {
+  constexpr int kMostWorkers = 64;
+  // A GPU rank keeps one core for launching kernels; a CPU rank needs most of them for the model.
+  const double spare = on_gpu ? usable_cores - 1 : usable_cores / 4;
+  return config.workers.value_or(std::clamp(static_cast<int>(spare), 1, kMostWorkers));
+}
+
+int steps_to_turn_queue_over(const Config& config) {
+  return kSetUpSteps + (config.synthetic() ? 0 : 2 * (kHostBatches + kDeviceBatches));
+}
+
+Result describe_case(const Session& session, const Config& config, const Survey& survey) {
+  const auto gpu = session.device().gpu();
+  Result result{.warnings = survey.warnings,
+                .label = session.label(),
+                .started_at = utc_now(),
+                .config = config.stored,
+                .precision_effective = effective_precision(config.precision, gpu),
+                .machine = survey.machine,
+                .software = software_of(session.device()),
+                .startup_s = session.startup()};
+  add_caveats(result, session, config);
+  if (survey.starved_by_binding) add_caveat(result, "cpu_binding");
+  for (int rank = 0; rank < config.world_size; ++rank) {
+    const Seat& seat = session.seats().at(rank);
+    result.ranks.push_back({.rank = rank, .host = seat.host, .device = seat.device});
+    if (gpu) result.ranks.back().gpu = seat.gpu_name;
+  }
+  if (const auto images = session.inputs().images(config)) {
+    result.loader = {
+        .workers = loader_workers(config, survey.cpus_of(0).usable_cores, gpu.has_value()),
+        .images = static_cast<std::int64_t>(images->size()),
+        .classes = static_cast<std::int64_t>(images->classes.size()),
+        .size_mib = images->size_mib};
+    result.warnings.insert(result.warnings.end(), images->warnings.begin(), images->warnings.end());
+  }
+  if (const int least = steps_to_turn_queue_over(config); config.warmup.value_or(least) < least) {
+    result.warnings.push_back(fmt::format(
+        "A warm-up under {} steps leaves {} in the measured steps; --warmup auto avoids that.",
+        least,
+        *config.warmup < kSetUpSteps ? "one-time set-up work" : "batches loaded during start-up"));
+  }
+  return result;
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "config/config.hpp"
+#include "data/image_folder.hpp"
+
+namespace ddpbench {
+
+/// The files that a launch's configurations read.
+class Inputs {
+ public:
+  /// Indexes the data and checks the weights. Throws InputError, naming the file.
+  void prepare(const Config& config);
+
+  /// Of a prepared configuration; null for synthetic data.
+  std::shared_ptr<const ImageFolder> images(const Config& config) const;
+  /// ImageNet's 1,000, so that a small data set trains the same model, or more if it has more.
+  std::int64_t classes(const Config& config) const;
+
+ private:
+  std::map<std::string, std::shared_ptr<const ImageFolder>> folders_;
+};
+
+}  // namespace ddpbench

@@ -1,0 +1,271 @@
+#include "studies/measure.hpp"
+
+#include <ATen/Parallel.h>
+#include <fmt/format.h>
+
+#include "machine/telemetry.hpp"
+#include "results/caveats.hpp"
+#include "studies/admission.hpp"
+#include "studies/description.hpp"
+#include "studies/pace.hpp"
+#include "studies/rank_report.hpp"
+#include "studies/recorder.hpp"
+#include "support/errors.hpp"
+#include "support/log.hpp"
+#include "train/trainer.hpp"
+
+namespace ddpbench {
+namespace {
+
+/// One case on one rank. Its parts are members so that an error unwinds none of them.
+class CaseRun {
+ public:
+  CaseRun(Session& session, const CaseRequest& request)
+      : session_(session),
+        job_(session.job()),
+        device_(session.device()),
+        request_(request),
+        config_(request.config),
+        meeting_(job_.everyone().store(), request.key, session.rank(), config_.world_size) {}
+  ~CaseRun() { job_.on_stop({}); }
+  CaseRun(const CaseRun&) = delete;
+  CaseRun& operator=(const CaseRun&) = delete;
+
+  Status run() {
+    std::optional<Stop> stop;
+    try {
+      stop = execute();
+    } catch (const std::exception& error) {
+      if (!is_out_of_memory(error)) throw;
+      const std::string message = out_of_memory_message(config_, device_);
+      if (config_.world_size > 1) throw OutOfMemoryError(message);
+      recorder_.reset();
+      stop = {.status = Status::out_of_memory, .message = message};
+    }
+    if (stop && record_) log::error(stop->message);
+    job_.on_stop({});
+    conclude(stop);
+    return stop ? stop->status : Status::complete;
+  }
+
+ private:
+  std::optional<Stop> execute() {
+    survey();
+    device_.limit_memory(config_.memory_limit_mib);
+    if (config_.distributed()) {
+      job_.progress("connecting the ranks for their first collective");
+      group_ = &session_.group(config_.world_size);
+      stopwatch_.lap("connect");
+    }
+    if (auto refusal = admit(session_, meeting_, config_, request_.survive_out_of_memory)) {
+      return refusal;
+    }
+    if (request_.survive_out_of_memory || !request_.config.batch_size)
+      stopwatch_.lap("trial_steps");
+    build();
+    warm_up();
+    return check_in(measure());
+  }
+
+  void edit(const std::function<void(Result&)>& change) {
+    if (record_) record_->edit(change);
+  }
+
+  void conclude(const std::optional<Stop>& stop) {
+    if (!record_) return;
+    record_->finish(stop ? stop->status : Status::complete,
+                    stop ? std::optional(stop->message) : std::nullopt);
+    log::clear_progress();
+    request_.show(record_->result());
+    record_->save();
+  }
+
+  void survey() {
+    job_.progress("taking the machine's inventory");
+    const auto images = session_.inputs().images(config_);
+    const Survey survey = survey_machine(meeting_, job_.launch().launcher,
+                                         images ? std::optional(images->root) : std::nullopt);
+    usable_cores_ = survey.cpus_of(meeting_.rank()).usable_cores;
+    if (!environment("OMP_NUM_THREADS")) {
+      at::set_num_threads(device_.gpu() ? 1 : std::max(1, static_cast<int>(usable_cores_)));
+    }
+    if (const auto gpu = device_.gpu()) {
+      telemetry_.emplace(gpu->pci_bus_id);
+    } else {
+      telemetry_.emplace(std::nullopt);
+    }
+    stopwatch_.lap("inventory");
+    if (meeting_.rank() != 0) return;
+    Result result = describe_case(session_, config_, survey);
+    result.case_name = request_.name;
+    result.repeat = request_.repeat;
+    for (const std::string& warning : result.warnings) session_.warn_once(warning);
+    record_.emplace(request_.folder, std::move(result));
+    job_.on_stop([this](const Stop& stop) {
+      sleep_ms(2 * Recorder::kPeriod.count());  // For the steps that are still on their way.
+      conclude(stop);
+    });
+  }
+
+  void build() {
+    job_.progress("building the model");
+    const std::int64_t classes = session_.inputs().classes(config_);
+    timeline_.emplace(make_clock(device_.gpu().has_value()));
+    trainer_.emplace(config_, classes, device_, group_, *timeline_);
+    device_.synchronize();
+    stopwatch_.lap("model");
+
+    job_.progress("starting the loader");
+    if (const auto images = session_.inputs().images(config_)) {
+      const int workers = loader_workers(config_, usable_cores_, device_.gpu().has_value());
+      feed_ = make_loader_feed(config_, images, workers, meeting_.rank(), device_);
+    } else {
+      feed_ = make_synthetic_feed(config_, classes, meeting_.rank(), device_);
+    }
+    edit([&](Result& result) {
+      const std::int64_t batch = config_.batch_size.value();
+      result.summary = {.world_size = config_.world_size,
+                        .batch_size = batch,
+                        .global_batch = batch * config_.world_size * config_.accumulate,
+                        .gflop_per_image = trainer_->model().gflop_per_image()};
+      if (group_ == nullptr) return;
+      result.allreduce = {.transport = group_->transport()};
+      if (group_->transport() == "store" && group_->size() > 1)
+        add_caveat(result, "test_transport");
+    });
+    if (record_) record_->save();
+    recorder_.emplace(job_, meeting_, device_, *timeline_, record_ ? &*record_ : nullptr,
+                      config_.steps);
+    meeting_.barrier();
+    stopwatch_.lap("loader");
+  }
+
+  void step(const char* stage, std::int64_t number) {
+    job_.progress(fmt::format("in {} step {}", stage, number));
+    trainer_->step(*feed_);
+    timeline_->end_step();
+  }
+
+  /// Takes `fixed` steps, or as many as rank 0's `more` asks for. Rank 0 answers one step before
+  /// the others listen, so their devices never wait for the answer.
+  std::int64_t take_steps(std::optional<int> fixed,
+                          const std::function<void(std::int64_t)>& one_step,
+                          const std::function<std::int64_t(std::int64_t)>& more) {
+    std::int64_t planned = fixed.value_or(1);
+    for (std::int64_t done = 0; done < planned;) {
+      const bool last_planned = !fixed && done + 1 == planned;
+      if (last_planned && meeting_.rank() == 0) meeting_.announce(std::to_string(more(planned)));
+      one_step(done++);
+      if (last_planned) planned += std::stoll(meeting_.hear());
+    }
+    return planned;
+  }
+
+  void warm_up() {
+    double seconds = 0;
+    bool settled = false;
+    timeline_->start();
+    const std::int64_t steps = take_steps(
+        config_.warmup,
+        [&](std::int64_t number) {
+          step("warm-up", number);
+          if (number > 0) return;
+          device_.synchronize();
+          seconds = stopwatch_.lap("first_step");
+        },
+        [&](std::int64_t /*planned*/) {
+          const std::vector<double> step_ms = recorder_->warmup_ms();
+          settled = steps_have_settled(step_ms);
+          return more_warmup_steps(step_ms, steps_to_turn_queue_over(config_));
+        });
+    device_.synchronize();
+    recorder_->measure_after(steps);
+    seconds += stopwatch_.lap("warmup");
+    edit([&](Result& result) {
+      result.warmup = {steps, seconds, config_.warmup ? std::nullopt : std::optional(settled)};
+      if (!config_.warmup && !settled) add_caveat(result, "warmup_unsettled");
+      for (const auto& phase : stopwatch_.phases().seconds)
+        result.startup_s.seconds.push_back(phase);
+    });
+  }
+
+  RankReport measure() {
+    const at::Tensor skipped_before = trainer_->optimizer().skipped_updates();
+    at::Tensor first_loss;
+    device_.reset_peak_memory();
+    telemetry_->start();
+    device_.synchronize();
+    const double began_ms = host_ms();
+    timeline_->start();
+    const std::int64_t steps = take_steps(
+        config_.steps,
+        [&](std::int64_t number) {
+          step("measured", number);
+          if (number == 0) first_loss = trainer_->loss();
+        },
+        [&](std::int64_t planned) { return more_measured_steps(planned, host_ms() - began_ms); });
+    device_.synchronize();
+    const double elapsed_ms = host_ms() - began_ms;
+
+    const MemoryPeak memory = device_.peak_memory();
+    RankReport report{.own = {.host_clock_step_ms = elapsed_ms / static_cast<double>(steps),
+                              .peak_allocated_mib = memory.allocated_mib,
+                              .peak_reserved_mib = memory.reserved_mib,
+                              .peak_host_mib = peak_host_mib(),
+                              .telemetry = telemetry_->stop()},
+                      .steps = steps,
+                      .first_loss = first_loss.item<double>(),
+                      .last_loss = trainer_->loss().item<double>(),
+                      .fingerprint = parameter_fingerprint(trainer_->model()),
+                      .corrupt = feed_->corrupt()};
+    if (skipped_before.defined()) {
+      report.skipped_updates =
+          (trainer_->optimizer().skipped_updates() - skipped_before).item<long>();
+    }
+    return report;
+  }
+
+  std::optional<Stop> check_in(const RankReport& own) {
+    job_.progress("collecting the ranks' steps");
+    recorder_->finish(own.steps);
+    const std::vector<RankReport> reports = gather_reports(meeting_, own);
+    edit([&](Result& result) { add_reports(result, reports); });
+    if (const auto rank = first_diverged_replica(reports)) {
+      return Stop{.message =
+                      fmt::format("rank {}'s parameters differ from rank 0's after training: "
+                                  "the all-reduce or a device computes wrongly",
+                                  *rank)};
+    }
+    return std::nullopt;
+  }
+
+  Session& session_;
+  Job& job_;
+  const Device& device_;
+  const CaseRequest& request_;
+  Config config_;
+  Meeting meeting_;
+  Stopwatch stopwatch_;
+  double usable_cores_ = 1;
+  Group* group_ = nullptr;
+  std::optional<RunRecord> record_;
+  std::optional<TelemetrySampler> telemetry_;
+  std::optional<Timeline> timeline_;
+  std::optional<Trainer> trainer_;
+  std::unique_ptr<Feed> feed_;
+  std::optional<Recorder> recorder_;
+};
+
+}  // namespace
+
+Status measure_case(Session& session, const CaseRequest& request) {
+  Status status = Status::failed;
+  {
+    CaseRun run(session, request);
+    status = session.job().guarded([&] { return run.run(); });
+  }
+  session.job().guarded([&] { session.device().release_memory(); });
+  return status;
+}
+
+}  // namespace ddpbench

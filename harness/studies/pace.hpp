@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+// When `warmup: auto` and `steps: auto` end. Rank 0 applies these rules and tells the others.
+namespace ddpbench {
+
+/// Autotuning and DDP's rebuild of its buckets make the first two steps unlike the rest.
+inline constexpr int kSetUpSteps = 2;
+
+/// Whether the latest steps take as long as those before them, within 2% or within their noise.
+bool steps_have_settled(std::span<const double> step_ms);
+
+/// How many more warm-up steps to run before asking again; 0 ends the warm-up, once steps have
+/// settled after at least `least_steps`, or after 30 s.
+std::int64_t more_warmup_steps(std::span<const double> step_ms, int least_steps);
+
+/// The same for measured steps, of which there will be `steps` when the answer takes effect.
+std::int64_t more_measured_steps(std::int64_t steps, double elapsed_ms);
+
+/// How many steps of this length the run will measure.
+std::int64_t expected_steps(std::optional<int> requested, double step_ms);
+
+}  // namespace ddpbench

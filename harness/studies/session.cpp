@@ -1,0 +1,150 @@
+#include "studies/session.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "dist/group.hpp"
+#include "dist/mpi_world.hpp"
+#include "machine/cpus.hpp"
+#include "support/errors.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+Phases time_before_main() {
+  Phases phases;
+  if (const auto seconds = process_age_s()) phases.seconds.emplace_back("load_libraries", *seconds);
+  return phases;
+}
+
+/// NCCL refuses two ranks on one GPU unless they seem to be on different hosts.
+void pose_as_own_host(const Launch& launch) {
+  setenv("NCCL_HOSTID", fmt::format("{}-rank{}", host_name(), launch.rank).c_str(), 1);
+  if (!launch.single_host) return;
+  setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+  setenv("NCCL_IB_DISABLE", "1", 0);
+}
+
+}  // namespace
+
+Software software_of(const Device& device) {
+  Software versions = device.software();
+  versions["mpi"] = mpi::library_version();
+  return versions;
+}
+
+Session::Session(const Launch& launch, JobConfig config)
+    : startup_(time_before_main()), config_(std::move(config)), job_(launch, config_.timeout_s) {
+  stopwatch_.lap("join_ranks");
+}
+
+Session::~Session() = default;
+
+std::vector<Config> Session::start(const std::vector<Settings>& cases) {
+  const int launched = job_.launch().size;
+  for (const Settings& settings : cases) {
+    job_.progress("reading the data set and the weights");
+    inputs_.prepare(make_config(settings, launched, /*on_gpu=*/false));
+  }
+  check_ranks_agree(cases);
+  stopwatch_.lap("read_inputs");
+
+  job_.progress("opening the device");
+  take_seat();
+  stopwatch_.lap("open_device");
+  for (const auto& phase : stopwatch_.phases().seconds) startup_.seconds.push_back(phase);
+
+  std::vector<Config> configs;
+  configs.reserve(cases.size());
+  for (const Settings& settings : cases) {
+    configs.push_back(make_config(settings, launched, device_->gpu().has_value()));
+  }
+  return configs;
+}
+
+void Session::check_ranks_agree(const std::vector<Settings>& cases) {
+  // A line per key, so that the message can name the one that differs. Paths may differ by host.
+  std::map<std::string, std::string> facts = {{"the ddpbench version", ddpbench_version()}};
+  for (const Settings& settings : cases) {
+    for (const auto& [key, value] : settings) {
+      if (key != "data" && key != "weights" && key != "label") facts[key] += to_text(value) + " ";
+    }
+    const auto images = inputs_.images(make_config(settings, job_.launch().size, false));
+    facts["the number of images in data"] += std::to_string(images ? images->size() : 0) + " ";
+  }
+  std::string own;
+  for (const auto& [key, text] : facts)
+    own += fmt::format("{}={}\n", key, std::hash<std::string>{}(text));
+  const std::string first = job_.everyone().all_gather(own).front();
+  for (const auto line : split(own, '\n')) {
+    if (first.find(line) != std::string::npos) continue;
+    throw InputError(fmt::format("rank {} on {} and rank 0 disagree on {}", rank(), host_name(),
+                                 line.substr(0, line.find('='))));
+  }
+}
+
+std::optional<Gpu> Session::choose_gpu() const {
+  if (config_.device == "cpu") return std::nullopt;
+  const GpuSearch found = find_gpus();
+  // A launcher may show each rank only its own GPU, so the local rank is not always an index.
+  if (found.count > 0) return describe_gpu(job_.launch().local_rank % found.count);
+  if (config_.device == "cuda") throw InputError("device is cuda, but " + found.why_none);
+  log::info("running on the CPU: " + found.why_none);
+  return std::nullopt;
+}
+
+void Session::take_seat() {
+  const std::optional<Gpu> gpu = choose_gpu();
+  const Gpu known = gpu.value_or(Gpu{});
+  const Seat own{host_name(), gpu ? fmt::format("cuda:{}", gpu->index) : "cpu", known.uuid,
+                 known.pci_bus_id, known.name};
+  std::vector<std::string> local_gpus;
+  int place_on_host = 0;
+  for (const std::string& text : job_.everyone().all_gather(own.encode())) {
+    const Seat& seat = seats_.emplace_back(Seat::decode(text));
+    if (seat.host != own.host) continue;
+    if (static_cast<int>(seats_.size()) <= rank()) ++place_on_host;
+    local_gpus.push_back(seat.gpu_bus_id);
+  }
+  shares_gpu_ = check_seats(seats_, config_.share_gpu);
+  if (shares_gpu_) pose_as_own_host(job_.launch());
+  if (config_.bind_cores) bind_to_share(place_on_host, local_gpus);
+  device_ = open_device(gpu);
+}
+
+Group& Session::group(int size) {
+  std::unique_ptr<Group>& group = groups_[size];
+  if (group) return *group;
+  const GroupPlace place{job_.everyone().store(), fmt::format("group{}", size), rank(), size};
+#if DDPBENCH_CUDA
+  if (device_->gpu()) {
+    group = make_nccl_group(place, device_->torch_device(), config_.timeout_s);
+    return *group;
+  }
+#endif
+  group = make_host_group(
+      place, job_.launch().has_mpi
+                 ? mpi::make_transport(size)
+                 : make_store_transport(Meeting(place.store.connect_again(),
+                                                place.name + "-transport", rank(), size)));
+  return *group;
+}
+
+void Session::warn_once(const std::string& warning) {
+  if (warned_.insert(warning).second) log::warn(warning);
+}
+
+void Session::end() {
+  job_.guarded([&] {
+    job_.idle();
+    job_.everyone().barrier();
+    job_.progress("closing the process groups");
+    while (!groups_.empty()) groups_.erase(groups_.begin());
+  });
+  job_.leave();
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "results/intervals.hpp"
+#include "timing/clock.hpp"
+
+namespace ddpbench {
+
+/// Records what one rank does in each step, without waiting for the device.
+class Timeline {
+ public:
+  /// Records nothing.
+  Timeline() = default;
+  explicit Timeline(std::unique_ptr<Clock> clock) : clock_(std::move(clock)) {}
+
+  /// Starts a step now. Later steps start where the one before ends, so no time goes unrecorded.
+  void start();
+  void end_step();
+
+  /// Runs `work` as one interval of the current step. Callable from any thread.
+  template <class Work>
+  void record(Activity activity, Work&& work, std::int64_t bytes = 0) {
+    Mark begin = mark();
+    std::forward<Work>(work)();
+    add({activity, bytes, std::move(begin), mark()});
+  }
+  void record_moment(Activity activity);
+
+  /// The steps that the device has finished since the last call. One thread at a time.
+  std::vector<RankStep> take_finished();
+
+ private:
+  struct Mark {
+    Clock::Stamp stamp;
+    double queued_ms = 0;
+  };
+  struct Span {
+    Activity activity;
+    std::int64_t bytes;
+    Mark begin;
+    Mark end;
+  };
+  struct Step {
+    Mark begin;
+    Mark end;
+    bool follows_previous = false;
+    std::vector<Span> spans;
+  };
+
+  Mark mark();
+  void add(Span span);
+  RankStep resolve(const Step& step);
+
+  std::unique_ptr<Clock> clock_;
+  std::mutex mutex_;
+  Step current_;
+  std::deque<Step> queued_;
+  double last_transfer_end_ms_ = 0;
+};
+
+}  // namespace ddpbench

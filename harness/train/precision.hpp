@@ -1,0 +1,31 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <torch/nn/module.h>
+
+#include "config/config.hpp"
+
+namespace ddpbench {
+
+/// Sets PyTorch's process-wide switches for TF32 and cuDNN autotuning.
+void set_backend_switches(const Config& config);
+
+/// Gives the model its device, type and layout.
+void place_model(torch::nn::Module& model, const Config& config, c10::Device device);
+
+/// Gives images the model's type and layout; free if they have them.
+at::Tensor as_input(const at::Tensor& images, const Config& config);
+
+/// `torch.autocast` for fp16 and bf16, and nothing for the other precisions.
+class Autocast {
+ public:
+  Autocast(Precision precision, c10::DeviceType device);
+  ~Autocast();
+  Autocast(const Autocast&) = delete;
+  Autocast& operator=(const Autocast&) = delete;
+
+ private:
+  c10::DeviceType device_;
+};
+
+}  // namespace ddpbench

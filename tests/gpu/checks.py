@@ -1,0 +1,166 @@
+"""Every check that needs a GPU, then a short table. Needs one GPU with 40 GB, for about 10 minutes.
+
+Usage: python tests/gpu/checks.py [--photos FOLDER] [--out FOLDER] [CHECK...]
+Run tests/run.sh first: it builds the programs, and its Python has what this script needs.
+"""
+
+import argparse
+import os
+import re
+import statistics
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+os.environ["DDPBENCH_TEST_DEVICE"] = "cuda"
+sys.path[:0] = [str(TESTS), str(TESTS / "peers")]
+
+import program  # noqa: E402 (it reads the variable above)
+
+MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
+FULL_SIZE = {"data": "synthetic", "batch_size": 256, "precision": "amp", "channels_last": True}
+
+
+def pytest_row(process):
+    """Waits for a pytest, passes its output on, and returns its closing line."""
+    output = "".join(process.communicate())
+    print(output)
+    return output.strip().splitlines()[-1].strip("= "), process.returncode == 0
+
+
+def start_pytest(name):
+    return program.start(sys.executable, "-m", "pytest", "-q", "-rfEP", "--tb=short", TESTS / name)
+
+
+def shown_run(out, *arguments, ranks=1):
+    done = program.ddpbench("run", "--out", out, *arguments, ranks=ranks)
+    print(done.stderr, done.stdout, sep="")
+    assert done.returncode == 0
+    return program.read_result(out)
+
+
+def ledger_error(result):
+    """The worst gap between a rank's parts and the host clock, and the largest `other`, as shares."""
+    gaps, others = [], []
+    for rank in result["ranks"]:
+        total = sum(ms for ms in rank["ledger_ms"].values() if ms is not None)
+        gaps.append(abs(total / rank["host_clock_step_ms"] - 1))
+        others.append(abs(rank["ledger_ms"]["other"]) / total)
+    return max(gaps), max(others)
+
+
+def ledger_row(name, result):
+    gap, other = ledger_error(result)
+    return name, f"off by {gap:.2%}, other {other:.2%}", gap < 0.01 and other < 0.03
+
+
+def parity(folder, photos):
+    files = ["peers/test_parity_fp64.py", "peers/test_parity_precisions.py"]
+    for name, process in [(name, start_pytest(name)) for name in files]:
+        yield name, *pytest_row(process)
+
+
+def ledger(folder, photos):
+    yield "ledger, 2 NCCL ranks", *pytest_row(start_pytest("integration/test_ledger.py"))
+
+
+def behaviour(folder, photos):
+    yield "memory, host-bound, inventory", *pytest_row(start_pytest("gpu/test_on_gpu.py"))
+
+
+def main_job(folder, photos):
+    small = ["--share-gpu", "--batch-size", 8, "--warmup", 2, "--steps", 3]
+    eight = shown_run(folder / "eight", "--data", photos, *MAIN_JOB, *small, ranks=8)
+    facts = (eight["allreduce"]["transport"], len(eight["ranks"]), eight["summary"]["replicas_agree"])
+    collectives = eight["allreduce"]["sync_bn_collectives"]
+    good = facts == ("nccl", 8, True) and collectives == 106 and "shared_gpu" in eight["caveats"]
+    yield "main job, 8 ranks", f"replicas agree: {facts[2]}, {collectives} collectives", good
+    yield ledger_row("  its ledger", eight)
+    one = shown_run(folder / "one", "--data", photos, *MAIN_JOB)
+    summary = one["summary"]
+    figure = f"{summary['images_per_s']:.0f} images/s, {one['loader']['stall_share']:.0%} data wait"
+    yield "main job, 1 rank, full size", figure, summary["loss"]["last"] < summary["loss"]["first"]
+    yield ledger_row("  its ledger", one)
+
+
+def faithful(folder, photos):
+    import eager_baseline
+    import torch
+
+    cases = [(256, "fp32", False), (256, "amp", False), (256, "amp", True)]
+    for batch, precision, channels_last in [*cases, (128, "amp", True), (32, "amp", True)]:
+        name = f"batch {batch} {precision}{' channels-last' * channels_last}"
+        peer = eager_baseline.images_per_s(batch, precision, channels_last)
+        torch.cuda.empty_cache()
+        settings = {"batch_size": batch, "precision": precision, "channels_last": channels_last}
+        words = program.flags(FULL_SIZE | settings | {"warmup": 15, "steps": 50})
+        result = shown_run(folder / name, *words)
+        ours = result["summary"]["images_per_s"]
+        verdict = abs(ours / peer - 1) < 0.03 if batch == 256 else None
+        yield name, f"{ours:.0f} / PyTorch {peer:.0f} images/s = {ours / peer:.3f}", verdict
+        if batch == 256:
+            yield ledger_row("  its ledger", result)
+
+
+def overhead(folder, photos):
+    rounds = 3
+    for name, extra in (("plain", {}), ("SyncBatchNorm", {"sync_bn": True, "force_collectives": True})):
+        config = program.write_config(folder / "config.yaml", FULL_SIZE | extra | {"warmup": 8, "steps": 30})
+        done = program.execute(program.BUILD / "overhead_probe", config, folder / name, rounds)
+        print(done.stdout, done.stderr[-2000:] * (done.returncode != 0))
+        measured, bare = (
+            statistics.median(map(float, re.findall(rf"^{kind} (\S+)", done.stdout, re.M)))
+            for kind in ("measured", "bare")
+        )
+        cost = measured / bare - 1
+        yield f"cost of measuring, {name}", f"{measured:.2f} / {bare:.2f} ms = {cost:+.2%}", cost < 0.01
+        print(program.ddpbench("report", folder / name / "0").stdout)
+
+
+def loader_bound(folder, photos):
+    settings = FULL_SIZE | {"data": photos, "batch_size": 32, "workers": 4}
+    rates = []
+    for name in ("default", "long"):
+        result = shown_run(folder / name, *program.flags(settings))
+        rates.append(result["summary"]["images_per_s"])
+        settings["steps"] = 10 * result["summary"]["steps"]
+    good = abs(rates[0] / rates[1] - 1) < 0.05 and result["loader"]["stall_share"] > 0.1
+    yield "loader-bound, default / 10 x", f"{rates[0]:.0f} / {rates[1]:.0f} images/s", good
+
+
+CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, loader_bound]
+
+
+def main():
+    known = {check.__name__: check for check in CHECKS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help=", ".join(known))
+    parser.add_argument("--photos", default="generated", help="an ImageFolder")
+    parser.add_argument("--out", type=Path, help="keep the results in this folder")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.checks) - set(known):
+        parser.error(f"unknown check {unknown.pop()}")
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.checks or known:
+            folder = (arguments.out or Path(scratch)) / name
+            folder.mkdir(parents=True)
+            began = time.monotonic()
+            try:
+                for row in known[name](folder, arguments.photos):
+                    rows.append(row)
+                    print("->", *row, flush=True)
+            except Exception:
+                traceback.print_exc()
+                rows.append((name, "stopped by the error above", False))
+            print(f"{name} took {time.monotonic() - began:.0f} s", flush=True)
+    for name, figure, good in rows:
+        print(f"{ {True: 'ok', False: 'FAILED', None: ''}[good]:7}{name:36}{figure}")
+    return int(any(good is False for _, _, good in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

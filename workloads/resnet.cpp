@@ -1,0 +1,171 @@
+// ResNet v1.5 (He et al., 2015, with the stride on the 3x3 convolution), with torchvision's tensor
+// names and initialisation.
+
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "layers/batch_norm.hpp"
+#include "workloads/workload.hpp"
+
+namespace ddpbench {
+namespace {
+
+using at::Tensor;
+
+/// The activation at one point of the network, and the work up to there, for one image.
+struct Flow {
+  std::int64_t channels;
+  std::int64_t side;
+  std::int64_t multiply_adds = 0;
+
+  void shrink(std::int64_t stride) { side = (side + stride - 1) / stride; }
+};
+
+class Conv : public torch::nn::Module {
+ public:
+  Conv(Flow& flow, std::int64_t channels, std::int64_t kernel, std::int64_t stride)
+      : weight_(
+            register_parameter("weight", torch::empty({channels, flow.channels, kernel, kernel}))),
+        stride_(stride),
+        padding_(kernel / 2) {
+    flow.channels = channels;
+    flow.shrink(stride);
+    flow.multiply_adds += weight_.numel() * flow.side * flow.side;
+  }
+
+  /// Kaiming's normal distribution, by fan-out.
+  void initialize(at::Generator& random) {
+    const std::int64_t fan_out = weight_.numel() / weight_.size(1);
+    weight_.normal_(0, std::sqrt(2.0 / static_cast<double>(fan_out)), random);
+  }
+
+  Tensor forward(const Tensor& x) const { return at::conv2d(x, weight_, {}, stride_, padding_); }
+
+ private:
+  Tensor weight_;
+  std::int64_t stride_;
+  std::int64_t padding_;
+};
+
+struct ConvNorm {
+  ConvNorm(torch::nn::Module& owner, const std::string& conv_name, const std::string& norm_name,
+           Flow& flow, std::int64_t channels, std::int64_t kernel, std::int64_t stride)
+      : conv(owner.register_module(conv_name,
+                                   std::make_shared<Conv>(flow, channels, kernel, stride))),
+        norm(owner.register_module(norm_name, std::make_shared<BatchNorm>(channels))) {}
+
+  Tensor operator()(const Tensor& x) const { return norm->forward(conv->forward(x)); }
+
+  std::shared_ptr<Conv> conv;
+  std::shared_ptr<BatchNorm> norm;
+};
+
+std::shared_ptr<torch::nn::Module> add_folder(torch::nn::Module& owner, const std::string& name) {
+  return owner.register_module(name, std::make_shared<torch::nn::Module>());
+}
+
+class Block : public Layer {
+ public:
+  Block(Flow& flow, bool bottleneck, std::int64_t width, std::int64_t stride) {
+    Flow bypass = {flow.channels, flow.side};
+    if (bottleneck) {
+      add(flow, width, 1, 1);
+      add(flow, width, 3, stride);
+      add(flow, 4 * width, 1, 1);
+    } else {
+      add(flow, width, 3, stride);
+      add(flow, width, 3, 1);
+    }
+    if (stride != 1 || bypass.channels != flow.channels) {
+      downsample_.emplace(*add_folder(*this, "downsample"), "0", "1", bypass, flow.channels, 1,
+                          stride);
+      flow.multiply_adds += bypass.multiply_adds;
+    }
+  }
+
+  Tensor forward(const Tensor& input) override {
+    Tensor x = input;
+    for (const ConvNorm& unit : path_) {
+      x = unit(x);
+      if (&unit != &path_.back()) x.relu_();
+    }
+    return x.add_(downsample_ ? (*downsample_)(input) : input).relu_();
+  }
+
+ private:
+  void add(Flow& flow, std::int64_t channels, std::int64_t kernel, std::int64_t stride) {
+    const std::string number = std::to_string(path_.size() + 1);
+    path_.emplace_back(*this, "conv" + number, "bn" + number, flow, channels, kernel, stride);
+  }
+
+  std::vector<ConvNorm> path_;
+  std::optional<ConvNorm> downsample_;
+};
+
+struct Depth {
+  bool bottleneck;
+  std::array<int, 4> blocks;
+};
+
+class ResNet : public Workload {
+ public:
+  ResNet(const Depth& depth, std::int64_t image_size, std::int64_t classes)
+      : flow_{3, image_size}, stem_(*this, "conv1", "bn1", flow_, 64, 7, 2) {
+    flow_.shrink(2);
+    for (std::size_t stage = 0; stage < depth.blocks.size(); ++stage) {
+      const auto folder = add_folder(*this, "layer" + std::to_string(stage + 1));
+      for (int i = 0; i < depth.blocks[stage]; ++i) {
+        const int stride = stage > 0 && i == 0 ? 2 : 1;
+        blocks_.push_back(folder->register_module(
+            std::to_string(i),
+            std::make_shared<Block>(flow_, depth.bottleneck, 64 << stage, stride)));
+      }
+    }
+    const auto fc = add_folder(*this, "fc");
+    fc_weight_ = fc->register_parameter("weight", torch::empty({classes, flow_.channels}));
+    fc_bias_ = fc->register_parameter("bias", torch::empty({classes}));
+    flow_.multiply_adds += fc_weight_.numel();
+  }
+
+  void initialize(at::Generator& random) override {
+    const at::NoGradGuard no_grad;
+    for (const auto& module : modules(/*include_self=*/false)) {
+      if (auto* conv = module->as<Conv>()) conv->initialize(random);
+    }
+    const double bound = 1 / std::sqrt(static_cast<double>(flow_.channels));
+    fc_weight_.uniform_(-bound, bound, random);
+    fc_bias_.uniform_(-bound, bound, random);
+  }
+
+  /// Two operations per multiply-add, and backward counts as two forward passes.
+  Figure gflop_per_image() const override {
+    return 6e-9 * static_cast<double>(flow_.multiply_adds);
+  }
+
+  Tensor forward(const Tensor& images) override {
+    Tensor x = at::max_pool2d(stem_(images).relu_(), 3, 2, 1);
+    for (const auto& block : blocks_) x = block->forward(x);
+    return at::linear(at::adaptive_avg_pool2d(x, {1, 1}).flatten(1), fc_weight_, fc_bias_);
+  }
+
+ private:
+  Flow flow_;
+  ConvNorm stem_;
+  std::vector<std::shared_ptr<Block>> blocks_;
+  Tensor fc_weight_;
+  Tensor fc_bias_;
+};
+
+}  // namespace
+
+std::shared_ptr<Workload> make_resnet(const Config& config, std::int64_t classes) {
+  static const std::map<std::string, Depth> depths = {
+      {"resnet18", {false, {2, 2, 2, 2}}},  {"resnet34", {false, {3, 4, 6, 3}}},
+      {"resnet50", {true, {3, 4, 6, 3}}},   {"resnet101", {true, {3, 4, 23, 3}}},
+      {"resnet152", {true, {3, 8, 36, 3}}},
+  };
+  return std::make_shared<ResNet>(depths.at(config.workload), config.image_size, classes);
+}
+
+}  // namespace ddpbench
