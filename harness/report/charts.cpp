@@ -176,7 +176,9 @@ Chart rank_ledger_chart(const Result& run) {
     add_stack(plot, {.label = fmt::format("rank {}", rank.rank)}, rank.ledger_ms, step_ms, 1);
   }
   add_part_legend(plot);
-  return {"A rank that holds up the others shows on them as peer wait.", draw(plot)};
+  return {run.ranks.size() > 1 ? "A rank that holds up the others shows on them as peer wait."
+                               : "The parts of the mean step.",
+          draw(plot)};
 }
 
 Chart toggle_chart(const Study& study) {

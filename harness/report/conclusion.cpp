@@ -9,138 +9,28 @@
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
 #include "report/imported_text.hpp"
-#include "report/rank_tables.hpp"
 #include "report/run_text.hpp"
+#include "report/verdicts.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
 
+constexpr std::size_t kMostVerdicts = 3;
+
 using Lines = std::vector<std::string>;
 
-std::string named(const Side& side, const Case& group) {
-  return side.cases.size() == 1 ? side.name : fmt::format("{} ({})", side.name, group.name);
-}
-
-/// Up to three parts of at least `least` in size, the largest first.
-std::vector<std::pair<std::size_t, double>> largest_parts(const Ledger& ledger, double least) {
-  std::vector<std::pair<std::size_t, double>> parts;
-  for (std::size_t i = 0; i < kPartCount; ++i) {
-    const double ms = ledger.ms[i].value_or(0);
-    if (ms != 0 && std::abs(ms) >= least) parts.emplace_back(i, ms);
+/// Those that have a ratio, the highest first.
+std::vector<const Comparison*> ranked_comparisons(const Study& study) {
+  std::vector<const Comparison*> ranked;
+  for (const Comparison& comparison : study.comparisons) {
+    if (comparison.ratios.count > 0) ranked.push_back(&comparison);
   }
-  std::sort(parts.begin(), parts.end(),
-            [](const auto& a, const auto& b) { return std::abs(a.second) > std::abs(b.second); });
-  parts.resize(std::min<std::size_t>(3, parts.size()));
-  return parts;
-}
-
-/// The parts that make the gap, as means over the pairs.
-std::string why(const Comparison& comparison) {
-  if (comparison.ratios.with(Verdict::no_clear_difference) == comparison.ratios.count) return "";
-  const bool per_image =
-      std::any_of(comparison.pairs.begin(), comparison.pairs.end(),
-                  [](const Pair& pair) { return pair.gap && pair.gap->per_1000_images; });
-  Ledger sums;
-  double total = 0;
-  double count = 0;
-  for (const Pair& pair : comparison.pairs) {
-    const auto gap = gap_between(*pair.baseline, *pair.other, per_image);
-    if (!gap || gap->unattributed_ms) continue;
-    ++count;
-    total += gap->total_ms;
-    for (std::size_t i = 0; i < kPartCount; ++i) {
-      sums.ms[i] = sums.ms[i].value_or(0) + gap->parts_ms.ms[i].value_or(0);
-    }
-  }
-  Lines parts;
-  for (const auto& [part, ms] : largest_parts(sums, std::abs(total) / 10)) {
-    parts.push_back(fmt::format("{} {} in {}", quantity(std::abs(ms) / count, "ms"),
-                                ms < 0 ? "less" : "more", part_title(part)));
-  }
-  if (parts.empty()) return "";
-  return fmt::format(" Per {} it spends{} {}.", per_image ? "1,000 images" : "step",
-                     count > 1 ? ", on average," : "", listed(parts));
-}
-
-std::string one_pair(const Comparison& comparison, const Pair& pair, const Ratio& ratio) {
-  const std::string other = named(*comparison.other, *pair.other);
-  const std::string baseline = named(*comparison.baseline, *pair.baseline);
-  const std::string figures =
-      fmt::format("{} against {} images/s, a ratio of {}{}", number(pair.other->images_per_s),
-                  number(pair.baseline->images_per_s), times(ratio.value),
-                  ratio.ci95 ? " (95% interval " + span_of(ratio.ci95) + ")" : "");
-  if (ratio.verdict == Verdict::no_clear_difference) {
-    return fmt::format("{} shows no clear difference from {}: {}.", other, baseline, figures);
-  }
-  if (ratio.verdict == Verdict::faster || ratio.verdict == Verdict::slower) {
-    return fmt::format("{} is {} than {}: {}.", other, name_of(ratio.verdict), baseline, figures);
-  }
-  const char* relation = ratio.value > 1 ? "faster than" : "slower than";
-  if (std::abs(ratio.value - 1) < 0.005) relation = "about as fast as";
-  return fmt::format("{} ran {} {}: {} ({}, so not certain).", other, relation, baseline, figures,
-                     name_of(ratio.verdict));
-}
-
-std::string verdict_on(const Comparison& comparison) {
-  const RatioSummary& ratios = comparison.ratios;
-  const std::string& other = comparison.other->name;
-  const std::string& baseline = comparison.baseline->name;
-  if (ratios.count == 0) {
-    return fmt::format("{} has no ratio to {}: {}.", other, baseline,
-                       comparison.pairs.empty()
-                           ? "no cases pair up"
-                           : why_not_compared(comparison, comparison.pairs.front()));
-  }
-  for (const Pair& pair : comparison.pairs) {
-    if (ratios.count == 1 && pair.ratio)
-      return one_pair(comparison, pair, *pair.ratio) + why(comparison);
-  }
-  const std::string figures =
-      fmt::format("{} its rate (the geometric mean of {} cases, from {} to {})",
-                  times(ratios.typical), ratios.count, times(ratios.lowest), times(ratios.highest));
-  for (const Verdict verdict : {Verdict::faster, Verdict::slower}) {
-    if (ratios.with(verdict) != ratios.count) continue;
-    return fmt::format("{} is {} than {} in every case, at {}.{}", other, name_of(verdict),
-                       baseline, figures, why(comparison));
-  }
-  const bool unsure =
-      ratios.with(Verdict::single_run) + ratios.with(Verdict::too_few_repeats) == ratios.count;
-  return fmt::format("Against {}, {} ran at {}: {}{}.{}", baseline, other, figures,
-                     describe_verdicts(ratios), unsure ? ", so not certain" : "", why(comparison));
-}
-
-std::string where_time_goes(const Case& group) {
-  if (!has_whole_ledger(group) || group.step_ms.value_or(0) <= 0) return "";
-  const double step_ms = group.step_ms.value_or(0);
-  Lines parts;
-  for (const auto& [part, ms] : largest_parts(group.ledger_ms, step_ms / 20)) {
-    parts.push_back(fmt::format("{} ({})", part_title(part), percent(ms / step_ms)));
-  }
-  return fmt::format(" Its step of {} goes mostly to {}.", quantity(step_ms, "ms"), listed(parts));
-}
-
-std::string summary_of(const Side& side) {
-  if (const Case* best = fastest_case(side)) {
-    const std::string rate =
-        fmt::format("{} ({}; {}, effective precision {})", quantity(best->images_per_s, "images/s"),
-                    name_of(best->first().source), counted(best->runs.size(), "run"),
-                    best->first().precision_effective.value_or("unknown"));
-    return (side.cases.size() == 1 ? fmt::format("{} trains at {}.", side.name, rate)
-                                   : fmt::format("{} had its highest rate with {}: {}.", side.name,
-                                                 best->name, rate)) +
-           where_time_goes(*best);
-  }
-  for (const Case& group : side.cases) {
-    if (group.runs.empty()) continue;
-    if (group.first().collectives) return "";
-    if (group.images_per_s) return side.name + " ran its ranks on one GPU, so no time is a cost.";
-    return fmt::format("{} takes {} per step. Its rate is unknown: give --global-batch.", side.name,
-                       quantity(group.step_ms, "ms"));
-  }
-  return fmt::format("{} has no complete run ({}).", side.name,
-                     name_of(side.cases.front().first().status));
+  std::stable_sort(ranked.begin(), ranked.end(), [](const Comparison* a, const Comparison* b) {
+    return a->ratios.typical > b->ratios.typical;
+  });
+  return ranked;
 }
 
 void add_highest_rate(Lines& lines, const Study& study) {
@@ -160,31 +50,67 @@ void add_highest_rate(Lines& lines, const Study& study) {
                               quantity(best->images_per_s, "images/s"), named(*leader, *best)));
 }
 
+/// Fastest first. Of many machines only the two ends are spelt out; ranking_table has them all.
+void add_verdicts(Lines& lines, const Study& study) {
+  const std::vector<const Comparison*> ranked = ranked_comparisons(study);
+  const bool many = ranked.size() > kMostVerdicts;
+  for (const Comparison* comparison : ranked) {
+    if (!many || comparison == ranked.front() || comparison == ranked.back())
+      lines.push_back(verdict_on(*comparison));
+  }
+  for (const Comparison& comparison : study.comparisons) {
+    if (comparison.ratios.count == 0) lines.push_back(verdict_on(comparison));
+  }
+}
+
+struct StalledSide {
+  const Side* side = nullptr;
+  const Case* worst = nullptr;
+  Stalls stalls;
+  std::size_t cases = 0;
+};
+
+StalledSide stalls_on(const Side& side) {
+  StalledSide found{&side};
+  for (const Case& group : side.cases) {
+    const auto stalls = stalls_of(group);
+    if (!stalls) continue;
+    if (++found.cases > 1 && stalls->lost_share <= found.stalls.lost_share) continue;
+    found.worst = &group;
+    found.stalls = *stalls;
+  }
+  return found;
+}
+
+/// The worst machine in full, and the others by name.
 void add_stalls(Lines& lines, const Study& study) {
-  const std::size_t before = lines.size();
+  std::multimap<double, StalledSide, std::greater<>> stalled;
   Lines clean;
   for (const Side& side : study.sides) {
-    std::optional<Stalls> worst;
-    std::string subject;
-    std::size_t count = 0;
-    for (const Case& group : side.cases) {
-      const auto stalls = stalls_of(group);
-      if (!stalls) continue;
-      ++count;
-      if (worst && stalls->lost_share <= worst->lost_share) continue;
-      worst = stalls;
-      subject = named(side, group);
-    }
-    if (count > 1) subject = fmt::format("Of {} cases that stall, the worst, {},", count, subject);
-    if (worst) {
-      lines.push_back(describe_stalls(subject, *worst));
+    const StalledSide found = stalls_on(side);
+    if (found.cases > 0) {
+      stalled.emplace(found.stalls.lost_share, found);
     } else if (fastest_case(side) != nullptr) {
       clean.push_back(side.name);
     }
   }
-  if (lines.size() > before && !clean.empty()) {
-    lines.push_back(fmt::format("No such stalls were found on {}.", listed(clean, 10)));
+  if (stalled.empty()) return;
+  const StalledSide worst = stalled.extract(stalled.begin()).mapped();
+  const std::string subject = named(*worst.side, *worst.worst);
+  lines.push_back(describe_stalls(
+      worst.cases > 1
+          ? fmt::format("{}, the worst of its {} cases that stall,", subject, worst.cases)
+          : subject,
+      worst.stalls));
+  Lines others;
+  for (const auto& [share, found] : stalled) {
+    others.push_back(fmt::format("{} ({}{})", found.side->name,
+                                 found.side->cases.size() > 1 ? "up to " : "", percent(share)));
   }
+  if (!others.empty())
+    lines.push_back(fmt::format("Stalls also take time on {}.", listed(others, 10)));
+  if (!clean.empty())
+    lines.push_back(fmt::format("No such stalls were found on {}.", listed(clean, 10)));
 }
 
 /// The fastest case that loads its images, as an epoch must; failing that, the fastest.
@@ -277,14 +203,21 @@ void add_gaps_in_the_data(Lines& lines, const Study& study) {
 
 }  // namespace
 
-std::string describe_verdicts(const RatioSummary& ratios) {
-  Lines items;
-  for (std::size_t i = 0; i < kVerdictNames.size(); ++i) {
-    if (ratios.verdicts[i] == 0) continue;
-    if (ratios.verdicts[i] == ratios.count) return std::string(kVerdictNames[i]);
-    items.push_back(fmt::format("{} in {}", kVerdictNames[i], ratios.verdicts[i]));
+Table ranking_table(const Study& study) {
+  const std::vector<const Comparison*> ranked = ranked_comparisons(study);
+  if (ranked.size() <= kMostVerdicts) return {};
+  Table table{{text_column("machine"),
+               {"typical ratio"},
+               {"lowest"},
+               {"highest"},
+               {"cases"},
+               text_column("against " + study.sides.front().name)}};
+  for (const Comparison* comparison : ranked) {
+    const RatioSummary& ratios = comparison->ratios;
+    table.add({comparison->other->name, times(ratios.typical), times(ratios.lowest),
+               times(ratios.highest), std::to_string(ratios.count), describe_verdicts(ratios)});
   }
-  return join(items, ", ");
+  return table;
 }
 
 Sentences conclusion_of(const Study& study) {
@@ -297,7 +230,7 @@ Sentences conclusion_of(const Study& study) {
   if (study.comparisons.empty()) {
     for (const Side& side : study.sides) lines.push_back(summary_of(side));
   }
-  for (const Comparison& comparison : study.comparisons) lines.push_back(verdict_on(comparison));
+  add_verdicts(lines, study);
   add_other_differences(lines, study);
   if (!study.comparisons.empty()) add_highest_rate(lines, study);
   if (study.sides.size() == 1) add_toggles(lines, study.sides.front());

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "report/document.hpp"
 #include "report/study.hpp"
 
@@ -10,7 +8,7 @@ namespace ddpbench {
 /// Which is faster, by how much, how sure, and why.
 Sentences conclusion_of(const Study& study);
 
-/// "faster in 14, no clear difference in 2", or the verdict alone when all share it.
-std::string describe_verdicts(const RatioSummary& ratios);
+/// The machines by their typical ratio. Empty when they are few enough for a sentence each.
+Table ranking_table(const Study& study);
 
 }  // namespace ddpbench

@@ -59,7 +59,7 @@ std::string title_of(const Study& study) {
   names.reserve(study.sides.size());
   for (const Side& side : study.sides) names.push_back(side.name);
   const bool fits = names.size() == 1 || length_of(listed(names)) <= 40;
-  return "Training speed of " + (fits ? listed(names) : counted(names.size(), "machine"));
+  return fits ? "Training speed of " + listed(names) : "Training speed compared";
 }
 
 class Writer {
@@ -68,7 +68,7 @@ class Writer {
 
   Document write() && {
     document_.title = title_of(study_);
-    document_.add_section({"Conclusion"}, {conclusion_of(study_)});
+    document_.add_section({"Conclusion"}, {conclusion_of(study_), ranking_table(study_)});
     if (study_.stored.size() == 1) {
       add_single_run(*study_.stored.begin()->first);
     } else {
@@ -121,17 +121,20 @@ class Writer {
     document_.add_section({"Not measured"}, {unfinished_table(study_.sides)});
   }
 
-  /// The settings that every case of every side has.
+  /// The settings that every case of every side has, and the sources.
   std::string common_settings() const {
     Settings common = without_paths(study_.sides.front().cases.front().configuration);
+    std::set<std::string> sources;
     for (const Side& side : study_.sides) {
       for (const Case& group : side.cases) {
+        sources.emplace(name_of(group.first().source));
         for (const auto& key : differing_keys(common, without_paths(group.configuration)))
           common.erase(key);
       }
     }
     const std::string text = describe_settings(only(common, kHeadlineKeys));
-    return text.empty() ? "" : "In every case: " + text + ".";
+    return fmt::format("{}Source: {}.", text.empty() ? "" : "In every case: " + text + ". ",
+                       listed({sources.begin(), sources.end()}));
   }
 
   void add_speed() {

@@ -10,9 +10,9 @@
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
 #include "report/case_tables.hpp"
-#include "report/conclusion.hpp"
 #include "report/machine_text.hpp"
 #include "report/rank_tables.hpp"
+#include "report/verdicts.hpp"
 
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -270,7 +270,7 @@ std::vector<Block> machine_blocks(const Study& study) {
     for (const auto& [name, values] : properties) {
       std::set<std::string> known(values.begin(), values.end());
       known.erase(kUnknown);
-      Cells cells = {known.size() > 1 ? name + " *" : name};
+      Cells cells = {known.size() > 1 ? "* " + name : name};
       for (std::size_t i = first; i < end; ++i) cells.push_back(values[i]);
       table.add(cells, known.size() > 1);
     }

@@ -103,7 +103,7 @@ double Svg::legend(const std::vector<LegendEntry>& entries) {
   constexpr std::size_t kLongest = 60;
   Point at{0, kLine / 2};
   for (const LegendEntry& entry : entries) {
-    const double width = 36 + 7 * static_cast<double>(std::min(kLongest, length_of(entry.name)));
+    const double width = 32 + 7 * static_cast<double>(std::min(kLongest, length_of(entry.name)));
     if (at.x + width > kWidth) at = {0, at.y + kLine};
     box({at.x, at.y - 6}, {12, 12}, entry.colour);
     text({at.x + 17, at.y}, entry.name, "", kLongest);

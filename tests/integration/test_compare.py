@@ -69,6 +69,15 @@ def test_the_views_agree(machines):
         assert all(f"{case['images_per_s']:,.0f}" in text for case in cases)
 
 
+def test_many_machines_are_ranked_rather_than_spelt_out(tmp_path):
+    speeds = {"base": 1, "m1": 2, "slowest": 0.5, "fastest": 4, "m4": 3}
+    runs = [write_run(tmp_path / name, name, speed) for name, speed in speeds.items()]
+    verdicts = [text for text in as_json("compare", *runs)["conclusion"] if " than base" in text]
+    assert [text.split()[0] for text in verdicts] == ["fastest", "slowest"]
+    ranking = ddpbench("compare", *runs).stdout.split("Caveats")[0]
+    assert re.findall(r"^(\w+) +[\d.]+x", ranking, re.M) == ["fastest", "m4", "m1", "slowest"]
+
+
 def test_run_folders_are_repeats_in_a_report_and_sides_in_a_comparison(tmp_path):
     before, after = write_run(tmp_path / "before", "box"), write_run(tmp_path / "after", "box", 2)
     assert [row["repeats"] for row in as_rows("report", before, after, tmp_path)] == ["2"]
