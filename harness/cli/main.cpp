@@ -36,15 +36,9 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "ddpbench " + ddpbench_version());
   app.require_subcommand(0, 1);
   std::vector<Command> commands = add_measuring_commands(app, {argv, argv + argc});
-#if __has_include("cli/report_command.cpp")
   commands.push_back(add_report_command(app));
-#endif
-#if __has_include("cli/compare_command.cpp")
   commands.push_back(add_compare_command(app));
-#endif
-#if __has_include("cli/import_command.cpp")
   commands.push_back(add_import_command(app));
-#endif
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
