@@ -123,6 +123,15 @@ void fields(auto&& visit, HostLead& value) {
   DDPBENCH_FIELD(optimizer);
 }
 
+void fields(auto&& visit, RankLoader& value) {
+  DDPBENCH_FIELD(workers);
+  DDPBENCH_FIELD(read_ms);
+  DDPBENCH_FIELD(decode_ms);
+  DDPBENCH_FIELD(augment_ms);
+  DDPBENCH_FIELD(cpu_ms);
+  DDPBENCH_FIELD(file_kib);
+}
+
 void fields(auto&& visit, RankResult& value) {
   DDPBENCH_FIELD(rank);
   DDPBENCH_FIELD(host);
@@ -139,6 +148,9 @@ void fields(auto&& visit, RankResult& value) {
   DDPBENCH_FIELD(peak_reserved_mib);
   DDPBENCH_FIELD(peak_host_mib);
   DDPBENCH_FIELD(telemetry);
+  DDPBENCH_FIELD(loader);
+  DDPBENCH_FIELD(paused_ms);
+  DDPBENCH_FIELD(step_ms_by_fifth);
 }
 
 void fields(auto&& visit, Bucket& value) {
@@ -181,6 +193,8 @@ void fields(auto&& visit, Finding& value) {
   DDPBENCH_FIELD(cost_ms);
   DDPBENCH_FIELD(evidence);
   DDPBENCH_FIELD(remedy);
+  DDPBENCH_FIELD(flags);
+  DDPBENCH_FIELD(pytorch);
 }
 
 void fields(auto&& visit, PrintedSteps& value) {

@@ -69,6 +69,16 @@ struct HostLead {
   Figure optimizer;
 };
 
+/// One rank's loader during the measured steps. Times are one worker's, per image.
+struct RankLoader {
+  int workers = 0;
+  Figure read_ms;
+  Figure decode_ms;
+  Figure augment_ms;
+  Figure cpu_ms;  ///< The time in all three for which the worker had a core.
+  Figure file_kib;
+};
+
 struct RankResult {
   int rank = 0;
   std::string host;
@@ -85,6 +95,9 @@ struct RankResult {
   Figure peak_reserved_mib;
   Figure peak_host_mib;  ///< The process's resident memory.
   std::optional<Telemetry> telemetry;
+  std::optional<RankLoader> loader;
+  Figure paused_ms;  ///< Per step: the whole process stood still. It lies within the other parts.
+  std::vector<double> step_ms_by_fifth;  ///< The median step in each fifth of the run.
 };
 
 struct Bucket {
@@ -127,6 +140,8 @@ struct Finding {
   Figure cost_ms;
   std::string evidence;
   std::string remedy;
+  std::optional<std::string> flags;    ///< The remedy as ddpbench's flags.
+  std::optional<std::string> pytorch;  ///< The remedy in a PyTorch or timm job.
 };
 
 /// Named durations in the order in which they happened; a JSON object.
