@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(DDPBENCH_READER_ONLY)
-  list(FILTER sources EXCLUDE REGEX "/measuring_commands.cpp$")
+  list(FILTER sources EXCLUDE REGEX
+       "/(measuring_commands|launch_arguments|diagnose_command|probe_commands).cpp$")
 else()
   list(FILTER sources EXCLUDE REGEX "/reader_only.cpp$")
 endif()

@@ -16,6 +16,9 @@ struct Command {
 using CommandLine = std::vector<std::string>;
 
 std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& command_line);
+Command add_diagnose_command(CLI::App& app, const CommandLine& command_line);
+Command add_allreduce_command(CLI::App& app, const CommandLine& command_line);
+Command add_loader_command(CLI::App& app, const CommandLine& command_line);
 /// Under a launcher every rank finds the same bad usage: one prints it, and all exit. Returns if
 /// this process is alone.
 void refuse_on_all_ranks(const std::string& message);
@@ -23,5 +26,6 @@ void refuse_on_all_ranks(const std::string& message);
 Command add_report_command(CLI::App& app);
 Command add_compare_command(CLI::App& app);
 Command add_import_command(CLI::App& app);
+Command add_predict_command(CLI::App& app);
 
 }  // namespace ddpbench

@@ -9,6 +9,27 @@
 
 namespace ddpbench {
 
+LoaderTimes& LoaderTimes::operator+=(const LoaderTimes& more) {
+  images += more.images;
+  bytes += more.bytes;
+  read_s += more.read_s;
+  decode_s += more.decode_s;
+  augment_s += more.augment_s;
+  cpu_s += more.cpu_s;
+  read_cpu_s += more.read_cpu_s;
+  return *this;
+}
+
+LoaderTimes LoaderTimes::operator-(const LoaderTimes& earlier) const {
+  return {.images = images - earlier.images,
+          .bytes = bytes - earlier.bytes,
+          .read_s = read_s - earlier.read_s,
+          .decode_s = decode_s - earlier.decode_s,
+          .augment_s = augment_s - earlier.augment_s,
+          .cpu_s = cpu_s - earlier.cpu_s,
+          .read_cpu_s = read_cpu_s - earlier.read_cpu_s};
+}
+
 Loader::Loader(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
                std::vector<BatchBuffer> slots)
     : batch_size_(options.batch_size),
@@ -64,6 +85,11 @@ void Loader::stop() {
 
 std::vector<CorruptImage> Loader::corrupt() const { return source_->corrupt(); }
 
+LoaderTimes Loader::times() const {
+  const std::lock_guard lock(mutex_);
+  return times_;
+}
+
 void Loader::work() {
   pthread_setname_np(pthread_self(), "loader");
   try {
@@ -73,7 +99,7 @@ void Loader::work() {
       const std::size_t row = task->position % batch_size_;
       buffer.labels[row] =
           source_->load(task->position, workspace, buffer.images + row * image_floats_);
-      finish_task(*task);
+      finish_task(*task, workspace.spent);
     }
   } catch (...) {
     const std::lock_guard lock(mutex_);
@@ -97,8 +123,9 @@ std::optional<Loader::Task> Loader::take_task() {
   return task;
 }
 
-void Loader::finish_task(const Task& task) {
+void Loader::finish_task(const Task& task, const LoaderTimes& spent) {
   const std::lock_guard lock(mutex_);
+  times_ += spent;
   if (++images_done_[task.slot] == batch_size_) batch_ready_.notify_all();
 }
 

@@ -30,6 +30,21 @@ struct CorruptImage {
   std::string path, reason;
 };
 
+/// Sums over all workers. The three stages are elapsed time, which includes waiting for a core.
+struct LoaderTimes {
+  std::int64_t images = 0;
+  std::int64_t bytes = 0;  ///< Of their files.
+  double read_s = 0;
+  double decode_s = 0;
+  double augment_s = 0;
+  double cpu_s = 0;       ///< The threads' CPU time within the three stages.
+  double read_cpu_s = 0;  ///< The part of cpu_s within reading.
+
+  LoaderTimes& operator+=(const LoaderTimes& more);
+  /// What was added since an earlier reading.
+  LoaderTimes operator-(const LoaderTimes& earlier) const;
+};
+
 class SampleSource;
 
 /// Fills the caller's buffers with one rank's endless sequence of training batches.
@@ -55,6 +70,8 @@ class Loader {
   void stop();
   /// The files skipped so far, each once, in the data set's order.
   std::vector<CorruptImage> corrupt() const;
+  /// Of the images finished since construction.
+  LoaderTimes times() const;
 
  private:
   struct Task {
@@ -64,7 +81,7 @@ class Loader {
 
   void work();
   std::optional<Task> take_task();
-  void finish_task(const Task& task);
+  void finish_task(const Task& task, const LoaderTimes& spent);
   void stop_and_join();
 
   const std::size_t batch_size_;
@@ -72,7 +89,7 @@ class Loader {
   const std::vector<BatchBuffer> slots_;
   const std::unique_ptr<SampleSource> source_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable task_available_;
   std::condition_variable batch_ready_;
   std::deque<std::size_t> free_slots_;
@@ -80,6 +97,7 @@ class Loader {
   std::vector<std::size_t> images_done_;  // by slot
   std::vector<bool> lent_;                // by slot
   std::uint64_t next_position_ = 0;
+  LoaderTimes times_;
   std::exception_ptr error_;
   bool stopped_ = false;
 

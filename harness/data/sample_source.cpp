@@ -3,11 +3,28 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "data/decode.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
+namespace {
+
+double seconds_on(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
+}
+
+/// Adds the time that `work` takes on a clock to `seconds`.
+void timed(double& seconds, const auto& work, clockid_t clock = CLOCK_MONOTONIC) {
+  const double began = seconds_on(clock);
+  work();
+  seconds += seconds_on(clock) - began;
+}
+
+}  // namespace
 
 SampleSource::SampleSource(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options)
     : images_(std::move(images)),
@@ -20,12 +37,15 @@ SampleSource::SampleSource(std::shared_ptr<const ImageFolder> images, const Load
 }
 
 int SampleSource::load(std::uint64_t position, Workspace& workspace, float* out) {
+  LoaderTimes& spent = workspace.spent = {.images = 1};
+  const double cpu_began = seconds_on(CLOCK_THREAD_CPUTIME_ID);
   Random random({sampler_.seed, sampler_.world_size, sampler_.rank, position});
   std::size_t index = sampler_.at(position);
   if (!try_decode(index, workspace)) index = decode_replacement(random.bits(), workspace);
   const Image& image = workspace.image;
   const auto augmentation = draw_augmentation(image.width, image.height, random);
-  workspace.augmenter.apply(image, augmentation, image_size_, out);
+  timed(spent.augment_s, [&] { workspace.augmenter.apply(image, augmentation, image_size_, out); });
+  spent.cpu_s = seconds_on(CLOCK_THREAD_CPUTIME_ID) - cpu_began;
   return images_->label(index);
 }
 
@@ -53,8 +73,11 @@ bool SampleSource::try_decode(std::size_t index, Workspace& workspace) {
   if (known_corrupt(index)) return false;
   const auto path = images_->path(index);
   try {
-    read_image_file(path, workspace.file);
-    decode_image(workspace.file, workspace.image);
+    LoaderTimes& spent = workspace.spent;
+    const auto read = [&] { timed(spent.read_s, [&] { read_image_file(path, workspace.file); }); };
+    timed(spent.read_cpu_s, read, CLOCK_THREAD_CPUTIME_ID);
+    spent.bytes += static_cast<std::int64_t>(workspace.file.size());
+    timed(spent.decode_s, [&] { decode_image(workspace.file, workspace.image); });
     return true;
   } catch (const BadImageError& error) {
     const std::lock_guard lock(mutex_);

@@ -22,6 +22,7 @@ class SampleSource {
     Bytes file;
     Image image;
     Augmenter augmenter;
+    LoaderTimes spent;  ///< On the latest sample.
   };
 
   SampleSource(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options);

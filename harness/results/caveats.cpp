@@ -25,6 +25,7 @@ std::string_view explain_caveat(std::string_view caveat) {
       {"diverged", "The loss is not finite: a GPU may run faster on such values."},
       {"memory_limited", "GPU memory was capped by memory_limit_mib."},
       {"unfinished", "The job was killed or is still running: the figures cover its steps so far."},
+      {"predicted", "These figures come from a model of the step, and were not measured."},
       {"host_timers", "Times come from the script's own host timers, on the ranks that log."},
       {"sampled_steps", "The log does not cover every step: stalls between its lines are missed."},
       {"includes_startup", "The log is too short to set start-up apart: the figures include it."},

@@ -7,7 +7,7 @@
 
 #include "results/parts.hpp"
 
-// The parts of result.json that describe another tool's log, or a table of collectives.
+// The parts of result.json that describe another tool's log.
 namespace ddpbench {
 
 /// The step times that a log's steady lines print. Most tools print one step in many, so these are
@@ -49,21 +49,6 @@ struct ImportedLog {
   /// Fields of `summary` or `collectives` that the log does not state but its figures imply.
   std::vector<std::string> inferred;
   std::vector<std::string> given;  ///< Fields of the summary that the user's flags set.
-};
-
-struct CollectiveRow {
-  std::int64_t bytes = 0;
-  double time_us = 0;
-  double algorithm_gb_per_s = 0;  ///< algbw: bytes over time.
-  double bus_gb_per_s = 0;        ///< busbw: what the links carry, comparable between rank counts.
-};
-
-/// One collective timed over a range of message sizes.
-struct CollectiveSweep {
-  std::optional<std::string> operation;  ///< all_reduce, all_gather, broadcast, ...
-  std::optional<int> ranks;
-  std::optional<int> hosts;
-  std::vector<CollectiveRow> rows;  ///< By rising size.
 };
 
 }  // namespace ddpbench

@@ -8,9 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "results/diagnosis.hpp"
 #include "results/imported.hpp"
 #include "results/machine.hpp"
 #include "results/parts.hpp"
+#include "results/probes.hpp"
 #include "support/setting.hpp"
 
 // The content of result.json. Members have the names of their JSON fields.
@@ -173,6 +175,9 @@ struct Result {
   std::vector<Finding> findings;
   std::optional<ImportedLog> imported;
   std::optional<CollectiveSweep> collectives;
+  std::optional<LoaderStudy> loader_study;
+  std::optional<Prediction> prediction;
+  std::optional<Diagnosis> diagnosis;
 };
 
 struct SkippedCase {
