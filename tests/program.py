@@ -60,7 +60,9 @@ def read_steps(folder):
 
 
 def read_sweep(folder):
-    return [read_result(folder / run) for run in json.loads((folder / "sweep.json").read_text())["runs"]]
+    return [
+        read_result(folder / run) for run in json.loads((folder / "sweep.json").read_text())["runs"]
+    ]
 
 
 def run(out, settings, ranks=1):

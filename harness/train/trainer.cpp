@@ -66,13 +66,14 @@ void Trainer::step(Feed& feed) {
     Batch batch;
     at::Tensor loss;
     timeline_.record(Activity::data, [&] { batch = take_batch(feed); });
-    if (pass == 1) timeline_.record(Activity::optimizer, [&] { optimizer_->clear_gradients(); });
     if (ddp_) ddp_->before_forward(reduce);
     timeline_.record(Activity::forward, [&] {
       loss = forward(batch);
       loss_ = pass == 1 ? loss.detach() : loss_ + loss.detach();
       if (ddp_) ddp_->after_forward(reduce);
     });
+    // Here, as in torchvision's reference script, the GPU is busy while the host frees them.
+    if (pass == 1) timeline_.record(Activity::optimizer, [&] { optimizer_->clear_gradients(); });
     timeline_.record(Activity::backward, [&] { backward(std::exchange(loss, {})); });
   }
   timeline_.record(Activity::optimizer, [&] { optimizer_->step(); });

@@ -74,7 +74,11 @@ def behaviour(folder, photos):
 def main_job(folder, photos):
     small = ["--share-gpu", "--batch-size", 8, "--warmup", 2, "--steps", 3]
     eight = shown_run(folder / "eight", "--data", photos, *MAIN_JOB, *small, ranks=8)
-    facts = (eight["allreduce"]["transport"], len(eight["ranks"]), eight["summary"]["replicas_agree"])
+    facts = (
+        eight["allreduce"]["transport"],
+        len(eight["ranks"]),
+        eight["summary"]["replicas_agree"],
+    )
     collectives = eight["allreduce"]["sync_bn_collectives"]
     good = facts == ("nccl", 8, True) and collectives == 106 and "shared_gpu" in eight["caveats"]
     yield "main job, 8 ranks", f"replicas agree: {facts[2]}, {collectives} collectives", good
@@ -90,14 +94,20 @@ def faithful(folder, photos):
     import eager_baseline
     import torch
 
-    cases = [(256, "fp32", False), (256, "amp", False), (256, "amp", True)]
-    for batch, precision, channels_last in [*cases, (128, "amp", True), (32, "amp", True)]:
-        name = f"batch {batch} {precision}{' channels-last' * channels_last}"
-        peer = eager_baseline.images_per_s(batch, precision, channels_last)
-        torch.cuda.empty_cache()
+    cases = [(256, "fp32", False, "foreach"), (256, "amp", False, "foreach")]
+    cases += [
+        (256, "amp", True, "fused"),
+        *((batch, "amp", True, "foreach") for batch in (256, 128, 32)),
+    ]
+    for batch, precision, channels_last, optimizer in cases:
+        name = f"{batch} {precision}{' channels-last' * channels_last} {optimizer}"
         settings = {"batch_size": batch, "precision": precision, "channels_last": channels_last}
-        words = program.flags(FULL_SIZE | settings | {"warmup": 15, "steps": 50})
-        result = shown_run(folder / name, *words)
+        settings["optimizer"] = optimizer
+        peer = eager_baseline.images_per_s(**settings)
+        torch.cuda.empty_cache()
+        result = shown_run(
+            folder / name, *program.flags(FULL_SIZE | settings | {"warmup": 10, "steps": 40})
+        )
         ours = result["summary"]["images_per_s"]
         verdict = abs(ours / peer - 1) < 0.03 if batch == 256 else None
         yield name, f"{ours:.0f} / PyTorch {peer:.0f} images/s = {ours / peer:.3f}", verdict
@@ -107,8 +117,13 @@ def faithful(folder, photos):
 
 def overhead(folder, photos):
     rounds = 3
-    for name, extra in (("plain", {}), ("SyncBatchNorm", {"sync_bn": True, "force_collectives": True})):
-        config = program.write_config(folder / "config.yaml", FULL_SIZE | extra | {"warmup": 8, "steps": 30})
+    for name, extra in (
+        ("plain", {}),
+        ("SyncBatchNorm", {"sync_bn": True, "force_collectives": True}),
+    ):
+        config = program.write_config(
+            folder / "config.yaml", FULL_SIZE | extra | {"warmup": 8, "steps": 30}
+        )
         done = program.execute(program.BUILD / "overhead_probe", config, folder / name, rounds)
         print(done.stdout, done.stderr[-2000:] * (done.returncode != 0))
         measured, bare = (
@@ -116,12 +131,16 @@ def overhead(folder, photos):
             for kind in ("measured", "bare")
         )
         cost = measured / bare - 1
-        yield f"cost of measuring, {name}", f"{measured:.2f} / {bare:.2f} ms = {cost:+.2%}", cost < 0.01
+        yield (
+            f"cost of measuring, {name}",
+            f"{measured:.2f} / {bare:.2f} ms = {cost:+.2%}",
+            cost < 0.01,
+        )
         print(program.ddpbench("report", folder / name / "0").stdout)
 
 
 def loader_bound(folder, photos):
-    settings = FULL_SIZE | {"data": photos, "batch_size": 32, "workers": 4}
+    settings = FULL_SIZE | {"data": photos, "batch_size": 32, "workers": 3}
     rates = []
     for name in ("default", "long"):
         result = shown_run(folder / name, *program.flags(settings))

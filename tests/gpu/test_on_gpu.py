@@ -12,7 +12,9 @@ BRIEF = {"data": "synthetic", "warmup": 3, "steps": 5, "cudnn_benchmark": False}
 def test_more_ranks_than_gpus_is_refused(tmp_path):
     gpus = json.loads(ddpbench("machine", "--format", "json").stdout)["machine"]["hosts"][0]["gpus"]
     assert gpus[0]["memory_mib"] > 0 and gpus[0]["power_limit_w"] > 0
-    done = ddpbench("run", "--out", tmp_path, *flags(QUICK | {"share_gpu": False}), ranks=len(gpus) + 1)
+    done = ddpbench(
+        "run", "--out", tmp_path, *flags(QUICK | {"share_gpu": False}), ranks=len(gpus) + 1
+    )
     assert done.returncode == 2
     (message,) = error_lines(done.stderr)
     assert "--share-gpu" in message

@@ -6,21 +6,25 @@ from pytest import approx
 
 ON_GPU = DEVICE == "cuda"
 # Ranks that share a GPU take turns at it, which blurs times by tens of milliseconds.
-DELAY_MS = 1000 if ON_GPU else 300
+DELAY_MS = 500 if ON_GPU else 300
 SHAPE = TIMED | {"timed_layers": 4, "timed_forward_ms": 40, "timed_backward_ms": 80}
-STEPS = {"bucket_mib": 0.2, "warmup": 2, "steps": 4 if ON_GPU else 8}
+STEPS = {"bucket_mib": 0.2, "warmup": 2, "steps": 4 if ON_GPU else 6}
 PARTS = {"data": "data_wait", "forward": "forward", "backward": "backward"}
 DELAYS = [(phase, rank) for phase in PARTS for rank in (0, 1)] + [("allreduce", 0)]
 RANKS = [2] if ON_GPU else [2, 3]
 
 
-@pytest.fixture(scope="module", params=[(n, sync) for n in RANKS for sync in (False, True)], ids=str)
+@pytest.fixture(
+    scope="module", params=[(n, sync) for n in RANKS for sync in (False, True)], ids=str
+)
 def runs(request, tmp_path_factory):
     """A clean run under None, and a run for each delay."""
     ranks, sync_bn = request.param
     injections = [f"rank={rank},phase={phase},ms={DELAY_MS}" for phase, rank in DELAYS]
     settings = SHAPE | STEPS | {"sync_bn": sync_bn}
-    results = sweep(tmp_path_factory.mktemp("ledger"), settings, {"inject": [None, *injections]}, ranks)
+    results = sweep(
+        tmp_path_factory.mktemp("ledger"), settings, {"inject": [None, *injections]}, ranks
+    )
     return dict(zip([None, *DELAYS], results))
 
 
@@ -48,27 +52,37 @@ def test_a_delay_grows_its_own_part_only(runs, phase, late):
             right = "allreduce_exposed"
         else:
             right = PARTS[phase] if slow["rank"] == late else "peer_wait"
-        grown = {p: ms - clean["ledger_ms"][p] for p, ms in slow["ledger_ms"].items() if ms is not None}
+        grown = {
+            p: ms - clean["ledger_ms"][p] for p, ms in slow["ledger_ms"].items() if ms is not None
+        }
         own = grown.pop(right)
         stray = max(grown, key=lambda part: abs(grown[part]))
-        print(f"rank {slow['rank']}: step +{growth:.0f}, {right} +{own:.0f}, {stray} {grown[stray]:+.1f}")
+        print(
+            f"rank {slow['rank']}: step +{growth:.0f}, {right} +{own:.0f}, {stray} {grown[stray]:+.1f}"
+        )
         assert own == approx(growth, rel=0.1)
         assert abs(grown[stray]) < growth / 10, stray
 
 
 def test_slow_buckets_are_all_reduce_even_where_sync_bn_waits_for_them(runs):
     clean, slow = runs[None], runs["allreduce", 0]
-    assert slow["allreduce"]["total_ms"] - clean["allreduce"]["total_ms"] == approx(DELAY_MS, rel=0.1)
+    assert slow["allreduce"]["total_ms"] - clean["allreduce"]["total_ms"] == approx(
+        DELAY_MS, rel=0.1
+    )
     for before, after in zip(clean["ranks"], slow["ranks"]):
         if clean["config"]["sync_bn"]:
             assert after["sync_bn_queued_ms"] > DELAY_MS / 4
-            assert after["ledger_ms"]["sync_bn"] == approx(before["ledger_ms"]["sync_bn"], abs=DELAY_MS / 20)
+            assert after["ledger_ms"]["sync_bn"] == approx(
+                before["ledger_ms"]["sync_bn"], abs=DELAY_MS / 20
+            )
         else:
             assert after["ledger_ms"]["sync_bn"] is None and after["sync_bn_queued_ms"] is None
 
 
 def test_backward_hides_the_transfers_that_fit_beside_it(tmp_path):
-    settings = SHAPE | STEPS | {"timed_backward_ms": 800, "inject": "phase=allreduce,ms=400", "steps": 3}
+    settings = (
+        SHAPE | STEPS | {"timed_backward_ms": 800, "inject": "phase=allreduce,ms=400", "steps": 3}
+    )
     allreduce = run(tmp_path, settings, ranks=2)["allreduce"]
     # Each of four 100 ms transfers hides behind the next layer, apart from the last.
     assert allreduce["total_ms"] >= 400

@@ -17,7 +17,9 @@ def test_no_two_headers_define_one_type():
     """The linker would silently give both the same destructor."""
     homes = defaultdict(list)
     for header in HEADERS:
-        for name in re.findall(r"^(?:struct|class|enum class) (\w+)[^;\n]*\{", header.read_text(), re.M):
+        for name in re.findall(
+            r"^(?:struct|class|enum class) (\w+)[^;\n]*\{", header.read_text(), re.M
+        ):
             homes[name].append(header.name)
     assert "Result" in homes
     assert {name: files for name, files in homes.items() if len(files) > 1} == {}

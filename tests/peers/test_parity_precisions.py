@@ -37,7 +37,9 @@ def block_inputs():
             after = (4, block.conv3.out_channels, side, side)
             for kind, size in (("input", shape), ("gradient", after)):
                 values = torch.randn(size, generator=random).mul(32).round().clamp(-127, 127) / 32
-                inputs[f"{kind}.layer{stage}.{number}"] = values.relu() if kind == "input" else values
+                inputs[f"{kind}.layer{stage}.{number}"] = (
+                    values.relu() if kind == "input" else values
+                )
             shape = after
     return inputs
 
@@ -135,7 +137,10 @@ def test_each_block(alone, exact_blocks, case):
     theirs = twin.run_blocks(model(), block_inputs(), settings_of(*case))
     assert misfits(ours, theirs, exact_blocks, block_prefixes()) == []
     for name in ("output.layer1.0", "gradient.layer1.0.conv2.weight"):
-        assert (ours[name].dtype, ours[name].stride()) == (theirs[name].dtype, theirs[name].stride())
+        assert (ours[name].dtype, ours[name].stride()) == (
+            theirs[name].dtype,
+            theirs[name].stride(),
+        )
 
 
 @pytest.mark.parametrize("case", CASES, ids="-".join)
@@ -176,7 +181,9 @@ def buggy_blocks():
     return twin.run_blocks(model(), block_inputs(), EXACT, "v1_stride")
 
 
-@pytest.mark.parametrize(("ran", "claimed"), [("fp32_strict", "amp"), ("bf16", "amp"), ("amp", "bf16")])
+@pytest.mark.parametrize(
+    ("ran", "claimed"), [("fp32_strict", "amp"), ("bf16", "amp"), ("amp", "bf16")]
+)
 def test_another_precision_would_fail(alone, exact_step, ran, claimed):
     ours = with_update(alone(("step", (ran, "nchw")))[0])
     assert misfits(ours, first_update(claimed, "nchw")[0], exact_step, STEP_PREFIXES)

@@ -93,9 +93,13 @@ def train(model, batches, settings, bug=None):
     sgd = SGD | ({"weight_decay": 0} if bug == "no_weight_decay" else {})
     sgd |= {"nesterov": bug == "nesterov"}
     optimizers = [torch.optim.SGD(replica.parameters(), **sgd) for replica in replicas]
-    scalers = [torch.amp.GradScaler(DEVICE, enabled=settings["precision"] == "amp") for _ in batches]
+    scalers = [
+        torch.amp.GradScaler(DEVICE, enabled=settings["precision"] == "amp") for _ in batches
+    ]
     passes = settings.get("accumulate", 1)
-    wire_type = {"fp16": torch.float16, "bf16": torch.bfloat16}.get(settings.get("grad_compression"))
+    wire_type = {"fp16": torch.float16, "bf16": torch.bfloat16}.get(
+        settings.get("grad_compression")
+    )
     outs = [{} for _ in batches]
     for step in range(settings["steps"]):
         for replica in replicas[1:] if bug != "no_broadcast" else []:
@@ -148,7 +152,12 @@ def probe(folder, model, cases, ranks=1):
 
     Returns a function from a name to each rank's tensors.
     """
-    base = SGD | {"device": DEVICE, "share_gpu": True, "data": "synthetic", "cudnn_benchmark": False}
+    base = SGD | {
+        "device": DEVICE,
+        "share_gpu": True,
+        "data": "synthetic",
+        "cudnn_benchmark": False,
+    }
     if model is not None:
         base["weights"] = folder / "weights.safetensors"
         save_file(model.state_dict(), base["weights"])
@@ -159,7 +168,8 @@ def probe(folder, model, cases, ranks=1):
         save_file(inputs, places[name] / "inputs.safetensors")
     done = execute(*(mpirun(ranks) if ranks > 1 else []), BUILD / "train_probe", *places.values())
     assert done.returncode == 0, done.stderr
-    return lambda name: [torch.load(places[name] / f"rank{r}.pt", mmap=True) for r in range(ranks)]
+    load = functools.partial(torch.load, mmap=True, weights_only=False)
+    return lambda name: [load(places[name] / f"rank{rank}.pt") for rank in range(ranks)]
 
 
 def distance(ours, theirs, prefix):

@@ -1,0 +1,179 @@
+"""One program under every launcher, and how a job ends when something goes wrong."""
+
+import os
+import signal
+import socket
+import sys
+import time
+
+import pytest
+from program import (
+    PROGRAM,
+    QUICK,
+    ddpbench,
+    error_lines,
+    execute,
+    flags,
+    mpirun,
+    read_result,
+    read_steps,
+    start,
+)
+
+ENDLESS = QUICK | {"steps": 1_000_000}
+
+
+def check_two_ranks(done, folder, transport):
+    assert done.returncode == 0, done.stderr
+    result = read_result(folder)
+    assert (result["status"], result["allreduce"]["transport"]) == ("complete", transport)
+    assert result["summary"]["replicas_agree"] is True and len(result["ranks"]) == 2
+    assert ("test_transport" in result["caveats"]) == (transport == "store")
+    assert done.stdout.count("Throughput") == 1
+    return result
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def srun(ranks, *arguments, per_rank=None, started=None):
+    """Starts ranks with the variables of a plain srun step; no launcher kills them afterwards."""
+    step = {"SLURM_JOB_ID": os.getpid(), "SLURM_STEP_ID": time.monotonic_ns() % 1000}
+    step |= {"SLURM_STEP_NUM_TASKS": ranks, "SLURM_STEP_NUM_NODES": 1}
+    processes = []
+    for rank in range(started or ranks):
+        variables = step | {"SLURM_PROCID": rank, "SLURM_LOCALID": rank}
+        env = os.environ | {name: str(value) for name, value in variables.items()}
+        processes.append(start(PROGRAM, *arguments, *(per_rank or {}).get(rank, []), env=env))
+    return processes
+
+
+def ends(processes):
+    """Their exit codes and error lines."""
+    try:
+        errors = [line for p in processes for line in error_lines(p.communicate(timeout=60)[1])]
+    finally:
+        for process in processes:
+            process.kill()
+    return [process.returncode for process in processes], errors
+
+
+def wait_for_steps(folder, rows=20):
+    deadline = time.monotonic() + 60
+    while not ((folder / "steps.csv").exists() and len(read_steps(folder)) >= rows):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_alone_has_no_collectives_and_says_that_it_runs_on_the_cpu(tmp_path):
+    words = flags(QUICK | {"device": "auto", "sync_bn": True})
+    done = ddpbench("run", "--out", tmp_path, *words, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    assert done.returncode == 0 and "running on the CPU" in done.stderr
+    assert "sync_bn does not apply to one rank" in done.stderr and "\033" not in done.stderr
+    result = read_result(tmp_path)
+    assert result["allreduce"] is None and result["config"]["sync_bn"] is False
+    assert "cpu" in result["caveats"] and result["precision_effective"] == "fp32"
+    for part in ("allreduce_exposed", "sync_bn", "broadcast", "peer_wait"):
+        assert result["ranks"][0]["ledger_ms"][part] is None
+        assert read_steps(tmp_path)[0][part] == ""
+
+
+def test_force_collectives_runs_them_on_one_rank(tmp_path):
+    words = flags(QUICK | {"sync_bn": True, "force_collectives": True})
+    assert ddpbench("run", "--out", tmp_path, *words).returncode == 0
+    result = read_result(tmp_path)
+    assert result["allreduce"]["sync_bn_collectives"] == 16
+    assert result["allreduce"]["bus_gb_per_s"] is None and "forced_collectives" in result["caveats"]
+
+
+def test_launchers_train_alike(tmp_path):
+    words = flags(QUICK | {"sync_bn": True, "timed_gradient_mib": 10, "bucket_mib": 100})
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--no-python", "--nproc-per-node", 2]
+    torchrun += ["--master-addr", "127.0.0.1", "--master-port", free_port()]
+    losses = []
+    for name, before, after, transport in [
+        ("mpirun", mpirun(2), [], "mpi"),
+        ("np", [], ["--np", 2], "mpi"),
+        ("torchrun", torchrun, [], "store"),
+    ]:
+        done = execute(*before, PROGRAM, "run", "--out", tmp_path / name, *words, *after)
+        losses.append(check_two_ranks(done, tmp_path / name, transport)["summary"]["loss"]["last"])
+    assert ends(srun(2, "run", "--out", tmp_path / "srun", *words)) == ([0, 0], [])
+    losses.append(read_result(tmp_path / "srun")["summary"]["loss"]["last"])
+    assert losses == pytest.approx([losses[0]] * 4, rel=1e-6)
+
+
+def test_two_jobs_on_one_host_do_not_collide(tmp_path):
+    command = [*mpirun(2), PROGRAM, "run", *flags(QUICK | {"steps": 100})]
+    assert ends([start(*command, cwd=tmp_path) for _ in range(2)]) == ([0, 0], [])
+    assert [read_result(f)["status"] for f in (tmp_path / "results").iterdir()] == ["complete"] * 2
+
+
+def test_world_size_leaves_the_other_ranks_idle(tmp_path):
+    done = ddpbench("run", "--out", tmp_path, *flags(QUICK | {"world_size": 2}), ranks=3)
+    check_two_ranks(done, tmp_path, "mpi")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_a_rank_bound_to_one_core_is_told_the_remedy(tmp_path):
+    for bind in ("core", "none"):
+        done = execute(*mpirun(1, bind), PROGRAM, "run", "--out", tmp_path / bind, *flags(QUICK))
+        assert ("--bind-to none" in done.stderr) == (bind == "core")
+        assert ("cpu_binding" in read_result(tmp_path / bind)["caveats"]) == (bind == "core")
+
+
+def test_bad_usage_under_a_launcher_is_one_message():
+    done = ddpbench("run", "--batch-size", "many", ranks=3)
+    assert done.returncode == 2 and len(error_lines(done.stderr)) == 1
+    codes, (message,) = ends(srun(3, "run", "--batchsize", 4))
+    assert codes == [2, 2, 2] and "--batch-size" in message
+
+
+def test_an_error_on_one_rank_ends_all(tmp_path):
+    missing = {1: ["--data", tmp_path / "absent"]}
+    codes, (message,) = ends(srun(3, "run", "--out", tmp_path, *flags(QUICK), per_rank=missing))
+    assert codes == [2, 2, 2] and "absent" in message
+
+
+def test_ranks_that_disagree_are_refused(tmp_path):
+    other = {1: ["--timed-layers", 3]}
+    codes, (message,) = ends(srun(2, "run", "--out", tmp_path, *flags(QUICK), per_rank=other))
+    assert codes == [2, 2] and "timed_layers" in message
+
+
+def test_a_rank_that_never_joins_ends_the_job(tmp_path):
+    words = flags(QUICK | {"timeout": 3})
+    codes, (message,) = ends(srun(2, "run", "--out", tmp_path, *words, started=1))
+    assert codes == [1] and "waiting for all ranks to join" in message
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_a_lost_rank_ends_the_job_and_its_steps_stay_readable(tmp_path, victim, blow):
+    processes = srun(2, "run", "--out", tmp_path, *flags(ENDLESS | {"timeout": 5}))
+    try:
+        wait_for_steps(tmp_path)
+        processes[victim].send_signal(blow)
+        codes, errors = ends([processes[1 - victim]])
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert codes == [1] and len(errors) == 1
+    assert read_result(tmp_path)["status"] == ("failed" if victim == 1 else "running")
+    assert "images/s" in ddpbench("report", tmp_path).stdout
+
+
+def test_a_signal_keeps_the_finished_steps(tmp_path):
+    processes = srun(2, "run", "--out", tmp_path, *flags(ENDLESS))
+    wait_for_steps(tmp_path)
+    assert read_result(tmp_path)["status"] == "running"
+    processes[1].send_signal(signal.SIGTERM)
+    codes, errors = ends(processes)
+    assert codes == [128 + signal.SIGTERM] * 2 and len(errors) == 1
+    result = read_result(tmp_path)
+    assert result["status"] == "interrupted"
+    assert 2 * result["summary"]["steps"] == len(read_steps(tmp_path)) >= 20

@@ -1,0 +1,119 @@
+"""`ddpbench sweep` and `ddpbench machine` on real ranks."""
+
+import json
+import os
+import time
+
+import pytest
+from program import (
+    PROGRAM,
+    QUICK,
+    REPO,
+    ddpbench,
+    execute,
+    flags,
+    mpirun,
+    read_sweep,
+    start,
+    sweep,
+    write_config,
+)
+
+
+def test_every_combination_runs_in_interleaved_order(tmp_path):
+    axes = {"world_size": [1, 2, 3, 8], "sync_bn": [False, True]}
+    results = sweep(tmp_path, QUICK | {"repeats": 2}, axes, ranks=3)
+    cases = [(1, False), (2, False), (2, True), (3, False), (3, True)]
+    ran = [(len(r["ranks"]), r["config"]["sync_bn"], r["repeat"]) for r in results]
+    assert ran == [(*case, repeat) for repeat in (1, 2) for case in cases]
+    assert {r["status"] for r in results} == {"complete"} and len(
+        {r["label"] for r in results}
+    ) == 1
+    # A case inherits no weights or optimizer state: its repeat computes the same numbers.
+    assert [r["summary"]["loss"] for r in results[:5]] == [
+        r["summary"]["loss"] for r in results[5:]
+    ]
+    skipped = json.loads((tmp_path / "out" / "sweep.json").read_text())["skipped"]
+    assert [case["case"] for case in skipped] == [
+        "world_size=1,sync_bn=true",
+        "world_size=8,sync_bn=false",
+        "world_size=8,sync_bn=true",
+    ]
+    assert "SyncBatchNorm does not apply" in ddpbench("report", tmp_path / "out").stdout
+
+
+def test_strong_scaling_divides_the_global_batch(tmp_path):
+    settings = {key: value for key, value in QUICK.items() if key != "batch_size"}
+    results = sweep(tmp_path, settings | {"global_batch": 12}, {"world_size": [1, 2]}, ranks=2)
+    batches = [(r["summary"]["batch_size"], r["summary"]["global_batch"]) for r in results]
+    assert batches == [(12, 12), (6, 12)]
+
+
+def test_one_rank_out_of_memory_costs_only_that_case(tmp_path):
+    settings = QUICK | {"image_size": 224, "sweep": {"batch_size": [2000, "max", 4]}}
+    config = write_config(tmp_path / "c.yaml", settings)
+    # The large batch is 1.2 GB, which rank 1 alone may not have.
+    wrapper = 'if [ "$OMPI_COMM_WORLD_RANK" = 1 ]; then ulimit -d 1200000; fi; exec "$@"'
+    command = [PROGRAM, "sweep", config, "--out", tmp_path / "out", *flags({})]
+    done = execute(*mpirun(2), "sh", "-c", wrapper, "sh", *command)
+    assert done.returncode == 0, done.stderr
+    large, largest, small = read_sweep(tmp_path / "out")
+    assert large["status"] == "out_of_memory"
+    assert large["error"].startswith("rank 1: ") and "batch size 2000" in large["error"]
+    assert (largest["status"], small["status"]) == ("unsupported", "complete")
+
+
+def test_a_killed_sweep_resumes_to_the_full_set(tmp_path):
+    settings = QUICK | {"steps": 100, "sweep": {"batch_size": [2, 3, 4, 5]}}
+    out = tmp_path / "out"
+    command = ["sweep", write_config(tmp_path / "c.yaml", settings), "--out", out, *flags({})]
+    process = start(*mpirun(2), PROGRAM, *command, start_new_session=True)
+    deadline = time.monotonic() + 60
+    while not list(out.glob("0003-*/result.json")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    execute("pkill", "-KILL", "--session", process.pid)
+    process.communicate()
+    finished = {file: file.read_bytes() for file in out.glob("000[12]-*/*")}
+    assert not list(out.glob("0004-*"))
+
+    again = ddpbench(*command, ranks=2)
+    assert again.returncode == 2 and "--resume" in again.stderr
+    changed = ddpbench(*command, "--resume", "--lr", 0.5, ranks=2)
+    assert changed.returncode == 2 and "lr was 0.01 and is now 0.5" in changed.stderr
+    assert ddpbench(*command, "--resume", ranks=2).returncode == 0
+    assert [(r["status"], r["summary"]["steps"]) for r in read_sweep(out)] == [
+        ("complete", 100)
+    ] * 4
+    assert finished == {file: file.read_bytes() for file in out.glob("000[12]-*/*")}
+
+
+@pytest.mark.parametrize(
+    ("name", "ranks", "cases"),
+    [
+        ("quick", 1, 2),
+        ("compare-machines", 1, 8),
+        ("compare-machines", 8, 16),
+        ("scaling", 8, 4),
+        ("syncbn", 8, 6),
+    ],
+)
+def test_the_shipped_configs_list_their_cases(tmp_path, name, ranks, cases):
+    config = REPO / "configs" / f"{name}.yaml"
+    done = ddpbench("sweep", config, "--dry-run", "--np", ranks, cwd=tmp_path)
+    assert done.returncode == 0 and done.stdout.startswith(f"{cases} case(s)")
+    assert os.listdir(tmp_path) == []
+
+
+def test_the_inventory_holds_nccl_settings_and_no_other_variable(tmp_path):
+    env = os.environ | {"NCCL_DEBUG": "WARN", "MY_TOKEN": "not-for-results"}
+    done = ddpbench("machine", "--format", "json", "--data", tmp_path, ranks=2, env=env)
+    inventory = json.loads(done.stdout)
+    (host,) = inventory["machine"]["hosts"]
+    assert host["nccl_settings"]["NCCL_DEBUG"] == "WARN" and "not-for-results" not in done.stdout
+    assert [rank["rank"] for rank in host["ranks"]] == [0, 1] and host["data_storage"][
+        "file_system"
+    ]
+    assert (
+        inventory["software"]["libtorch"].startswith("2.") and "MPI" in inventory["software"]["mpi"]
+    )
