@@ -4,7 +4,8 @@
 READER_PACKAGES=(build-essential cmake ninja-build ccache pkg-config libspdlog-dev libfmt-dev
   libyaml-cpp-dev libcli11-dev nlohmann-json3-dev)
 BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev libhwloc-dev python3-venv)
-TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck chromium)
+TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck iproute2 vde-switch
+  vde-wirefilter chromium)
 if grep -qsx ID=ubuntu /etc/os-release; then TEST_PACKAGES[-1]=chromium-browser; fi
 
 # A tool also counts when it came from elsewhere, such as conda or a cluster's modules.
