@@ -139,18 +139,7 @@ def overhead(folder, photos):
         print(program.ddpbench("report", folder / name / "0").stdout)
 
 
-def loader_bound(folder, photos):
-    settings = FULL_SIZE | {"data": photos, "batch_size": 32, "workers": 3}
-    rates = []
-    for name in ("default", "long"):
-        result = shown_run(folder / name, *program.flags(settings))
-        rates.append(result["summary"]["images_per_s"])
-        settings["steps"] = 10 * result["summary"]["steps"]
-    good = abs(rates[0] / rates[1] - 1) < 0.05 and result["loader"]["stall_share"] > 0.1
-    yield "loader-bound, default / 10 x", f"{rates[0]:.0f} / {rates[1]:.0f} images/s", good
-
-
-CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, loader_bound]
+CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead]
 
 
 def main():

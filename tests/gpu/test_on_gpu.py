@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from program import DEVICE, QUICK, ddpbench, error_lines, flags, read_result, run, sweep
+from program import DEVICE, QUICK, REPO, ddpbench, error_lines, flags, read_result, run, sweep
 
 pytestmark = pytest.mark.skipif(DEVICE != "cuda", reason="needs DDPBENCH_TEST_DEVICE=cuda")
 BRIEF = {"data": "synthetic", "warmup": 3, "steps": 5, "cudnn_benchmark": False}
@@ -74,3 +74,13 @@ def test_batches_arrive_on_the_gpu_as_they_do_on_the_cpu(tmp_path):
     on_cpu = run(tmp_path / "cpu", settings | {"device": "cpu"})
     assert on_gpu["summary"]["loss"] == pytest.approx(on_cpu["summary"]["loss"], rel=1e-9)
     assert on_gpu["ranks"][0]["data_copy_ms"] is not None
+
+
+def test_the_largest_case_of_compare_machines_fits_16_gb(tmp_path):
+    """A V100 has 16,160 MiB, of which the CUDA context and NCCL take up to 1,500."""
+    largest = {"precision": "fp32", "channels_last": True, "sync_bn": True, "data": "generated"}
+    limits = {"force_collectives": True, "memory_limit_mib": 14_600, "warmup": 3, "steps": 3}
+    config = REPO / "configs" / "compare-machines.yaml"
+    done = ddpbench("run", config, "--repeats", 1, "--out", tmp_path, *flags(largest | limits))
+    assert done.returncode == 0, done.stderr
+    print(read_result(tmp_path)["ranks"][0]["peak_reserved_mib"])
