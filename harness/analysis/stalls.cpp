@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
+#include "analysis/data_wait.hpp"
+#include "analysis/run_facts.hpp"
 #include "results/caveats.hpp"
 
 namespace ddpbench {
 namespace {
 
-constexpr double kLeastShare = 0.1;
 /// Uneven steps alone are weaker evidence than a timed wait, and ordinary noise makes some.
 constexpr double kLeastUnprovenShare = 0.2;
 constexpr std::int64_t kFewestSteps = 20;
@@ -31,43 +32,21 @@ Figure rate_at(const Summary& summary, double step_ms) {
   return 1000 * static_cast<double>(*summary.global_batch) / step_ms;
 }
 
-/// One rank's data wait is the others' peer_wait. So the job loses at most the sum of the ranks'
-/// data waits, and no more than its busiest rank stood idle.
 std::optional<Stalls> from_ledger(const Result& result, const Summary& summary, double step_ms) {
-  double all_waits_ms = 0;
-  double least_idle_ms = step_ms;
-  double worst_ms = 0;
-  int worst_rank = 0;
-  for (const RankResult& rank : result.ranks) {
-    // The copy to the device takes as long with any loader.
-    const double wait_ms =
-        std::max(0.0, rank.ledger_ms[Part::data_wait].value_or(0) - rank.data_copy_ms.value_or(0));
-    all_waits_ms += wait_ms;
-    least_idle_ms = std::min(least_idle_ms, wait_ms + rank.ledger_ms[Part::peer_wait].value_or(0));
-    if (wait_ms > worst_ms) {
-      worst_ms = wait_ms;
-      worst_rank = rank.rank;
-    }
-  }
-  const double cost_ms = std::min(all_waits_ms, least_idle_ms);
+  const double cost_ms = data_wait_cost_ms(result);
   // Without a warm-up, the first step's wait alone could pass for stalls.
   const double longest_pause_ms =
       summary.step_ms.max.value_or(step_ms) - summary.step_ms.p50.value_or(step_ms);
   const double other_cost_ms =
       cost_ms - longest_pause_ms / static_cast<double>(std::max<std::int64_t>(1, summary.steps));
-  if (cost_ms < kLeastShare * step_ms || other_cost_ms < kLeastShare / 2 * step_ms) {
+  if (cost_ms < kAlarmShare * step_ms || other_cost_ms < kAlarmShare / 2 * step_ms) {
     return std::nullopt;
   }
   Stalls stalls = stalls_costing(cost_ms, step_ms);
-  stalls.evidence = fmt::format(
-      "Rank {} stood idle for {:.1f} ms of each {:.1f} ms step, waiting "
-      "for its batch.",
-      worst_rank, worst_ms, step_ms);
-  if (result.ranks.size() > 1) {
-    stalls.evidence +=
-        fmt::format(" Every rank spent at least {:.1f} ms waiting for data or for another rank.",
-                    least_idle_ms);
-  }
+  Finding finding = explain_data_wait(result, cost_ms);
+  stalls.cause = std::move(finding.cause);
+  stalls.evidence = std::move(finding.evidence);
+  stalls.remedy = std::move(finding.remedy);
   // Where ranks share a device, or the loader's cores, one's idle time is another's working time.
   if (!has_caveat(result, "cpu") && !has_caveat(result, "shared_gpu")) {
     stalls.reachable_images_per_s = rate_at(summary, step_ms - cost_ms);
@@ -112,8 +91,8 @@ struct LoggedTimes {
 /// Stalls that the log's data times account for.
 std::optional<Stalls> from_data_times(const LoggedTimes& times) {
   const double data_ms = std::min(times.data_ms().value_or(0), times.step_ms);
-  if (data_ms < kLeastShare * times.step_ms ||
-      times.log.late_data_ms.value_or(0) < kLeastShare * times.late_step_ms) {
+  if (data_ms < kAlarmShare * times.step_ms ||
+      times.log.late_data_ms.value_or(0) < kAlarmShare * times.late_step_ms) {
     return std::nullopt;
   }
   const std::string proof = fmt::format(

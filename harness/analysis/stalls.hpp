@@ -7,13 +7,13 @@
 
 namespace ddpbench {
 
-/// Steady time in which the devices most likely stood idle.
+/// Steady time in which the devices most likely stood idle. Views show its words as a finding.
 struct Stalls {
   double lost_share = 0;  ///< Of the mean step, 0 to 1.
   double cost_ms = 0;     ///< Per step.
   /// The rate without the stalls; null where the figures cannot support one.
   Figure reachable_images_per_s;
-  std::string cause;     ///< `loader` or `unknown`; the evidence says how sure that is.
+  std::string cause;     ///< As in the finding; for a log, `loader` or `unknown`.
   std::string evidence;  ///< Whole sentences.
   std::string remedy;
 };
