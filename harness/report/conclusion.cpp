@@ -8,7 +8,10 @@
 
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
-#include "report/imported_text.hpp"
+#include "analysis/findings.hpp"
+#include "report/diagnosis_sections.hpp"
+#include "report/finding_sections.hpp"
+#include "report/probe_sections.hpp"
 #include "report/run_text.hpp"
 #include "report/verdicts.hpp"
 #include "report/wording.hpp"
@@ -113,6 +116,19 @@ void add_stalls(Lines& lines, const Study& study) {
     lines.push_back(fmt::format("No such stalls were found on {}.", listed(clean, 10)));
 }
 
+/// Of a single result, unless the sentence on stalls says the same.
+void add_first_finding(Lines& lines, const Study& study) {
+  if (study.stored.size() != 1) return add_stalls(lines, study);
+  const Result& run = *study.stored.begin()->first;
+  const Lines diagnosed = diagnosis_conclusions(run);
+  lines.insert(lines.end(), diagnosed.begin(), diagnosed.end());
+  const std::vector<Finding> findings = findings_of(run);
+  if (run.diagnosis || findings.empty()) return;
+  const auto stalls = find_stalls(run);
+  if (stalls && stalls->cause == findings.front().cause) return add_stalls(lines, study);
+  lines.push_back(fmt::format("The first finding is {}.", describe_finding(findings.front(), run)));
+}
+
 /// The fastest case that loads its images, as an epoch must; failing that, the fastest.
 const Case* case_to_price(const Side& side) {
   const Case* best = nullptr;
@@ -185,8 +201,8 @@ void add_gaps_in_the_data(Lines& lines, const Study& study) {
       }
       if (!group.runs.empty() && group.first().source == Source::predicted)
         voiding.insert("predicted");
-      if (const auto& sweep = group.first().collectives) {
-        lines.push_back(named(side, group) + ": " + describe_collectives(*sweep));
+      for (const std::string& line : probe_conclusions(group.first())) {
+        lines.push_back(study.stored.size() > 1 ? named(side, group) + ": " + line : line);
       }
     }
   }
@@ -234,7 +250,7 @@ Sentences conclusion_of(const Study& study) {
   add_other_differences(lines, study);
   if (!study.comparisons.empty()) add_highest_rate(lines, study);
   if (study.sides.size() == 1) add_toggles(lines, study.sides.front());
-  add_stalls(lines, study);
+  add_first_finding(lines, study);
   add_costs(lines, study);
   add_gaps_in_the_data(lines, study);
   std::erase(lines, "");

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/efficiency.hpp"
+#include "analysis/findings.hpp"
 #include "report/formats.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -40,7 +41,14 @@ std::vector<std::string> columns_of(const Study& study) {
   for (const auto part : kPartNames) columns.push_back(fmt::format("{}_ms", part));
   columns.insert(columns.end(),
                  {"stall_share", "reachable_images_per_s", "share_of_peak", "images_per_joule",
-                  "cost_per_epoch", "message_bytes", "bus_gb_per_s", "reason"});
+                  "cost_per_epoch", "message_bytes", "bus_gb_per_s", "reason", "finding", "finding_ranks", "finding_ms"});
+  if (std::any_of(study.stored.begin(), study.stored.end(),
+                  [](const auto& entry) { return entry.first->diagnosis.has_value(); })) {
+    for (const char* stage : {"compute", "rest", "other_ranks", "allreduce", "overlap", "sync_bn", "data"}) {
+      columns.push_back(fmt::format("waterfall_{}_ms", stage));
+    }
+    columns.insert(columns.end(), {"best_flags", "best_speedup", "best_changes_arithmetic"});
+  }
   if (!study.comparisons.empty()) {
     columns.insert(columns.end(),
                    {"baseline", "ratio", "ratio_low", "ratio_high", "verdict", "differences"});
@@ -92,6 +100,26 @@ Record identify(const Side& side, const Case& group, const Result& run) {
   return record;
 }
 
+void put_findings(Record& record, const Result& run) {
+  if (const std::vector<Finding> findings = findings_of(run); !findings.empty()) {
+    std::vector<std::string> ranks;
+    for (const int rank : findings.front().ranks) ranks.push_back(std::to_string(rank));
+    record["finding"] = text(findings.front().cause);
+    record["finding_ranks"] = join(ranks, " ");
+    record["finding_ms"] = figure(findings.front().cost_ms);
+  }
+  const Diagnosis diagnosis = run.diagnosis.value_or(Diagnosis{});
+  for (const WaterfallStage& stage : diagnosis.waterfall) {
+    record[fmt::format("waterfall_{}_ms", stage.name)] = figure(stage.added_ms);
+  }
+  for (const Remedy& remedy : diagnosis.remedies) {
+    if (remedy.experiment != diagnosis.best) continue;
+    record["best_flags"] = text(remedy.flags);
+    record["best_speedup"] = figure(remedy.speedup);
+    record["best_changes_arithmetic"] = remedy.changes_arithmetic ? "true" : "false";
+  }
+}
+
 void put_figures(Record& record, const Side& side, const Case& group) {
   record["caveats"] = text(join(group.caveats(), " "));
   record["repeats"] = std::to_string(group.runs.size());
@@ -106,6 +134,7 @@ void put_figures(Record& record, const Side& side, const Case& group) {
     record["stall_share"] = figure(stalls->lost_share);
     record["reachable_images_per_s"] = figure(stalls->reachable_images_per_s);
   }
+  put_findings(record, *typical_run(group));
   const Efficiency efficiency = efficiency_of(group);
   record["share_of_peak"] = figure(efficiency.share_of_peak);
   record["images_per_joule"] = figure(efficiency.images_per_joule);

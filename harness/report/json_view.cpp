@@ -2,6 +2,7 @@
 
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
+#include "analysis/findings.hpp"
 #include "report/conclusion.hpp"
 #include "report/formats.hpp"
 #include "results/json.hpp"
@@ -82,6 +83,12 @@ Json json_of(const std::optional<Value>& value) {
   return value ? json_of(*value) : Json();
 }
 
+Json findings_json(const Case& group) {
+  const Result* run = typical_run(group);
+  const Result only{.findings = run != nullptr ? findings_of(*run) : std::vector<Finding>{}};
+  return Json::parse(to_json_text(only))["findings"];
+}
+
 Json case_json(const Study& study, const Side& side, const Case& group) {
   const Result& first = group.first();
   const Summary summary = group.summary();
@@ -103,6 +110,8 @@ Json case_json(const Study& study, const Side& side, const Case& group) {
           {"ci_basis", or_null(group.ci_basis)},
           {"step_ms", or_null(group.step_ms)},
           {"ledger_ms", json_of(group.ledger_ms)},
+          {"diagnosis", first.diagnosis ? Json::parse(to_json_text(first))["diagnosis"] : Json()},
+          {"findings", findings_json(group)},
           {"stalls", json_of(stalls_of(group))},
           {"share_of_peak", or_null(efficiency.share_of_peak)},
           {"images_per_joule", or_null(efficiency.images_per_joule)},

@@ -24,7 +24,7 @@ double width_of(const std::string& text, std::size_t longest) {
 /// The lowest and highest value that a row's marks reach.
 Interval extent_of(const RowPlot& plot, const PlotRow& row) {
   Interval extent = {0, 0};
-  double end = 0;
+  double end = row.start;
   for (const Mark& mark : row.marks) {
     end = plot.dots ? mark.value : end + std::max(0.0, mark.value);
     extent = {std::min(extent[0], end), std::max(extent[1], end)};
@@ -49,7 +49,7 @@ Scale scale_of(const RowPlot& plot) {
 
 void draw_row(Svg& svg, const RowPlot& plot, const PlotRow& row, const Scale& x, double y) {
   svg.text({x(x.ticks().front()) - 10, y}, row.label, "end", kLongestLabel);
-  double end = 0;
+  double end = row.start;
   double right = x(extent_of(plot, row)[1]);
   for (const Mark& mark : row.marks) {
     if (plot.dots) {

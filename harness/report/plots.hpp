@@ -23,6 +23,7 @@ struct PlotRow {
   std::vector<Mark> marks;
   std::string note;  ///< Written after the marks.
   std::optional<Interval> whiskers;
+  double start = 0;  ///< Where the first bar begins.
 };
 
 /// Labelled rows over one horizontal axis.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "report/finding_sections.hpp"
 #include "report/imported_text.hpp"
+#include "report/probe_sections.hpp"
 #include "report/rank_tables.hpp"
 #include "report/wording.hpp"
 #include "results/caveats.hpp"
@@ -198,7 +200,7 @@ std::string describe_stalls(const std::string& subject, const Stalls& stalls) {
   if (const Figure rate = stalls.reachable_images_per_s) {
     text += fmt::format(", and could reach about {} images/s without them", roughly(*rate));
   }
-  return fmt::format("{}. {} {}", text, stalls.evidence, stalls.remedy);
+  return text + ".";
 }
 
 Facts run_identity(const Result& result) {
@@ -230,36 +232,20 @@ Sentences run_warnings(const Result& result) {
   return sentences;
 }
 
-Table findings_table(const Result& result) {
-  Table table{{text_column("cause"),
-               text_column("ranks"),
-               {"cost (ms per step)"},
-               text_column("evidence"),
-               text_column("remedy")}};
-  for (const Finding& finding : result.findings) {
-    table.add({finding.cause, ranges_of(finding.ranks), number(finding.cost_ms), finding.evidence,
-               finding.remedy});
-  }
-  return table;
-}
-
 void add_run_figures(Document& document, const Result& result) {
   add_rank_tables(document, result);
   document.add_section({"Gradient buckets, from the start of backward", 3}, {bucket_table(result)});
   document.add(run_totals(result));
   document.add_section({"The log", 3}, {log_facts(result)});
-  document.add_section({"Collectives by message size", 3}, collective_blocks(result));
-  document.add_section({"Findings", 3}, {findings_table(result)});
 }
 
 std::string render_run_text(const Result& result) {
   Document document{.title = result.label};
   document.add(run_identity(result));
   document.add(run_warnings(result));
-  if (const auto stalls = stalls_of(group_repeats({&result}).front())) {
-    document.add(Sentences{{describe_stalls("This run", *stalls)}, Tone::warning});
-  }
   add_run_figures(document, result);
+  add_probe_sections(document, result, false, 3);
+  document.add_section({"Findings"}, finding_blocks(result));
   return to_plain_text(document);
 }
 

@@ -15,12 +15,11 @@ std::string render_run_text(const Result& result);
 /// The parts of that text, for reports.
 Facts run_identity(const Result& result);
 Sentences run_warnings(const Result& result);
-Table findings_table(const Result& result);
 void add_run_figures(Document& document, const Result& result);
 
 /// "name: what it means".
 std::string describe_caveat(const std::string& caveat);
-/// "SUBJECT loses 57% of its time...", with the evidence and the remedy.
+/// "SUBJECT loses 57% of its time...", and the rate without them.
 std::string describe_stalls(const std::string& subject, const Stalls& stalls);
 
 }  // namespace ddpbench

@@ -5,11 +5,15 @@
 #include "report/case_tables.hpp"
 #include "report/charts.hpp"
 #include "report/conclusion.hpp"
+#include "report/diagnosis_sections.hpp"
+#include "report/finding_sections.hpp"
 #include "report/formats.hpp"
 #include "report/imported_text.hpp"
+#include "report/probe_sections.hpp"
 #include "report/run_text.hpp"
 #include "report/step_charts.hpp"
 #include "report/study_tables.hpp"
+#include "report/verdicts.hpp"
 #include "report/wording.hpp"
 
 namespace ddpbench {
@@ -73,6 +77,7 @@ class Writer {
       add_single_run(*study_.stored.begin()->first);
     } else {
       add_warnings();
+      add_diagnoses();
       add_speed();
       add_steps();
       add_effects();
@@ -95,20 +100,34 @@ class Writer {
   }
 
   void add_single_run(const Result& run) {
+    add_waterfall(document_, run, with_charts_);
     document_.add_section({"The run"}, {run_identity(run), run_warnings(run),
                                         Sentences{study_.notes, Tone::warning}});
     if (!study_.sides.front().skipped.empty()) {
       document_.add_section({"Not measured", 3}, {unfinished_table(study_.sides)});
     }
+    document_.add_section({"Findings"}, finding_blocks(run));
+    add_remedies(document_, run);
+    add_probe_sections(document_, run, with_charts_);
     const Chart ranks = chart(rank_ledger_chart, run);
     document_.add_section({"Where the time goes"},
                           {ranks.svg.empty() ? chart(ledger_chart, study_) : ranks});
     document_.add_section({"Step by step"}, steps_of(run, kHeatCellsPerPage));
-    document_.add_section({"All-reduce"}, {chart(bucket_chart, std::vector<Featured>{{"", &run}}),
-                                           chart(collective_chart, study_)});
+    document_.add_section({"All-reduce"}, {chart(bucket_chart, std::vector<Featured>{{"", &run}})});
     Document figures;
     add_run_figures(figures, run);
     document_.add_section({"Figures"}, std::move(figures.blocks));
+  }
+
+  void add_diagnoses() {
+    for (const Side& side : study_.sides) {
+      for (const Case& group : side.cases) {
+        Document own;
+        add_waterfall(own, group.first(), with_charts_, 3);
+        add_remedies(own, group.first(), 3);
+        document_.add_section({"Diagnosis of " + named(side, group)}, std::move(own.blocks));
+      }
+    }
   }
 
   void add_warnings() {
@@ -146,7 +165,7 @@ class Writer {
                                      "needs 3 or more repeats on each "
                                      "side. The intervals hold for all rows together."},
                            chart(ratio_chart, study_), ratio_table(study_)});
-    document_.add_section({"Stalls"}, {stall_table(study_)});
+    document_.add_section({"Findings"}, finding_blocks(study_));
     document_.add_section(
         {"Where the time goes"},
         {Paragraph{"The parts of a step, as means over the ranks. The table is in ms per step."},
@@ -163,9 +182,7 @@ class Writer {
     runs.add(
         Paragraph{"The first repeat of selected cases. A report on one result shows any other."});
     for (const Featured& each : featured) {
-      std::vector<Block> blocks = steps_of(*each.run, kHeatCellsPerPage / featured.size());
-      blocks.emplace_back(findings_table(*each.run));
-      runs.add_section({each.title, 3}, std::move(blocks));
+      runs.add_section({each.title, 3}, steps_of(*each.run, kHeatCellsPerPage / featured.size()));
     }
     document_.add_section({"Step by step"}, std::move(runs.blocks));
   }
@@ -196,9 +213,8 @@ class Writer {
   }
 
   void add_logs() {
-    Document collectives;
     Document logs;
-    collectives.add(chart(collective_chart, study_));
+    document_.add_section({"Collectives by message size"}, {chart(collective_chart, study_)});
     for (const Side& side : study_.sides) {
       for (const Case& group : side.cases) {
         const Result& run = group.first();
@@ -206,11 +222,12 @@ class Writer {
             fmt::format("{}{} ({})", side.name, side.cases.size() > 1 ? ": " + group.name : "",
                         name_of(run.source)),
             3};
-        collectives.add_section(heading, collective_blocks(run));
+        Document probes;
+        add_probe_sections(probes, run, with_charts_, 3);
+        document_.add_section({heading.text}, std::move(probes.blocks));
         logs.add_section(heading, {log_facts(run)});
       }
     }
-    document_.add_section({"Collectives by message size"}, std::move(collectives.blocks));
     document_.add_section({"Logs"}, std::move(logs.blocks));
   }
 

@@ -162,25 +162,6 @@ Table gap_table(const Study& study) {
   return table;
 }
 
-Table stall_table(const Study& study) {
-  Table table = by_machine("case", {text_column("likely cause"),
-                                    {"time lost"},
-                                    {"lost per step (ms)"},
-                                    {"images/s"},
-                                    {"reachable images/s"}});
-  for (const Side& side : study.sides) {
-    for (const Case& group : side.cases) {
-      const auto stalls = stalls_of(group);
-      if (!stalls) continue;
-      const Figure reachable = stalls->reachable_images_per_s;
-      table.add({machine_cell(study.sides, side), group.name, stalls->cause,
-                 percent(stalls->lost_share), number(stalls->cost_ms), number(group.images_per_s),
-                 reachable ? "about " + roughly(*reachable) : kUnknown});
-    }
-  }
-  return table;
-}
-
 Table toggle_table(const Study& study) {
   Table table = by_machine(
       "change", {{"pairs"}, {"typical effect"}, {"lowest"}, {"highest"}, text_column("verdict")});

@@ -13,7 +13,6 @@ Sentences difference_sentences(const Study& study);
 /// A row per pair of cases, and per case without a partner.
 Table ratio_table(const Study& study);
 Table gap_table(const Study& study);
-Table stall_table(const Study& study);
 Table toggle_table(const Study& study);
 Table scaling_table(const Study& study);
 /// Share of peak, energy and cost.

@@ -8,6 +8,7 @@
 #include "studies/admission.hpp"
 #include "studies/description.hpp"
 #include "studies/pace.hpp"
+#include "studies/pause_meter.hpp"
 #include "studies/rank_report.hpp"
 #include "studies/recorder.hpp"
 #include "support/errors.hpp"
@@ -52,7 +53,7 @@ class CaseRun {
   std::optional<Stop> execute() {
     survey();
     device_.limit_memory(config_.memory_limit_mib);
-    if (config_.distributed()) {
+    if (config_.distributed() && request_.collectives) {
       job_.progress("connecting the ranks for their first collective");
       group_ = &session_.group(config_.world_size);
       stopwatch_.lap("connect");
@@ -100,6 +101,7 @@ class CaseRun {
     result.case_name = request_.name;
     result.repeat = request_.repeat;
     for (const std::string& warning : result.warnings) session_.warn_once(warning);
+    if (!request_.collectives && config_.distributed()) mark_without_collectives(result);
     record_.emplace(request_.folder, std::move(result));
     job_.on_stop([this](const Stop& stop) {
       sleep_ms(2 * Recorder::kPeriod.count());  // For the steps that are still on their way.
@@ -117,8 +119,8 @@ class CaseRun {
 
     job_.progress("starting the loader");
     if (const auto images = session_.inputs().images(config_)) {
-      const int workers = loader_workers(config_, usable_cores_, device_.gpu().has_value());
-      feed_ = make_loader_feed(config_, images, workers, meeting_.rank(), device_);
+      workers_ = loader_workers(config_, usable_cores_, device_.gpu().has_value());
+      feed_ = make_loader_feed(config_, images, workers_, meeting_.rank(), device_);
     } else {
       feed_ = make_synthetic_feed(config_, classes, meeting_.rank(), device_);
     }
@@ -175,8 +177,10 @@ class CaseRun {
         },
         [&](std::int64_t /*planned*/) {
           const std::vector<double> step_ms = recorder_->warmup_ms();
+          const int least = steps_to_turn_queue_over(config_);
           settled = steps_have_settled(step_ms);
-          return more_warmup_steps(step_ms, steps_to_turn_queue_over(config_));
+          return request_.limits ? more_warmup_steps(step_ms, least, *request_.limits, host_ms())
+                                 : more_warmup_steps(step_ms, least);
         });
     device_.synchronize();
     recorder_->measure_after(steps);
@@ -195,6 +199,8 @@ class CaseRun {
     device_.reset_peak_memory();
     telemetry_->start();
     device_.synchronize();
+    const PauseMeter pauses;
+    const LoaderTimes loaded_before = feed_->loader_times();
     const double began_ms = host_ms();
     timeline_->start();
     const std::int64_t steps = take_steps(
@@ -203,7 +209,11 @@ class CaseRun {
           step("measured", number);
           if (number == 0) first_loss = trainer_->loss();
         },
-        [&](std::int64_t planned) { return more_measured_steps(planned, host_ms() - began_ms); });
+        [&](std::int64_t planned) {
+          const double now_ms = host_ms();
+          return request_.limits ? more_measured_steps(planned, now_ms - began_ms, *request_.limits, now_ms)
+                                 : more_measured_steps(planned, now_ms - began_ms);
+        });
     device_.synchronize();
     const double elapsed_ms = host_ms() - began_ms;
 
@@ -212,7 +222,9 @@ class CaseRun {
                               .peak_allocated_mib = memory.allocated_mib,
                               .peak_reserved_mib = memory.reserved_mib,
                               .peak_host_mib = peak_host_mib(),
-                              .telemetry = telemetry_->stop()},
+                              .telemetry = telemetry_->stop(),
+ .loader = describe_loader(workers_, feed_->loader_times() - loaded_before),
+ .paused_ms = pauses.paused_ms() / static_cast<double>(steps)},
                       .steps = steps,
                       .first_loss = first_loss.item<double>(),
                       .last_loss = trainer_->loss().item<double>(),
@@ -225,11 +237,16 @@ class CaseRun {
     return report;
   }
 
-  std::optional<Stop> check_in(const RankReport& own) {
+  std::optional<Stop> check_in(RankReport own) {
     job_.progress("collecting the ranks' steps");
     recorder_->finish(own.steps);
+    own.own.step_ms_by_fifth = medians_by_fifth(recorder_->measured_ms());
+    if (!request_.collectives) own.fingerprint.clear();
     const std::vector<RankReport> reports = gather_reports(meeting_, own);
-    edit([&](Result& result) { add_reports(result, reports); });
+    edit([&](Result& result) {
+ add_reports(result, reports);
+ if (!request_.collectives) result.summary->replicas_agree.reset();
+ });
     if (const auto rank = first_diverged_replica(reports)) {
       return Stop{.message =
                       fmt::format("rank {}'s parameters differ from rank 0's after training: "
@@ -247,6 +264,7 @@ class CaseRun {
   Meeting meeting_;
   Stopwatch stopwatch_;
   double usable_cores_ = 1;
+  int workers_ = 0;
   Group* group_ = nullptr;
   std::optional<RunRecord> record_;
   std::optional<TelemetrySampler> telemetry_;

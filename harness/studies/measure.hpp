@@ -7,6 +7,7 @@
 
 #include "config/config.hpp"
 #include "results/result.hpp"
+#include "studies/pace.hpp"
 #include "studies/session.hpp"
 
 namespace ddpbench {
@@ -19,6 +20,10 @@ struct CaseRequest {
   std::optional<int> repeat;
   /// Makes running out of memory end only this case, at the cost of a trial before it.
   bool survive_out_of_memory = false;
+  /// Without them each rank trains by itself, and the replicas drift apart.
+  bool collectives = true;
+  /// Replaces the rules of `warmup: auto` and `steps: auto`.
+  std::optional<TimeLimits> limits;
   /// Called on rank 0 with the result, however the case ends, before it is saved.
   std::function<void(const Result&)> show;
 };

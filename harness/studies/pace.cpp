@@ -18,6 +18,7 @@ constexpr std::int64_t kLeastSteps = 100;
 constexpr double kLeastMs = 10'000;
 constexpr double kLongestMs = 120'000;
 constexpr std::int64_t kFewestSteps = 3;
+constexpr std::int64_t kLeastStepsInWindow = 10;
 
 // Each answer costs the other ranks a round trip to the store, so they ask about twice a second.
 constexpr double kAskEveryMs = 500;
@@ -60,6 +61,29 @@ std::int64_t more_measured_steps(std::int64_t steps, double elapsed_ms) {
   // A host that runs ahead of its GPU makes the first steps look short.
   const auto more = std::min(steps, steps_in(kAskEveryMs, elapsed_ms / static_cast<double>(steps)));
   return steps < kLeastSteps ? std::min(more, kLeastSteps - steps) : more;
+}
+
+std::int64_t more_warmup_steps(std::span<const double> step_ms, int least_steps,
+                               const TimeLimits& limits, double now_ms) {
+  const auto steps = after_set_up(step_ms);
+  if (steps.empty()) return 1;
+  const double spent_ms = std::accumulate(steps.begin(), steps.end(), 0.0);
+  const bool enough = step_ms.size() >= static_cast<std::size_t>(least_steps);
+  if (enough && spent_ms >= limits.window_ms) return 0;
+  const double measuring_ms = std::max(limits.window_ms, kLeastStepsInWindow * mean(steps));
+  if (limits.deadline_ms - now_ms < measuring_ms + kAskEveryMs) return 0;
+  return more_warmup_steps(step_ms, least_steps);
+}
+
+std::int64_t more_measured_steps(std::int64_t steps, double elapsed_ms, const TimeLimits& limits,
+                                 double now_ms) {
+  if (steps < kFewestSteps) return kFewestSteps - steps;
+  // The answer is given as the last of `steps` begins.
+  const double step_ms = elapsed_ms / static_cast<double>(steps - 1);
+  const double wanted_ms = std::max(limits.window_ms, kLeastStepsInWindow * step_ms) - elapsed_ms;
+  const double left_ms = limits.deadline_ms - now_ms - 2 * step_ms;
+  const double more_ms = std::min({wanted_ms - 1.01 * step_ms, left_ms, kAskEveryMs});
+  return more_ms > 0 ? std::min(steps, steps_in(more_ms, step_ms)) : 0;
 }
 
 std::int64_t expected_steps(std::optional<int> requested, double step_ms) {

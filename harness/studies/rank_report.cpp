@@ -7,6 +7,7 @@
 
 #include "results/caveats.hpp"
 #include "results/json.hpp"
+#include "results/statistics.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -60,6 +61,28 @@ void add_corrupt_images(Result& result, const std::vector<RankReport>& reports) 
 
 }  // namespace
 
+std::optional<RankLoader> describe_loader(int workers, const LoaderTimes& times) {
+  if (times.images == 0) return std::nullopt;
+  const auto images = static_cast<double>(times.images);
+  return RankLoader{.workers = workers,
+                    .read_ms = 1000 * times.read_s / images,
+                    .decode_ms = 1000 * times.decode_s / images,
+                    .augment_ms = 1000 * times.augment_s / images,
+                    .cpu_ms = 1000 * times.cpu_s / images,
+                    .file_kib = static_cast<double>(times.bytes) / 1024 / images};
+}
+
+std::vector<double> medians_by_fifth(const std::vector<double>& step_ms) {
+  constexpr std::size_t kParts = 5;
+  constexpr std::size_t kFewestInEach = 3;
+  std::vector<double> medians;
+  for (std::size_t i = 0; i < kParts && step_ms.size() >= kParts * kFewestInEach; ++i) {
+    const auto part = std::span(step_ms).subspan(i * step_ms.size() / kParts, step_ms.size() / kParts);
+    medians.push_back(describe_steps(part).p50.value_or(0));
+  }
+  return medians;
+}
+
 std::vector<RankReport> gather_reports(Meeting& meeting, const RankReport& own) {
   std::vector<RankReport> reports;
   for (const std::string& text : meeting.all_gather(encode(own))) {
@@ -85,6 +108,9 @@ void add_reports(Result& result, const std::vector<RankReport>& reports) {
     out.peak_reserved_mib = own.peak_reserved_mib;
     out.peak_host_mib = own.peak_host_mib;
     out.telemetry = own.telemetry;
+    out.loader = own.loader;
+    out.paused_ms = own.paused_ms;
+    out.step_ms_by_fifth = own.step_ms_by_fifth;
   }
   Summary& summary = result.summary.value();
   summary.loss = {mean_loss(reports, &RankReport::first_loss),

@@ -22,6 +22,11 @@ struct RankReport {
   std::vector<CorruptImage> corrupt;
 };
 
+/// Null if the loader made no image.
+std::optional<RankLoader> describe_loader(int workers, const LoaderTimes& times);
+/// Empty for too few steps to show a trend.
+std::vector<double> medians_by_fifth(const std::vector<double>& step_ms);
+
 /// Every rank's report. `steps` and `skipped_updates` are the same on all ranks.
 std::vector<RankReport> gather_reports(Meeting& meeting, const RankReport& own);
 

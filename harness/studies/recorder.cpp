@@ -68,7 +68,10 @@ void Recorder::drain() {
   for (RankStep& step : timeline_.take_finished()) {
     if (static_cast<std::int64_t>(warmup_ms_.size()) < warmup_steps_) {
       warmup_ms_.push_back(step.step_ms);
-    } else if (rank_ == 0) {
+      continue;
+    }
+    measured_ms_.push_back(step.step_ms);
+    if (rank_ == 0) {
       waiting_[0].push_back(std::move(step));
     } else {
       store_.push(queue_, encode(step, rank_));

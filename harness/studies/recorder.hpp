@@ -31,6 +31,8 @@ class Recorder {
   void measure_after(std::int64_t warmup_steps) { warmup_steps_ = warmup_steps; }
   /// Once the device is idle: ships the rest, and on rank 0 waits for every rank's.
   void finish(std::int64_t measured_steps);
+  /// This rank's measured steps, after finish().
+  const std::vector<double>& measured_ms() const { return measured_ms_; }
 
  private:
   void drain();
@@ -47,6 +49,7 @@ class Recorder {
 
   std::mutex mutex_;
   std::vector<double> warmup_ms_;
+  std::vector<double> measured_ms_;
   std::vector<std::deque<RankStep>> waiting_;  ///< By rank, until every rank has sent the step.
   std::int64_t joined_steps_ = 0;
   double joined_ms_ = 0;

@@ -8,7 +8,6 @@
 #include "support/log.hpp"
 
 namespace ddpbench {
-namespace {
 
 Settings only_case(const StudyConfig& study, int launched) {
   if (!study.axes.empty()) {
@@ -25,8 +24,6 @@ Settings only_case(const StudyConfig& study, int launched) {
   }
   return settings;
 }
-
-}  // namespace
 
 int run_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out) {
   const Settings settings = only_case(study, launch.size);

@@ -1,5 +1,7 @@
 #include "studies/run_record.hpp"
 
+#include "analysis/findings.hpp"
+
 namespace ddpbench {
 
 RunRecord::RunRecord(const std::filesystem::path& folder, Result result)
@@ -17,7 +19,9 @@ void RunRecord::finish(Status status, std::optional<std::string> error) {
   edit([&](Result& result) {
     result.status = status;
     result.error = std::move(error);
-    if (tally_.steps() > 0) tally_.fill(result);
+    if (tally_.steps() == 0) return;
+    tally_.fill(result);
+    result.findings = find_causes(result);
   });
 }
 

@@ -16,7 +16,12 @@ using OptionalPath = std::optional<std::filesystem::path>;
 int run_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out);
 int sweep_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
                 bool resume);
+int diagnose_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
+ double budget_s);
 int machine_study(const Launch& launch, const OptionalPath& data, bool as_json);
+
+/// The settings of a study that has a single case; throws InputError for any other.
+Settings only_case(const StudyConfig& study, int launched);
 
 /// What a sweep on `launched` ranks would run and skip.
 std::string describe_sweep(const StudyConfig& study, int launched);

@@ -58,6 +58,7 @@ class CudaFeed final : public Feed {
         cudaStreamWaitEvent(c10::cuda::getCurrentCUDAStream(), slot(taken_ - 1).copied.get()));
   }
   std::vector<CorruptImage> corrupt() const override { return loader_->corrupt(); }
+  LoaderTimes loader_times() const override { return loader_->times(); }
 
  private:
   struct Slot {

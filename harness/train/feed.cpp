@@ -30,6 +30,7 @@ class HostFeed final : public Feed {
     return batches_[in_use_.value()];
   }
   std::vector<CorruptImage> corrupt() const override { return loader_.corrupt(); }
+  LoaderTimes loader_times() const override { return loader_.times(); }
 
  private:
   std::vector<Batch> batches_;

@@ -32,6 +32,7 @@ class Feed {
   virtual void await_copy() {}
 
   virtual std::vector<CorruptImage> corrupt() const { return {}; }
+  virtual LoaderTimes loader_times() const { return {}; }
 };
 
 Batch empty_batch(const Config& config, c10::TensorOptions options);
