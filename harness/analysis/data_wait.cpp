@@ -81,7 +81,8 @@ Figure much_smaller_files_kib(const Result& result, const RankLoader& own) {
   Figure smallest;
   for (const RankResult& rank : result.ranks) {
     const Figure kib = rank.loader ? rank.loader->file_kib : std::nullopt;
-    if (kib && 2 * *kib <= own.file_kib.value_or(0) && (!smallest || kib < smallest)) smallest = kib;
+    if (kib && 2 * *kib <= own.file_kib.value_or(0) && (!smallest || kib < smallest))
+      smallest = kib;
   }
   return smallest;
 }
@@ -92,8 +93,8 @@ double clear_step_ms(const Result& result, double cost_ms) {
 
 std::string loader_remedy(const Result& result, const RankLoader& own, const RankCpus* cpus,
                           double cost_ms) {
-  const double cores = images_per_step(result) * own.cpu_ms.value_or(image_ms(own)) /
-                       clear_step_ms(result, cost_ms);
+  const double cores =
+      images_per_step(result) * own.cpu_ms.value_or(image_ms(own)) / clear_step_ms(result, cost_ms);
   if (cpus == nullptr || cores <= cpus->usable_cores) return "Give the loader more workers.";
   return fmt::format(
       "Give the loader more workers and cores, or store smaller images: keeping up takes about "

@@ -179,9 +179,9 @@ std::optional<Trial> DiagnosisPlan::next(double elapsed_s) {
   while (auto trial = propose()) {
     const double left_s = std::max(0.0, deadline_s() - elapsed_s);
     if (expected_s(*trial) <= left_s) return trial;
-    skipped_.push_back({trial->name,
-                        fmt::format("it may take {:.1f} s, and {:.1f} s of the budget were left",
-                                    expected_s(*trial), left_s)});
+    skipped_.push_back(
+        {trial->name, fmt::format("it may take {:.1f} s, and {:.1f} s of the budget were left",
+                                  expected_s(*trial), left_s)});
   }
   return std::nullopt;
 }

@@ -98,7 +98,8 @@ std::string explain_disagreement(const WaterfallStage& stage) {
   static const std::map<std::string, std::pair<const char*, const char*>> more_and_less = {
       {"compute",
        {"The device may have slowed down since the first run.",
-        "The ledger books as work whatever slows the kernels or their launch: the loader's threads, "
+        "The ledger books as work whatever slows the kernels or their launch: the loader's "
+        "threads, "
         "transfers, SyncBatchNorm's own steps and other ranks."}},
       {"other_ranks",
        {"The ranks slow each other down, or one is paused; the ledger compares only their work.",

@@ -99,7 +99,8 @@ Findings communication(const Result& result) {
     last.cost_ms = last.cost_ms.value_or(0) + mutual_ms;
     if (mutual_ms >= 0.01 * step_ms_of(result)) {
       last.evidence += fmt::format(
-          " The cost includes {:.1f} ms in which the ranks wait for each other in turn.", mutual_ms);
+          " The cost includes {:.1f} ms in which the ranks wait for each other in turn.",
+          mutual_ms);
     }
     return findings;
   }
@@ -145,7 +146,8 @@ Finding warmup(const Result& result, const Summary& summary) {
   finding.evidence = fmt::format(
       "The median step fell from {:.1f} ms in the first fifth of the run to {:.1f} ms in the last.",
       fifths[0], fifths[4]);
-  if (result.warmup) finding.flags = fmt::format("--warmup {}", result.warmup->steps + summary.steps);
+  if (result.warmup)
+    finding.flags = fmt::format("--warmup {}", result.warmup->steps + summary.steps);
   return finding;
 }
 
@@ -178,13 +180,14 @@ Finding allreduce_finding(const Result& result) {
       .cause = "allreduce",
       .ranks = all_ranks(result),
       .cost_ms = std::max(0.0, exposed_ms + broadcast_ms - longest_paused_ms(result)),
-      .evidence = fmt::format(
-          "Reducing {:.1f} MB of gradients takes {:.1f} ms{}, and backward leaves {:.1f} ms of each "
-          "{:.1f} ms step exposed. The buffer broadcast takes {:.1f} ms.",
-          static_cast<double>(transfer.bytes_per_step) / 1e6, transfer.total_ms,
-          transfer.bus_gb_per_s ? fmt::format(" (bus bandwidth {:.3g} GB/s)", *transfer.bus_gb_per_s)
-                                : "",
-          exposed_ms, step_ms_of(result), broadcast_ms),
+      .evidence = fmt::format("Reducing {:.1f} MB of gradients takes {:.1f} ms{}, and backward "
+                              "leaves {:.1f} ms of each "
+                              "{:.1f} ms step exposed. The buffer broadcast takes {:.1f} ms.",
+                              static_cast<double>(transfer.bytes_per_step) / 1e6, transfer.total_ms,
+                              transfer.bus_gb_per_s ? fmt::format(" (bus bandwidth {:.3g} GB/s)",
+                                                                  *transfer.bus_gb_per_s)
+                                                    : "",
+                              exposed_ms, step_ms_of(result), broadcast_ms),
       .remedy =
           "Check the links with `ddpbench allreduce --pairs`. If they are as fast as they can be, "
           "compress the gradients or accumulate several passes; both change the arithmetic."};

@@ -26,9 +26,9 @@ std::vector<std::string> throttle_faults(const Telemetry& seen, const GpuInfo& m
     if (share < kThrottledShare || (reason == "power_cap" && !lowered)) continue;
     faults.push_back(fmt::format("{} in {:.0f}% of the samples", reason, 100 * share));
     if (reason != "power_cap") continue;
-    faults.back() += fmt::format(", with the limit lowered from {:.0f} to {:.0f} W",
-                                 model.default_power_limit_w.value_or(0),
-                                 model.power_limit_w.value_or(0));
+    faults.back() +=
+        fmt::format(", with the limit lowered from {:.0f} to {:.0f} W",
+                    model.default_power_limit_w.value_or(0), model.power_limit_w.value_or(0));
   }
   return faults;
 }
@@ -61,17 +61,19 @@ std::optional<Finding> throttling(const Result& result) {
   if (worst == nullptr) return std::nullopt;
   const Telemetry seen = worst->telemetry.value_or(Telemetry{});
   const GpuInfo model = model_of(result, *worst);
-  finding.evidence = fmt::format("Rank {}'s GPU was throttled: {}.{}", worst->rank,
-                                 join(throttle_faults(seen, model), "; "),
-                                 describe_clock(seen, model));
+  finding.evidence =
+      fmt::format("Rank {}'s GPU was throttled: {}.{}", worst->rank,
+                  join(throttle_faults(seen, model), "; "), describe_clock(seen, model));
   if (unthrottled_ms) {
     finding.cost_ms = std::max(0.0, work_ms(*worst) - *unthrottled_ms);
-    finding.evidence += fmt::format(" Its work took {:.1f} ms a step, and at most {:.1f} elsewhere.",
-                                    work_ms(*worst), *unthrottled_ms);
+    finding.evidence +=
+        fmt::format(" Its work took {:.1f} ms a step, and at most {:.1f} elsewhere.",
+                    work_ms(*worst), *unthrottled_ms);
   } else if (seen.sm_clock_mhz && model.max_sm_clock_mhz > 0) {
     const double slowed = 1 - seen.sm_clock_mhz->mean / model.max_sm_clock_mhz.value_or(1);
     finding.cost_ms = work_ms(*worst) * std::max(0.0, slowed);
-    finding.evidence += " The cost is an upper estimate: it takes all work to scale with the clock.";
+    finding.evidence +=
+        " The cost is an upper estimate: it takes all work to scale with the clock.";
   }
   return finding;
 }
@@ -196,7 +198,8 @@ std::vector<Finding> setting_findings(const Result& result) {
     add("precision", "in " + precision, {{"precision", std::string("fp16")}});
   }
   // Channels-last serves tensor cores; without them it may be slower.
-  if (setting_of(result, "channels_last") == "false" && precision != "fp32" && precision != "fp64") {
+  if (setting_of(result, "channels_last") == "false" && precision != "fp32" &&
+      precision != "fp64") {
     add("layout", "in NCHW order, which cuDNN transposes for the tensor cores",
         {{"channels_last", true}});
   }

@@ -46,8 +46,9 @@ void add_device_settings(Candidates& candidates, const Result& result) {
     candidates.push_back({"channels_last", "layout", {{"channels_last", true}}, hidden});
   }
   if (!on_gpu(result)) return;
-  const bool waits_for_host = std::any_of(result.ranks.begin(), result.ranks.end(),
-                                          [](const auto& rank) { return !rank.host_bound.empty(); });
+  const bool waits_for_host =
+      std::any_of(result.ranks.begin(), result.ranks.end(),
+                  [](const auto& rank) { return !rank.host_bound.empty(); });
   const Settings changes = larger_batch(result, host_bound_ranks(result).empty() ? 2 : 4);
   candidates.push_back({"larger_batch", waits_for_host ? "host_bound" : "batch_size", changes,
                         changes.empty() ? "twice the batch would not fit in memory" : hidden});

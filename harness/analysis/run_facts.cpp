@@ -28,7 +28,8 @@ double work_ms(const RankResult& rank) {
 
 double longest_paused_ms(const Result& result) {
   double longest = 0;
-  for (const RankResult& rank : result.ranks) longest = std::max(longest, rank.paused_ms.value_or(0));
+  for (const RankResult& rank : result.ranks)
+    longest = std::max(longest, rank.paused_ms.value_or(0));
   return longest;
 }
 

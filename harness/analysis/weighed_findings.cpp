@@ -120,8 +120,9 @@ class Scales {
       evidence.erase(std::min(evidence.size(), evidence.find(" One run cannot")));
     }
     if (!evidence.empty()) evidence += ' ';
-    evidence += gain ? fmt::format("With {}, the rate was {:.2f} times as high.", remedy.flags, speedup)
-                     : fmt::format("{} brought no gain.", remedy.flags);
+    evidence +=
+        gain ? fmt::format("With {}, the rate was {:.2f} times as high.", remedy.flags, speedup)
+             : fmt::format("{} brought no gain.", remedy.flags);
     finding->flags = gain ? std::optional(remedy.flags) : std::nullopt;
     finding->pytorch = gain ? std::optional(remedy.pytorch) : std::nullopt;
   }

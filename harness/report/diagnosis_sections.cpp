@@ -35,7 +35,9 @@ StageLook look_of(const WaterfallStage& stage) {
   return found == looks.end() ? StageLook{stage.name, "#777777"} : found->second;
 }
 
-bool within_noise(const WaterfallStage& stage) { return std::abs(stage.added_ms) <= stage.noise_ms; }
+bool within_noise(const WaterfallStage& stage) {
+  return std::abs(stage.added_ms) <= stage.noise_ms;
+}
 
 Chart waterfall_chart(const std::vector<WaterfallStage>& stages) {
   if (stages.empty()) return {};
@@ -151,8 +153,9 @@ std::vector<std::string> diagnosis_conclusions(const Result& result) {
         remedy.changes_arithmetic ? " It changes the training's arithmetic." : ""));
     return lines;
   }
-  lines.emplace_back(diagnosis.remedies.empty() ? "No remedy was tried."
-                                                : "No remedy that was tried gained more than noise.");
+  lines.emplace_back(diagnosis.remedies.empty()
+                         ? "No remedy was tried."
+                         : "No remedy that was tried gained more than noise.");
   return lines;
 }
 
@@ -182,7 +185,8 @@ std::string render_diagnosis_text(const Result& result) {
   add_waterfall(document, result, false);
   document.add_section({"Findings"}, finding_blocks(result));
   add_remedies(document, result);
-  document.add_section({"Conclusion"}, {Sentences{diagnosis_conclusions(result), Tone::conclusion}});
+  document.add_section({"Conclusion"},
+                       {Sentences{diagnosis_conclusions(result), Tone::conclusion}});
   return to_plain_text(document);
 }
 

@@ -64,11 +64,15 @@ std::vector<Block> finding_blocks(const Result& result) {
 }
 
 std::vector<Block> finding_blocks(const Study& study) {
-  Table table = by_machine("case", {text_column("cause"),
-                                    text_column("ranks"),
-                                    {"cost (ms per step)"},
-                                    {"share of the step"},
-                                    {"reachable images/s"}});
+  Table table{{text_column("machine"),
+               text_column("case"),
+               text_column("cause"),
+               text_column("ranks"),
+               {"cost (ms per step)"},
+               {"share of the step"},
+               {"reachable images/s"}},
+              {},
+              true};
   std::vector<Example> examples;
   for (const Side& side : study.sides) {
     std::map<std::string, Example> costliest;

@@ -42,7 +42,8 @@ Trial decode(const std::string& text) {
 std::string as_yaml(const std::string& key, const Setting& value) {
   const auto* text = std::get_if<std::string>(&value);
   if (text == nullptr) return to_text(value);
-  const bool is_path = key == "weights" || (key == "data" && *text != "generated" && *text != "synthetic");
+  const bool is_path =
+      key == "weights" || (key == "data" && *text != "generated" && *text != "synthetic");
   std::string quoted = "\"";
   for (const char c : is_path ? fs::absolute(*text).string() : *text) {
     const auto code = static_cast<unsigned char>(c);
@@ -52,8 +53,8 @@ std::string as_yaml(const std::string& key, const Setting& value) {
   return quoted + '"';
 }
 
-/// Every experiment runs on the calling thread, so that those of one shape share cuDNN's autotuning.
-/// None may therefore change `cudnn_benchmark`.
+/// Every experiment runs on the calling thread, so that those of one shape share cuDNN's
+/// autotuning. None may therefore change `cudnn_benchmark`.
 class Diagnoser {
  public:
   Diagnoser(const Launch& launch, StudyConfig study, double budget_s)
@@ -97,7 +98,8 @@ class Diagnoser {
   /// The batch that the user's run had, where `max` or `global_batch` would give another now.
   Settings with_batch(Settings changes) const {
     const auto& outcomes = plan_.outcomes();
-    if (outcomes.empty() || std::holds_alternative<std::int64_t>(outcomes[0].result.config.at("batch_size"))) {
+    if (outcomes.empty() ||
+        std::holds_alternative<std::int64_t>(outcomes[0].result.config.at("batch_size"))) {
       return changes;
     }
     const Summary summary = outcomes[0].result.summary.value_or(Summary{});
@@ -139,7 +141,9 @@ class Diagnoser {
         .survive_out_of_memory = trial.remedy && config.world_size > 1 && session_.device().gpu(),
         .collectives = trial.collectives,
         .limits = TimeLimits{1000 * plan_.window_s(), began_ms_ + 1000 * plan_.deadline_s()},
-        .show = [&](const Result& result) { record({planned_, result, elapsed_s() - started_s}); }};
+        .show = [&](const Result& result) {
+          record({planned_, result, elapsed_s() - started_s});
+        }};
     log::info(fmt::format("{:.0f} s: {} {}", started_s, trial.name, as_flags(planned_.changes)));
     if (session_.rank() < config.world_size) {
       measure_case(session_, request);
@@ -176,7 +180,8 @@ class Diagnoser {
     if (best->trial.remedy) apply_flags(study, with_batch(best->trial.changes));
     std::string yaml = fmt::format("# Measured as {}/{}, on {} rank(s).\n", kExperimentsFolder,
                                    best->trial.name, best->result.ranks.size());
-    if (changes_arithmetic(best->trial.changes)) yaml += "# It changes the training's arithmetic.\n";
+    if (changes_arithmetic(best->trial.changes))
+      yaml += "# It changes the training's arithmetic.\n";
     study.given.try_emplace("workload", settings_.at("workload"));  // An empty file is no config.
     for (const auto& [key, value] : study.given) {
       if (value != Setting()) yaml += fmt::format("{}: {}\n", key, as_yaml(key, value));

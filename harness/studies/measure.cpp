@@ -211,25 +211,27 @@ class CaseRun {
         },
         [&](std::int64_t planned) {
           const double now_ms = host_ms();
-          return request_.limits ? more_measured_steps(planned, now_ms - began_ms, *request_.limits, now_ms)
-                                 : more_measured_steps(planned, now_ms - began_ms);
+          return request_.limits
+                     ? more_measured_steps(planned, now_ms - began_ms, *request_.limits, now_ms)
+                     : more_measured_steps(planned, now_ms - began_ms);
         });
     device_.synchronize();
     const double elapsed_ms = host_ms() - began_ms;
 
     const MemoryPeak memory = device_.peak_memory();
-    RankReport report{.own = {.host_clock_step_ms = elapsed_ms / static_cast<double>(steps),
-                              .peak_allocated_mib = memory.allocated_mib,
-                              .peak_reserved_mib = memory.reserved_mib,
-                              .peak_host_mib = peak_host_mib(),
-                              .telemetry = telemetry_->stop(),
- .loader = describe_loader(workers_, feed_->loader_times() - loaded_before),
- .paused_ms = pauses.paused_ms() / static_cast<double>(steps)},
-                      .steps = steps,
-                      .first_loss = first_loss.item<double>(),
-                      .last_loss = trainer_->loss().item<double>(),
-                      .fingerprint = parameter_fingerprint(trainer_->model()),
-                      .corrupt = feed_->corrupt()};
+    RankReport report{
+        .own = {.host_clock_step_ms = elapsed_ms / static_cast<double>(steps),
+                .peak_allocated_mib = memory.allocated_mib,
+                .peak_reserved_mib = memory.reserved_mib,
+                .peak_host_mib = peak_host_mib(),
+                .telemetry = telemetry_->stop(),
+                .loader = describe_loader(workers_, feed_->loader_times() - loaded_before),
+                .paused_ms = pauses.paused_ms() / static_cast<double>(steps)},
+        .steps = steps,
+        .first_loss = first_loss.item<double>(),
+        .last_loss = trainer_->loss().item<double>(),
+        .fingerprint = parameter_fingerprint(trainer_->model()),
+        .corrupt = feed_->corrupt()};
     if (skipped_before.defined()) {
       report.skipped_updates =
           (trainer_->optimizer().skipped_updates() - skipped_before).item<long>();
@@ -244,9 +246,9 @@ class CaseRun {
     if (!request_.collectives) own.fingerprint.clear();
     const std::vector<RankReport> reports = gather_reports(meeting_, own);
     edit([&](Result& result) {
- add_reports(result, reports);
- if (!request_.collectives) result.summary->replicas_agree.reset();
- });
+      add_reports(result, reports);
+      if (!request_.collectives) result.summary->replicas_agree.reset();
+    });
     if (const auto rank = first_diverged_replica(reports)) {
       return Stop{.message =
                       fmt::format("rank {}'s parameters differ from rank 0's after training: "

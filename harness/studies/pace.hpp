@@ -26,8 +26,8 @@ struct TimeLimits {
   double deadline_ms = 0;  ///< By host_ms().
 };
 
-/// Like more_warmup_steps, but it waits for settled steps only for about a window, and always leaves
-/// a window before the deadline.
+/// Like more_warmup_steps, but it waits for settled steps only for about a window, and always
+/// leaves a window before the deadline.
 std::int64_t more_warmup_steps(std::span<const double> step_ms, int least_steps,
                                const TimeLimits& limits, double now_ms);
 

@@ -77,7 +77,8 @@ std::vector<double> medians_by_fifth(const std::vector<double>& step_ms) {
   constexpr std::size_t kFewestInEach = 3;
   std::vector<double> medians;
   for (std::size_t i = 0; i < kParts && step_ms.size() >= kParts * kFewestInEach; ++i) {
-    const auto part = std::span(step_ms).subspan(i * step_ms.size() / kParts, step_ms.size() / kParts);
+    const auto part =
+        std::span(step_ms).subspan(i * step_ms.size() / kParts, step_ms.size() / kParts);
     medians.push_back(describe_steps(part).p50.value_or(0));
   }
   return medians;

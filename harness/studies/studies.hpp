@@ -17,7 +17,7 @@ int run_study(const Launch& launch, const StudyConfig& study, const OptionalPath
 int sweep_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
                 bool resume);
 int diagnose_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
- double budget_s);
+                   double budget_s);
 int machine_study(const Launch& launch, const OptionalPath& data, bool as_json);
 
 /// The settings of a study that has a single case; throws InputError for any other.
