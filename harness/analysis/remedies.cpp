@@ -89,7 +89,7 @@ std::vector<Candidate> candidates_for(const Result& result) {
 }
 
 Settings larger_batch(const Result& result, int factor) {
-  const auto batch = result.summary ? result.summary->batch_size : std::nullopt;
+  const std::int64_t batch = result.summary.value_or(Summary{}).batch_size.value_or(0);
   const Figure limit_mib = parse_number(setting_of(result, "memory_limit_mib"));
   double room = factor;
   for (const RankResult& rank : result.ranks) {
@@ -97,8 +97,8 @@ Settings larger_batch(const Result& result, int factor) {
     if (!memory_mib || !rank.peak_allocated_mib) continue;
     room = std::min(room, kUsableMemoryShare * *memory_mib / *rank.peak_allocated_mib);
   }
-  if (!batch || room < 2) return {};
-  return {{"batch_size", *batch * (room < factor ? 2 : factor)}};
+  if (batch == 0 || room < 2) return {};
+  return {{"batch_size", batch * (room < factor ? 2 : factor)}};
 }
 
 std::string as_flags(const Settings& changes) {

@@ -19,6 +19,7 @@ os.environ["DDPBENCH_TEST_DEVICE"] = "cuda"
 sys.path[:0] = [str(TESTS), str(TESTS / "peers")]
 
 import program  # noqa: E402 (it reads the variable above)
+from diagnose_checks import diagnose  # noqa: E402
 
 MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
 FULL_SIZE = {"data": "synthetic", "batch_size": 256, "precision": "amp", "channels_last": True}
@@ -139,7 +140,7 @@ def overhead(folder, photos):
         print(program.ddpbench("report", folder / name / "0").stdout)
 
 
-CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead]
+CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, diagnose]
 
 
 def main():
