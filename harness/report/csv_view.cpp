@@ -41,15 +41,15 @@ std::vector<std::string> columns_of(const Study& study) {
   for (const auto part : kPartNames) columns.push_back(fmt::format("{}_ms", part));
   columns.insert(columns.end(),
                  {"stall_share", "reachable_images_per_s", "share_of_peak", "images_per_joule",
-                  "cost_per_epoch", "message_bytes", "bus_gb_per_s", "reason", "finding",
-                  "finding_ranks", "finding_ms"});
+                  "cost_per_epoch", "message_bytes", "bus_gb_per_s", "reason"});
   if (std::any_of(study.stored.begin(), study.stored.end(),
                   [](const auto& entry) { return entry.first->diagnosis.has_value(); })) {
     for (const char* stage :
          {"compute", "rest", "other_ranks", "allreduce", "overlap", "sync_bn", "data"}) {
       columns.push_back(fmt::format("waterfall_{}_ms", stage));
     }
-    columns.insert(columns.end(), {"best_flags", "best_speedup", "best_changes_arithmetic"});
+    columns.insert(columns.end(), {"finding", "finding_ranks", "finding_ms", "best_flags",
+                                   "best_speedup", "best_changes_arithmetic"});
   }
   if (!study.comparisons.empty()) {
     columns.insert(columns.end(),

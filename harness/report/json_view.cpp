@@ -83,10 +83,9 @@ Json json_of(const std::optional<Value>& value) {
   return value ? json_of(*value) : Json();
 }
 
-Json findings_json(const Case& group) {
-  const Result* run = typical_run(group);
-  const Result only{.findings = run != nullptr ? findings_of(*run) : std::vector<Finding>{}};
-  return Json::parse(to_json_text(only))["findings"];
+Json result_json(Result result) {
+  result.findings = findings_of(result);
+  return Json::parse(to_json_text(result));
 }
 
 Json case_json(const Study& study, const Side& side, const Case& group) {
@@ -110,8 +109,6 @@ Json case_json(const Study& study, const Side& side, const Case& group) {
           {"ci_basis", or_null(group.ci_basis)},
           {"step_ms", or_null(group.step_ms)},
           {"ledger_ms", json_of(group.ledger_ms)},
-          {"diagnosis", first.diagnosis ? Json::parse(to_json_text(first))["diagnosis"] : Json()},
-          {"findings", findings_json(group)},
           {"stalls", json_of(stalls_of(group))},
           {"share_of_peak", or_null(efficiency.share_of_peak)},
           {"images_per_joule", or_null(efficiency.images_per_joule)},
@@ -119,7 +116,7 @@ Json case_json(const Study& study, const Side& side, const Case& group) {
           {"cost_per_epoch", or_null(cost_per_epoch(group, side.price_per_hour))},
           {"runs", list_of(runs, [&](const Result* run) {
              return Json{{"file", study.stored.at(run)->origin.string()},
-                         {"result", Json::parse(to_json_text(*run))}};
+                         {"result", result_json(*run)}};
            })}};
 }
 

@@ -72,8 +72,7 @@ def test_every_format_shows_the_waterfall(diagnosed):
     (row,) = csv.DictReader(io.StringIO(report("csv")))
     assert row["finding"] == "allreduce" and float(row["waterfall_allreduce_ms"]) > 30
     (case,) = json.loads(report("json"))["machines"][0]["cases"]
-    assert case["diagnosis"] == read_result(diagnosed[0])["diagnosis"]
-    assert case["findings"][0]["cause"] == "allreduce"
+    assert case["runs"][0]["result"] == read_result(diagnosed[0])
 
 
 def test_findings_are_computed_for_a_result_without_any(diagnosed, tmp_path):
@@ -81,7 +80,7 @@ def test_findings_are_computed_for_a_result_without_any(diagnosed, tmp_path):
     (tmp_path / "result.json").write_text(json.dumps(result | {"findings": []}))
     for words in (["report", tmp_path], ["compare", diagnosed[0], tmp_path]):
         machine = json.loads(ddpbench(*words, "--format", "json").stdout)["machines"][-1]
-        assert machine["cases"][0]["findings"] == result["findings"]
+        assert machine["cases"][0]["runs"][0]["result"]["findings"] == result["findings"]
 
 
 def test_a_finished_diagnosis_and_a_bad_budget_are_refused(diagnosed):

@@ -61,7 +61,7 @@ Result layered(const Trial& trial) {
     delay(result, -1, Part::sync_bn, 2);
   }
   if (trial.changes.contains("data")) return result;
-  add_loaders(result, trial.changes.contains("workers") ? 6 : 2);
+  add_loaders(result, trial.changes.contains("workers") ? 4 : 2);
   delay(result, -1, Part::forward, 20);
   if (!trial.changes.contains("workers")) delay(result, -1, Part::data_wait, 60);
   if (trial.changes.contains("batch_size")) result.status = Status::out_of_memory;
@@ -106,7 +106,7 @@ TEST(Diagnosis, OnlyGainsAreCombinedAndTheCombinationIsMeasured) {
   EXPECT_EQ(remedy_of(result, "local_batch_norm").verdict, "within_noise");
   EXPECT_FALSE(remedy_of(result, "workers").changes_arithmetic);
   const Remedy best = remedy_of(result, result.diagnosis.value().best.value());
-  EXPECT_EQ(best.flags, "--grad-compression fp16 --workers 6");
+  EXPECT_EQ(best.flags, "--grad-compression fp16 --workers 4");
   EXPECT_NEAR(best.speedup.value(), 232.0 / 152, 1e-9);
   EXPECT_TRUE(best.changes_arithmetic);
 }
