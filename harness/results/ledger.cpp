@@ -125,10 +125,13 @@ Bucket describe_bucket(const Ranks& ranks, std::size_t i) {
 }
 
 Figure longest_lead(const Rank& rank, Activity phase) {
+  // The phase's last interval: the optimizer's earlier one only frees gradients.
+  if (rank[phase].empty()) return std::nullopt;
+  const Intervals last = {rank[phase].back()};
   Figure longest;
   for (const Activity activity : {phase, Activity::sync_bn, Activity::bucket_ready}) {
     for (const StepInterval& interval : rank[activity]) {
-      if (interval.lead_ms < 0 || !inside(interval, rank[phase])) continue;
+      if (interval.lead_ms < 0 || !inside(interval, last)) continue;
       longest = std::max<double>(longest.value_or(0), interval.lead_ms);
     }
   }

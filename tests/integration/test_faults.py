@@ -80,7 +80,10 @@ def files(tmp_path_factory):
     source = Path(__file__).with_name("slow_reads.c")
     built = execute("cc", "-shared", "-fPIC", "-o", folder / "slow_reads.so", source)
     assert built.returncode == 0, built.stderr
-    small, large = write_images(folder / "small", (64, 48)), write_images(folder / "large", (900, 700))
+    small, large = (
+        write_images(folder / "small", (64, 48)),
+        write_images(folder / "large", (900, 700)),
+    )
     return Files(small, large, folder / "slow_reads.so")
 
 
