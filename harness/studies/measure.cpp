@@ -88,7 +88,10 @@ class CaseRun {
                                          images ? std::optional(images->root) : std::nullopt);
     usable_cores_ = survey.cpus_of(meeting_.rank()).usable_cores;
     if (!environment("OMP_NUM_THREADS")) {
-      at::set_num_threads(device_.gpu() ? 1 : std::max(1, static_cast<int>(usable_cores_)));
+      // OpenMP's threads spin for each other, so one that shares a worker's core stalls them all.
+      const int workers = images ? loader_workers(config_, usable_cores_, false) : 0;
+      const int spare = static_cast<int>(usable_cores_) - workers;
+      at::set_num_threads(device_.gpu() ? 1 : std::max(1, spare));
     }
     if (const auto gpu = device_.gpu()) {
       telemetry_.emplace(gpu->pci_bus_id);
