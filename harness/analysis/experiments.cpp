@@ -16,7 +16,8 @@ namespace {
 
 /// Two runs differ by more than the steps within either suggest.
 constexpr double kLeastNoise = 0.03;
-/// The ledger and an experiment agree within this share of the step, or within the noise.
+/// The ledger and an experiment agree within this share of the step. A wider gap that is within
+/// the noise decides nothing.
 constexpr double kAgreementShare = 0.05;
 
 /// Half the width of the rate's interval, as a share of the rate. No interval means any value.
@@ -88,8 +89,9 @@ std::vector<WaterfallStage> waterfall_of(const Outcomes& outcomes) {
     stage.images_per_s = outcomes[0].rate() * step_ms_of(run) / step_ms;
     stage.ledger_ms = ledger_ms(run, stage.name);
     if (!stage.ledger_ms) continue;
-    stage.agrees = std::abs(stage.added_ms - *stage.ledger_ms) <=
-                   std::max(stage.noise_ms.value_or(0), kAgreementShare * step_ms_of(run));
+    const double gap_ms = std::abs(stage.added_ms - *stage.ledger_ms);
+    const bool close = gap_ms <= kAgreementShare * step_ms_of(run);
+    if (close || gap_ms > stage.noise_ms.value_or(0)) stage.agrees = close;
   }
   return stages;
 }

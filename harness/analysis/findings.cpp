@@ -98,9 +98,8 @@ Findings communication(const Result& result) {
   if (last.cause == "sync_bn" || last.cost_ms >= mutual_ms) {
     last.cost_ms = last.cost_ms.value_or(0) + mutual_ms;
     if (mutual_ms >= 0.01 * step_ms_of(result)) {
-      last.evidence += fmt::format(
-          " The cost includes {:.1f} ms in which the ranks wait for each other in turn.",
-          mutual_ms);
+      last.evidence +=
+          fmt::format(" The ranks also wait {:.1f} ms for each other in turn.", mutual_ms);
     }
     return findings;
   }
@@ -180,7 +179,7 @@ Finding allreduce_finding(const Result& result) {
       .cause = "allreduce",
       .ranks = all_ranks(result),
       .cost_ms = std::max(0.0, exposed_ms + broadcast_ms - longest_paused_ms(result)),
-      .evidence = fmt::format("Reducing {:.1f} MB of gradients takes {:.1f} ms{}, and backward "
+      .evidence = fmt::format("Reducing {:.4g} MB of gradients takes {:.1f} ms{}, and backward "
                               "leaves {:.1f} ms of each "
                               "{:.1f} ms step exposed. The buffer broadcast takes {:.1f} ms.",
                               static_cast<double>(transfer.bytes_per_step) / 1e6, transfer.total_ms,

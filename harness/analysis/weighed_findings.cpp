@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/data_wait.hpp"
@@ -69,9 +70,13 @@ class Scales {
     if (finding == nullptr) {
       // A rank that is late in one experiment and not in the next would frame any stage.
       if (!alarming(*added) || find({"straggler", "throttling"}) != nullptr) return;
+      unseen.cost_ms = added->added_ms;
       finding = &findings_.emplace_back(std::move(unseen));
     }
-    finding->cost_ms = std::max(0.0, added->added_ms);
+    const double noise_ms = added->noise_ms.value_or(0);
+    const bool too_noisy = noise_ms > kAlarmShare * step_ms_of(run_) &&
+                           std::abs(added->added_ms - finding->cost_ms.value_or(0)) <= noise_ms;
+    if (!too_noisy) finding->cost_ms = std::max(0.0, added->added_ms);
     finding->evidence += fmt::format(" {}, the step went from {:.1f} to {:.1f} ms.", without,
                                      added->step_ms, added->step_ms - added->added_ms);
   }
@@ -106,7 +111,9 @@ class Scales {
     const bool is_guess = cause == "precision" || cause == "layout" || cause == "batch_size";
     const bool sets_cost = is_guess || cause == "host_bound";
     const double saved_ms = step_ms_of(run_) * (1 - 1 / speedup);
-    if (is_guess && !gain) {
+    // An experiment that could have missed a large gain clears nothing.
+    const bool cleared = !gain && speedup + remedy.noise.value_or(0) < 1 / (1 - kAlarmShare);
+    if (is_guess && cleared) {
       std::erase_if(findings_, [&](const Finding& finding) { return finding.cause == cause; });
     }
     Finding* finding = find({cause});
@@ -122,7 +129,8 @@ class Scales {
     if (!evidence.empty()) evidence += ' ';
     evidence +=
         gain ? fmt::format("With {}, the rate was {:.2f} times as high.", remedy.flags, speedup)
-             : fmt::format("{} brought no gain.", remedy.flags);
+             : fmt::format("{} gained no more than noise.", remedy.flags);
+    if (!gain && !cleared) return;
     finding->flags = gain ? std::optional(remedy.flags) : std::nullopt;
     finding->pytorch = gain ? std::optional(remedy.pytorch) : std::nullopt;
   }

@@ -52,7 +52,16 @@ class Attempt:
 
     def rank(self, **settings):
         job = JOB | {"data": self.files.small} | settings
-        return [PROGRAM, *self.command, "--out", self.folder / "out", *flags(job)]
+        # Idle OpenMP threads spin, on cores that the other ranks and the loader need.
+        return [
+            "env",
+            "OMP_NUM_THREADS=1",
+            PROGRAM,
+            *self.command,
+            "--out",
+            self.folder / "out",
+            *flags(job),
+        ]
 
     def two_ranks(self, culprit):
         """The launch of one healthy rank, and one with these words."""

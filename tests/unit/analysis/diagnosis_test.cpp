@@ -148,6 +148,16 @@ TEST(Diagnosis, ABaselineThatDoesNotRepeatWidensTheNoise) {
   EXPECT_EQ(remedy_of(result, "amp").verdict, "gain");
 }
 
+TEST(Diagnosis, ANoisyExperimentOverrulesNothing) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = layered(trial);
+    if (trial.name == kWithoutData) run.summary->images_per_s_ci95 = {{2000, 3300}};
+    return run;
+  });
+  EXPECT_EQ(result.diagnosis.value().waterfall.back().agrees, std::nullopt);
+  EXPECT_NEAR(result.findings.at(0).cost_ms.value(), 60, 1e-9);
+}
+
 TEST(Diagnosis, OnASharedGpuNoTimeIsACost) {
   const Result result = diagnosed(600, [](const Trial& trial) {
     Result run = layered(trial);
