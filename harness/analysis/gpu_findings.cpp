@@ -12,6 +12,7 @@ namespace ddpbench {
 namespace {
 
 constexpr double kThrottledShare = 0.1;
+constexpr double kMostlyCopyShare = 0.9;
 /// A GPU held by a lowered power limit draws about that much.
 constexpr double kPowerSlack = 1.05;
 
@@ -96,7 +97,9 @@ std::optional<Finding> link(const Result& result) {
                       "rank runs near its GPU. `ddpbench allreduce` measures each rank's copies."};
   const RankResult* worst = nullptr;
   for (const RankResult& rank : result.ranks) {
-    const bool slow_copy = rank.data_copy_ms >= kAlarmShare * step_ms_of(result);
+    // A batch that comes late exposes its copy on any link.
+    const bool slow_copy = rank.data_copy_ms >= kAlarmShare * step_ms_of(result) &&
+                           rank.data_copy_ms >= kMostlyCopyShare * part_ms(rank, Part::data_wait);
     if (!slow_copy && !link_is_degraded(result, rank)) continue;
     finding.ranks.push_back(rank.rank);
     if (worst == nullptr || rank.data_copy_ms > worst->data_copy_ms) worst = &rank;

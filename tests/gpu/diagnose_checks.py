@@ -59,7 +59,9 @@ def check_case(folder, name, settings, causes, budget):
 
 def diagnose(folder, photos):
     starved = UNTUNED | {"data": photos, "batch_size": 64, "workers": 2}
-    yield from check_case(folder, "2-workers", starved, {"loader"}, 26)
+    # A machine's first launch reads the libraries from disk and may generate the data set.
+    program.run(folder / "first", starved | {"warmup": 2, "steps": 1})
+    yield from check_case(folder, "2-workers", starved, {"loader"}, 28)
     fp32 = UNTUNED | {"precision": "fp32", "channels_last": False, "batch_size": 128}
     yield from check_case(folder, "fp32", fp32, {"precision", "layout"}, 38)
     yield from check_case(folder, "batch-8", TUNED | {"batch_size": 8}, {"host_bound"}, 45)
