@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "dist/meeting.hpp"
 #include "results/caveats.hpp"
 #include "results/json.hpp"
 #include "results/statistics.hpp"

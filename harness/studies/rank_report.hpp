@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "data/loader.hpp"
-#include "dist/meeting.hpp"
 #include "results/result.hpp"
 
 namespace ddpbench {
+
+class Meeting;
 
 /// What a rank knows after its measured steps, beyond their intervals.
 struct RankReport {
