@@ -38,6 +38,7 @@ int dispatch(int argc, char** argv) {
   std::vector<Command> commands = add_measuring_commands(app, {argv, argv + argc});
   commands.push_back(add_report_command(app));
   commands.push_back(add_compare_command(app));
+  commands.push_back(add_predict_command(app));
   commands.push_back(add_import_command(app));
   try {
     app.parse(argc, argv);

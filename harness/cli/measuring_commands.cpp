@@ -76,8 +76,9 @@ Command add_machine_command(CLI::App& app, const CommandLine& command_line) {
 }  // namespace
 
 std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& command_line) {
-  return {add_run_command(app, command_line), add_sweep_command(app, command_line),
-          add_diagnose_command(app, command_line), add_machine_command(app, command_line)};
+  return {add_run_command(app, command_line),      add_sweep_command(app, command_line),
+          add_diagnose_command(app, command_line), add_allreduce_command(app, command_line),
+          add_loader_command(app, command_line),   add_machine_command(app, command_line)};
 }
 
 void refuse_on_all_ranks(const std::string& message) {

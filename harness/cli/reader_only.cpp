@@ -7,7 +7,7 @@ namespace ddpbench {
 
 std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& /*command_line*/) {
   std::vector<Command> commands;
-  for (const std::string name : {"run", "sweep", "machine"}) {
+  for (const std::string name : {"run", "sweep", "diagnose", "allreduce", "loader", "machine"}) {
     commands.push_back({app.add_subcommand(name)->allow_extras()->group(""), [name]() -> int {
                           throw InputError(
                               "this build only reads results; launch/setup.sh builds "

@@ -7,7 +7,7 @@
 
 namespace ddpbench {
 
-void StudyOptions::add_flags(CLI::App& parser) {
+void add_output_flags(CLI::App& parser, Output& output) {
   parser
       .add_option(
           "--format", output.format,
@@ -15,6 +15,10 @@ void StudyOptions::add_flags(CLI::App& parser) {
       ->type_name("FORMAT");
   parser.add_option("--out", output.file, "Write to this file instead of stdout")
       ->type_name("FILE");
+}
+
+void StudyOptions::add_flags(CLI::App& parser) {
+  add_output_flags(parser, output);
   parser
       .add_option("--global-batch", import.global_batch,
                   "Images per step over all ranks, for logs that do not state it")

@@ -9,6 +9,9 @@
 
 namespace ddpbench {
 
+/// Adds --format and --out.
+void add_output_flags(CLI::App& parser, Output& output);
+
 /// The arguments that `report` and `compare` share.
 struct StudyOptions {
   std::vector<std::string> paths;

@@ -17,6 +17,7 @@ namespace {
 
 // MPI counts are ints.
 constexpr std::size_t kPieceBytes = 1024 * kMiB;
+constexpr std::size_t kRingBytesPerRank = 2048;
 constexpr double kSpinMs = 0.05;
 constexpr double kLongestNapMs = 0.5;
 
@@ -57,13 +58,13 @@ void add_16_bit(void* addend, void* sum, int* count, MPI_Datatype* /*type*/) {
 
 class MpiTransport final : public Transport {
  public:
-  explicit MpiTransport(int size) {
+  explicit MpiTransport(const std::vector<int>& ranks) : size_(ranks.size()) {
     MPI_Group world = MPI_GROUP_NULL;
     MPI_Group members = MPI_GROUP_NULL;
-    int range[1][3] = {{0, size - 1, 1}};  // NOLINT(modernize-avoid-c-arrays): MPI's type.
     check(MPI_Comm_group(MPI_COMM_WORLD, &world));
-    check(MPI_Group_range_incl(world, 1, range, &members));
-    check(MPI_Comm_create_group(MPI_COMM_WORLD, members, size, &communicator_));
+    check(MPI_Group_incl(world, static_cast<int>(size_), ranks.data(), &members));
+    check(MPI_Comm_create_group(MPI_COMM_WORLD, members, 0, &communicator_));
+    check(MPI_Comm_rank(communicator_, &rank_));
     MPI_Group_free(&members);
     MPI_Group_free(&world);
     check(MPI_Op_create(add_16_bit<c10::kHalf>, 1, &add_half_));
@@ -82,6 +83,7 @@ class MpiTransport final : public Transport {
   void all_reduce(Bytes values, c10::ScalarType type) override {
     const auto sum = sum_of(type);
     in_pieces(values, kPieceBytes, [&](Bytes piece) {
+      if (piece.size() >= kRingBytesPerRank * size_) return ring_all_reduce(piece, type);
       const auto count = static_cast<int>(piece.size() / c10::elementSize(type));
       complete([&](MPI_Request* request) {
         return MPI_Iallreduce(MPI_IN_PLACE, piece.data(), count, sum.first, sum.second,
@@ -108,6 +110,44 @@ class MpiTransport final : public Transport {
   }
 
  private:
+  /// NCCL's algorithm for large messages, in which each link carries 2(n-1)/n times the message.
+  /// Open MPI's non-blocking all-reduce in place is a tree that takes 2 log2(n) times as long as
+  /// sending it, so its bus bandwidth would not be that of the link.
+  void ring_all_reduce(Bytes values, c10::ScalarType type) {
+    const std::size_t width = c10::elementSize(type);
+    const std::size_t count = values.size() / width;
+    const auto part = [&](std::size_t behind) {
+      const std::size_t i = (static_cast<std::size_t>(rank_) + 2 * size_ - behind) % size_;
+      const std::size_t first = count * i / size_;
+      return values.subspan(first * width, (count * (i + 1) / size_ - first) * width);
+    };
+    for (std::size_t turn = 0; turn + 1 < size_; ++turn) {
+      const Bytes sum = part(turn + 1);
+      if (received_.size() < sum.size()) received_.resize(sum.size());
+      pass_on(part(turn), Bytes(received_).first(sum.size()));
+      add_values(sum.data(), received_.data(), sum.size() / width, type);
+    }
+    for (std::size_t turn = size_ - 1; turn + 2 < 2 * size_; ++turn) {
+      pass_on(part(turn), part(turn + 1));
+    }
+  }
+
+  /// Sends to the next rank while receiving from the one before.
+  void pass_on(Bytes out, Bytes in) {
+    const int size = static_cast<int>(size_);
+    MPI_Request sending = MPI_REQUEST_NULL;
+    check(MPI_Isend(out.data(), static_cast<int>(out.size()), MPI_BYTE, (rank_ + 1) % size, 0,
+                    communicator_, &sending));
+    complete([&](MPI_Request* request) {
+      return MPI_Irecv(in.data(), static_cast<int>(in.size()), MPI_BYTE, (rank_ + size - 1) % size,
+                       0, communicator_, request);
+    });
+    complete([&](MPI_Request* request) {
+      *request = sending;
+      return MPI_SUCCESS;
+    });
+  }
+
   std::pair<MPI_Datatype, MPI_Op> sum_of(c10::ScalarType type) const {
     if (type == c10::kFloat) return {MPI_FLOAT, MPI_SUM};
     if (type == c10::kDouble) return {MPI_DOUBLE, MPI_SUM};
@@ -116,6 +156,9 @@ class MpiTransport final : public Transport {
     throw std::logic_error(fmt::format("cannot sum values of type {}", c10::toString(type)));
   }
 
+  std::size_t size_;
+  int rank_ = 0;
+  std::vector<std::byte> received_;
   MPI_Comm communicator_ = MPI_COMM_NULL;
   MPI_Op add_half_ = MPI_OP_NULL;
   MPI_Op add_bfloat16_ = MPI_OP_NULL;
@@ -146,7 +189,9 @@ std::string broadcast(std::string text) {
   return text;
 }
 
-std::unique_ptr<Transport> make_transport(int size) { return std::make_unique<MpiTransport>(size); }
+std::unique_ptr<Transport> make_transport(const std::vector<int>& ranks) {
+  return std::make_unique<MpiTransport>(ranks);
+}
 
 std::string library_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "dist/launch.hpp"
 
@@ -18,9 +19,9 @@ void finish();
 /// Rank 0's text.
 std::string broadcast(std::string text);
 
-/// Collectives among the first `size` ranks, which all call this. They yield the core while they
+/// Collectives among these ranks, which all call this. They yield the core while they
 /// wait. MPI may be used by one thread at a time.
-std::unique_ptr<Transport> make_transport(int size);
+std::unique_ptr<Transport> make_transport(const std::vector<int>& ranks);
 
 /// "Open MPI v4.1.6"; needs no start.
 std::string library_version();

@@ -21,4 +21,7 @@ std::vector<std::string> probe_conclusions(const Result& result);
 /// and chart by message size are among them, for an imported result too.
 void add_probe_sections(Document& document, const Result& result, bool with_charts, int level = 2);
 
+/// All that `allreduce`, `loader` or `predict` prints.
+Document probe_document(const Result& result, bool with_charts);
+
 }  // namespace ddpbench

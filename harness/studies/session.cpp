@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "dist/group.hpp"
 #include "dist/mpi_world.hpp"
@@ -118,19 +120,22 @@ void Session::take_seat() {
 Group& Session::group(int size) {
   std::unique_ptr<Group>& group = groups_[size];
   if (group) return *group;
-  const GroupPlace place{job_.everyone().store(), fmt::format("group{}", size), rank(), size};
-#if DDPBENCH_CUDA
-  if (device_->gpu()) {
-    group = make_nccl_group(place, device_->torch_device(), config_.timeout_s);
-    return *group;
-  }
-#endif
-  group = make_host_group(
-      place, job_.launch().has_mpi
-                 ? mpi::make_transport(size)
-                 : make_store_transport(Meeting(place.store.connect_again(),
-                                                place.name + "-transport", rank(), size)));
+  std::vector<int> ranks(static_cast<std::size_t>(size));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  group = connect(ranks, fmt::format("group{}", size));
   return *group;
+}
+
+std::unique_ptr<Group> Session::connect(const std::vector<int>& ranks, const std::string& name) {
+  const auto own = std::find(ranks.begin(), ranks.end(), rank()) - ranks.begin();
+  const GroupPlace place{job_.everyone().store(), name, static_cast<int>(own),
+                         static_cast<int>(ranks.size())};
+#if DDPBENCH_CUDA
+  if (device_->gpu()) return make_nccl_group(place, device_->torch_device(), config_.timeout_s);
+#endif
+  if (job_.launch().has_mpi) return make_host_group(place, mpi::make_transport(ranks));
+  Meeting meeting(place.store.connect_again(), name + "-transport", place.rank, place.size);
+  return make_host_group(place, make_store_transport(std::move(meeting)));
 }
 
 void Session::warn_once(const std::string& warning) {

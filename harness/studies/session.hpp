@@ -44,6 +44,8 @@ class Session {
 
   /// Of ranks 0 to size - 1, which all ask for it. Kept for later cases.
   Group& group(int size);
+  /// A new group of these ranks, which all call this with a name that is unique in the job.
+  std::unique_ptr<Group> connect(const std::vector<int>& ranks, const std::string& name);
 
   /// Logs a warning unless an earlier case did.
   void warn_once(const std::string& warning);

@@ -1,0 +1,202 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "data/loader_trial.hpp"
+#include "data/page_cache.hpp"
+#include "results/caveats.hpp"
+#include "studies/admission.hpp"
+#include "studies/device_timing.hpp"
+#include "studies/probes.hpp"
+#include "support/errors.hpp"
+#include "train/queue_depth.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr double kWarmS = 1.5;
+constexpr double kColdS = 5;
+constexpr double kPrepareS = 5;  // For each of listing, evicting and caching the files.
+constexpr std::size_t kMostColdFiles = 4096;
+constexpr std::size_t kMostWarmFiles = 2048;
+// With fewer, starting and stopping would make the cold rate look low.
+constexpr std::size_t kLeastColdFilesPerWorker = 16;
+constexpr int kMostWorkers = 64;
+
+class LoaderProbe {
+ public:
+  explicit LoaderProbe(Probe& probe)
+      : probe_(probe),
+        meeting_(probe.meeting),
+        images_(probe.session.inputs().images(probe.config)) {}
+
+  void run(Figure given_rate) {
+    probe_.edit([&](Result& result) {
+      LoaderStudy& study = result.loader_study.emplace();
+      for (int rank = 0; rank < meeting_.size(); ++rank) {
+        study.usable_cores += probe_.survey.cpus_of(rank).usable_cores;
+      }
+      study.target_images_per_s = given_rate;
+      if (given_rate) study.target_basis = "given";
+    });
+    if (probe_.session.device().gpu()) measure_gpu(!given_rate);
+    probe_.stage("choosing files");
+    Paths files =
+        distinct_files(*images_, meeting_.rank(), meeting_.size(), kMostColdFiles, kPrepareS);
+    const std::vector<int> counts = worker_counts();
+    measure_cold(files, counts.back());
+    if (files.empty()) files.push_back(images_->path(0));  // There are more ranks than files.
+    files.resize(std::min(files.size(), kMostWarmFiles));
+    measure_warm(files, counts);
+    edit([](LoaderStudy& study) {
+      // Where threads share a core or memory, an image costs more as more workers run.
+      const LoaderPoint& fastest = *std::max_element(
+          study.warm.begin(), study.warm.end(),
+          [](const auto& a, const auto& b) { return a.images_per_s < b.images_per_s; });
+      if (study.target_images_per_s) {
+        study.cores_needed = *study.target_images_per_s * fastest.cpu_ms / 1000;
+      }
+    });
+  }
+
+ private:
+  void edit(const std::function<void(LoaderStudy&)>& change) {
+    probe_.edit([&](Result& result) { change(result.loader_study.value()); });
+  }
+
+  /// 1, 2, 4 and so on, up to `workers` or a worker for each of a rank's cores.
+  std::vector<int> worker_counts() const {
+    const auto cores = static_cast<int>(probe_.survey.cpus_of(0).usable_cores);
+    const int most = probe_.config.workers.value_or(std::clamp(cores, 2, kMostWorkers));
+    std::vector<int> counts;
+    for (int count = 1; count < most; count *= 2) counts.push_back(count);
+    counts.push_back(most);
+    return counts;
+  }
+
+  /// Each rank has files of its own, so its loader is the only one of its world.
+  LoaderOptions options(int workers) const {
+    const Config& config = probe_.config;
+    return {config.batch_size.value(), config.image_size, workers, 0, 1, config.seed};
+  }
+
+  void measure_gpu(bool with_rate) {
+    Session& session = probe_.session;
+    Config& config = probe_.config;
+    if (with_rate) {
+      probe_.stage("measuring the GPU's own rate");
+      session.device().limit_memory(config.memory_limit_mib);
+      if (const auto refusal = admit(session, meeting_, config, /*try_memory=*/false)) {
+        session.job().fail(*refusal);
+      }
+      const auto rates = gather_number(meeting_, device_images_per_s(session, config));
+      session.device().release_memory();
+      probe_.edit([&](Result& result) {
+        result.loader_study.value().target_images_per_s =
+            std::accumulate(rates.begin(), rates.end(), 0.0);
+        result.loader_study->target_basis = "measured";
+        if (config.workload == "timed") add_caveat(result, "timed_workload");
+        if (config.inject.ms > 0) add_caveat(result, "injected");
+      });
+    }
+    probe_.stage("timing the copy to the GPU");
+    const std::int64_t bytes = std::int64_t{3} * config.image_size * config.image_size * 4;
+    const auto gb_per_s = gather_number(
+        meeting_, host_to_device_gb_per_s(session.device(), bytes * config.batch_size.value(),
+                                          [&] { meeting_.barrier(); }));
+    edit([&](LoaderStudy& study) {
+      study.copy_ms =
+          static_cast<double>(bytes) / *std::min_element(gb_per_s.begin(), gb_per_s.end()) / 1e6;
+    });
+  }
+
+  LoaderPoint gather_point(int workers, const LoaderTrial& trial) {
+    const LoaderTimes& own = trial.times;
+    LoaderPoint point{.workers = workers};
+    std::size_t corrupt = 0;
+    for (const auto& rank : gather_numbers(
+             meeting_, {trial.seconds, static_cast<double>(own.images),
+                        static_cast<double>(own.bytes), own.read_s, own.decode_s, own.augment_s,
+                        own.cpu_s, static_cast<double>(trial.corrupt.size())})) {
+      const double seconds = rank.at(0);
+      const double images = rank.at(1);
+      // Training takes as many images from each rank, so the ranks weigh the same.
+      const auto per_image_ms = [&](double sum) { return 1000 * sum / images / meeting_.size(); };
+      point.images += static_cast<std::int64_t>(images);
+      point.images_per_s += point.rank_images_per_s.emplace_back(images / seconds);
+      point.read_mb_per_s += rank.at(2) / seconds / 1e6;
+      point.read_ms += per_image_ms(rank.at(3));
+      point.decode_ms += per_image_ms(rank.at(4));
+      point.augment_ms += per_image_ms(rank.at(5));
+      point.cpu_ms += per_image_ms(rank.at(6));
+      corrupt += static_cast<std::size_t>(rank.at(7));
+    }
+    if (corrupt > 0) probe_.edit([](Result& result) { add_caveat(result, "corrupt_images"); });
+    return point;
+  }
+
+  bool on_every_rank(bool holds) {
+    const std::vector<double> votes = gather_number(meeting_, holds ? 1 : 0);
+    return std::count(votes.begin(), votes.end(), 0) == 0;
+  }
+
+  void skip_cold(const std::string& why) {
+    probe_.edit([&](Result& result) {
+      result.warnings.push_back("Cold reads were not measured: " + why);
+      add_caveat(result, "data_in_page_cache");
+    });
+  }
+
+  void measure_cold(const Paths& files, int workers) {
+    const std::size_t least = kLeastColdFilesPerWorker * static_cast<std::size_t>(workers);
+    if (!on_every_rank(files.size() >= least)) {
+      return skip_cold(fmt::format("they need {} different files for each rank.", least));
+    }
+    probe_.stage("dropping files from the page cache");
+    const Paths cold = evict_files(files, kPrepareS);
+    if (!on_every_rank(cold.size() >= least)) {
+      return skip_cold("the files could not be shown to leave the page cache, as on tmpfs.");
+    }
+    probe_.stage("timing cold reads");
+    const LoaderPoint point = gather_point(
+        workers, first_read_trial(folder_of(*images_, cold), options(workers), kColdS));
+    edit([&](LoaderStudy& study) { study.cold = point; });
+  }
+
+  void measure_warm(const Paths& files, const std::vector<int>& counts) {
+    probe_.stage("reading files into the page cache");
+    const auto warm = folder_of(*images_, cache_files(files, kPrepareS));
+    const SlotMemory memory(options(1), kHostBatches);
+    for (const int workers : counts) {
+      probe_.stage(fmt::format("timing {} worker(s) per rank", workers));
+      meeting_.barrier();
+      const LoaderPoint point =
+          gather_point(workers, steady_trial(warm, options(workers), memory.slots(), kWarmS,
+                                             [&] { meeting_.barrier(); }));
+      edit([&](LoaderStudy& study) { study.warm.push_back(point); });
+    }
+  }
+
+  Probe& probe_;
+  Meeting& meeting_;
+  std::shared_ptr<const ImageFolder> images_;
+};
+
+}  // namespace
+
+int loader_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
+                 Figure target_images_per_s) {
+  const auto check = [&](const Probe& probe) {
+    if (probe.config.synthetic()) {
+      throw InputError("data is synthetic, which has no loader: use generated, or an image folder");
+    }
+    if (!probe.config.batch_size && (target_images_per_s || !probe.session.device().gpu())) {
+      throw InputError("batch_size max needs the GPU's rate to be measured; give a number");
+    }
+  };
+  return run_probe("loader", launch, study, out, check,
+                   [&](Probe& probe) { LoaderProbe(probe).run(target_images_per_s); });
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "studies/probe_studies.hpp"
+#include "studies/run_record.hpp"
+#include "studies/session.hpp"
+#include "studies/survey.hpp"
+
+// What `allreduce` and `loader` share.
+namespace ddpbench {
+
+/// What one rank of a probe works with.
+struct Probe {
+  Probe(Session& within, Config asked, Meeting ranks)
+      : session(within), config(std::move(asked)), meeting(std::move(ranks)) {}
+
+  Session& session;
+  Config config;
+  Meeting meeting;  ///< Of the ranks that take part.
+  Survey survey;
+  std::optional<RunRecord> record;  ///< On rank 0.
+
+  /// Changes the result on rank 0, and does nothing elsewhere.
+  void edit(const std::function<void(Result&)>& change);
+  /// Logs a stage, and restarts the timeout.
+  void stage(const std::string& what);
+};
+
+/// Launches `measure` on the configuration's ranks, then prints and saves the result. What was
+/// measured is also saved if the job ends early. `check` may refuse before a folder is made.
+int run_probe(const std::string& command, const Launch& launch, const StudyConfig& study,
+              const OptionalPath& out, const std::function<void(const Probe&)>& check,
+              const std::function<void(Probe&)>& measure);
+
+/// Every rank's numbers, by rank.
+std::vector<std::vector<double>> gather_numbers(Meeting& meeting, const std::vector<double>& own);
+/// Every rank's number, by rank.
+std::vector<double> gather_number(Meeting& meeting, double own);
+
+}  // namespace ddpbench
