@@ -53,7 +53,7 @@ std::string describe_target(const LoaderStudy& study) {
 }
 
 std::string describe_cold(const LoaderPoint& cold, const LoaderPoint& warm, const Figure& target) {
-  std::string verdict = "the storage is not the limit";
+  std::string verdict = "the storage keeps up with these workers";
   if (waits_for_reads(cold) && cold.images_per_s < (1 - kNotableShare) * warm.images_per_s) {
     verdict = target && feeds(cold) >= *target
                   ? "the storage slows it, but it still keeps up"
