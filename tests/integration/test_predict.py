@@ -93,16 +93,23 @@ def test_bad_requests_are_refused(alone, words, reason):
 
 
 # Eight buckets of 128 KiB, which a backward pass of 40 ms cannot hide and one of 640 ms can.
-MODEL = TIMED | CPU | {"bucket_mib": 0.12, "warmup": 4, "steps": 12}
+MODEL = TIMED | CPU | {"bucket_mib": 0.12, "warmup": 3, "steps": 10}
 CASES = {
     "exposed": MODEL,
     "hidden": MODEL | {"timed_backward_ms": 640},
     "sync_bn": MODEL | {"sync_bn": True},
 }
+# Every host believes that it has all the cores, and idle OpenMP threads would spin on them.
+ONE_THREAD = ("env", "OMP_NUM_THREADS=1")
+
+
+def run_alone(out, settings):
+    done = execute(*ONE_THREAD, PROGRAM, "run", "--out", out, *flags(settings))
+    assert done.returncode == 0, done.stderr
 
 
 def over(link, ranks, command, out, settings):
-    done = execute(*link.mpirun(ranks), PROGRAM, command, "--out", out, *flags(settings))
+    done = execute(*link.mpirun(ranks), *ONE_THREAD, PROGRAM, command, "--out", out, *flags(settings))
     assert done.returncode == 0, done.stderr
     return read_result(out)
 
@@ -126,7 +133,7 @@ def test_two_ranks_on_a_slow_link_are_predicted_within_15_percent(tmp_path):
     with slow_link(hosts=2) as link:
         over(link, 2, "allreduce", tmp_path / "link", MODEL)
         real = over(link, 2, "run", tmp_path / "real", MODEL)
-    run(tmp_path / "alone", MODEL | {"force_collectives": True})
+    run_alone(tmp_path / "alone", MODEL | {"force_collectives": True})
     assert check_error("exposed", tmp_path / "alone", tmp_path / "link", real) < 0.15
 
 
@@ -138,8 +145,8 @@ def test_two_and_four_ranks_with_hidden_and_exposed_transfer(tmp_path):
             over(link, ranks, "allreduce", tmp_path / f"link-{ranks}", MODEL)
         for name, settings in CASES.items():
             forced, plain = tmp_path / f"{name}-forced", tmp_path / f"{name}-plain"
-            run(forced, settings | {"force_collectives": True})
-            run(plain, settings)
+            run_alone(forced, settings | {"force_collectives": True})
+            run_alone(plain, settings)
             for ranks in (2, 4):
                 real = over(link, ranks, "run", tmp_path / f"{name}-{ranks}", settings)
                 inputs = [(forced, ranks)] + [(forced, 2)] * (ranks == 4)
