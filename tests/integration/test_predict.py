@@ -109,7 +109,9 @@ def run_alone(out, settings):
 
 
 def over(link, ranks, command, out, settings):
-    done = execute(*link.mpirun(ranks), *ONE_THREAD, PROGRAM, command, "--out", out, *flags(settings))
+    done = execute(
+        *link.mpirun(ranks), *ONE_THREAD, PROGRAM, command, "--out", out, *flags(settings)
+    )
     assert done.returncode == 0, done.stderr
     return read_result(out)
 
