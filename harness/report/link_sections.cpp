@@ -18,7 +18,7 @@ constexpr std::size_t kMostMatrixRanks = 64;
 
 std::string gb_per_s(const Figure& value) {
   if (!value) return kUnknown;
-  return *value < 1 ? fmt::format("{:.3g}", *value) : number(value);
+  return *value < 1 ? fmt::format("{:.3g}", *value) : fixed(value, 2);
 }
 
 std::string name_of_pair(const PairLink& pair) {
