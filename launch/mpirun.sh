@@ -26,6 +26,9 @@ ranks=${NP:-$((gpus > 0 ? gpus : 1))}
 options=(-np "$ranks" --bind-to none --oversubscribe)
 if (($(id -u) == 0)); then options+=(--allow-run-as-root); fi
 
+# mpirun hides the terminal from its ranks, which would then print progress as plain lines.
+if [[ -t 2 ]]; then export DDPBENCH_TERMINAL=1; fi
+
 command=("$1")
 if [[ $1 != machine ]]; then command+=(--bind-cores); fi
 

@@ -153,12 +153,20 @@ Finding warmup(const Result& result, const Summary& summary) {
 Finding compute(const Result& result) {
   double busiest_ms = 0;
   for (const RankResult& rank : result.ranks) busiest_ms = std::max(busiest_ms, work_ms(rank));
-  return {.cause = "compute",
-          .ranks = all_ranks(result),
-          .evidence = fmt::format("Forward, backward and the optimizer take {:.1f} ms of each "
-                                  "{:.1f} ms step, and no other cause was found to cost a tenth.",
-                                  busiest_ms, step_ms_of(result)),
-          .remedy = "None is needed."};
+  Finding finding{
+      .cause = "compute",
+      .ranks = all_ranks(result),
+      .evidence = fmt::format("Forward, backward and the optimizer take {:.1f} ms of each "
+                              "{:.1f} ms step, and no other cause was found to cost a tenth.",
+                              busiest_ms, step_ms_of(result)),
+      .remedy = "None is needed."};
+  if (has_caveat(result, "host_bound") || setting_of(result, "sync_bn") == "true") {
+    finding.evidence +=
+        " That time includes the GPU's waits for the host and any SyncBatchNorm kernels, whose "
+        "cost one run cannot show.";
+    finding.remedy = "`ddpbench diagnose` measures that cost.";
+  }
+  return finding;
 }
 
 Findings from_log(const Result& result) {

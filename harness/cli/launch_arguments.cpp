@@ -5,11 +5,13 @@
 
 #include <CLI/CLI.hpp>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include "config/options.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
+#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
@@ -24,6 +26,7 @@ constexpr int kMostLocalRanks = 1024;
   words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
   words.insert(words.end(), command_line.begin() + 1, command_line.end());
   if (bind_cores) words.emplace_back("--bind-cores");
+  if (log::is_terminal()) setenv(log::kTerminalVariable, "1", 1);
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
@@ -34,6 +37,9 @@ constexpr int kMostLocalRanks = 1024;
 }  // namespace
 
 StudyConfig LaunchArguments::study() const {
+  if (lower(config) == "true" || lower(config) == "false") {
+    throw InputError("a switch takes no value: write, for example, --sync-bn or --no-sync-bn");
+  }
   StudyConfig read = config.empty() ? StudyConfig{} : read_study(config);
   Settings given;
   for (const auto& [key, text] : flags) given[key] = parse_setting(find_option(key), text);
@@ -54,7 +60,8 @@ void add_config_flags(CLI::App& parser, LaunchArguments& arguments) {
   parser.add_option("config", arguments.config, "A YAML file with the keys below; flags win");
   parser
       .add_option("--out", arguments.out, "The folder to write; by default a new one in results/")
-      ->type_name("DIR");
+      ->type_name("DIR")
+      ->check([](const std::string& folder) { return folder.empty() ? "is empty" : ""; });
   add_np_flag(parser, arguments.ranks);
   for (const Option& option : options()) {
     const std::string flag = "--" + option.flag();

@@ -108,7 +108,9 @@ class StudyParser {
 }  // namespace
 
 StudyConfig read_study(const std::filesystem::path& file) {
-  return parse_study(read_text_file(file, kMaxConfigBytes), file.string());
+  StudyConfig study = parse_study(read_text_file(file, kMaxConfigBytes), file.string());
+  if (study.given.empty() && study.axes.empty()) throw InputError(file.string() + ": has no keys");
+  return study;
 }
 
 StudyConfig parse_study(const std::string& yaml, const std::string& origin) {
@@ -117,9 +119,11 @@ StudyConfig parse_study(const std::string& yaml, const std::string& origin) {
   try {
     return parser.parse(yaml);
   } catch (const YAML::Exception& error) {
-    const bool has_tabs = yaml.find("\n\t") != std::string::npos;
-    throw InputError(fmt::format("{}: not valid YAML: {}{}", at(error.mark.line + 1), error.msg,
-                                 has_tabs ? " (indent with spaces, not tabs)" : ""));
+    const char* hint = "";
+    if (yaml.find("\n\t") != std::string::npos) hint = " (indent with spaces, not tabs)";
+    if (yaml.find("\u00a0") != std::string::npos) hint = " (it holds non-breaking spaces)";
+    throw InputError(
+        fmt::format("{}: not valid YAML: {}{}", at(error.mark.line + 1), error.msg, hint));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", at(parser.line()), error.what()));
   }

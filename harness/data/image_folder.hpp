@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -38,8 +39,10 @@ struct ImageFolder {
 };
 
 /// Lists `folder`, or its train/ if that holds class folders. Opens no image. Throws InputError,
-/// naming the folder and the cause, when it cannot be read or holds no images.
-ImageFolder index_image_folder(const std::filesystem::path& folder);
+/// naming the folder and the cause, when it cannot be read or holds no images. Calls `progress`
+/// after each class.
+ImageFolder index_image_folder(const std::filesystem::path& folder,
+                               const std::function<void()>& progress = {});
 
 /// Whether the files fit in the memory that is available within this process's cgroup limit.
 bool fits_page_cache(const ImageFolder& images);

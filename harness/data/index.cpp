@@ -185,7 +185,7 @@ double estimate_size_mib(const ImageFolder& images) {
 
 }  // namespace
 
-ImageFolder index_image_folder(const fs::path& folder) {
+ImageFolder index_image_folder(const fs::path& folder, const std::function<void()>& progress) {
   ImageFolder images;
   images.root = find_root(folder);
   Omissions omissions;
@@ -194,7 +194,10 @@ ImageFolder index_image_folder(const fs::path& folder) {
     omissions.add("images outside a class folder", images.root / top.images.front(),
                   top.images.size());
   }
-  for (const auto& name : top.folders) add_class(name, images, omissions);
+  for (const auto& name : top.folders) {
+    add_class(name, images, omissions);
+    if (progress) progress();
+  }
   images.warnings = omissions.sentences();
   if (images.size() == 0) {
     images.warnings.insert(images.warnings.begin(),

@@ -18,7 +18,8 @@ class Detector {
   explicit Detector(const Environment& variable) : variable_(variable) {}
 
   Launch detect() const {
-    if (has("LOCAL_RANK") && has("RANK") && has("WORLD_SIZE")) return torchrun();
+    const bool has_torch_rank = has("LOCAL_RANK") && has("RANK") && has("WORLD_SIZE");
+    if (has_torch_rank && has("TORCHELASTIC_RUN_ID")) return torchrun();
     if (has("OMPI_COMM_WORLD_SIZE")) {
       return mpirun("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
                     "OMPI_COMM_WORLD_LOCAL_SIZE");
@@ -26,10 +27,12 @@ class Detector {
     if (has("MPI_LOCALRANKID") && has("PMI_SIZE")) {
       return mpirun("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS");
     }
-    if (has("SLURM_STEP_NUM_TASKS") && slurm_id("SLURM_STEP_ID") < kFirstSpecialSlurmStep) {
-      return srun();
-    }
-    return {};
+    const bool in_step =
+        has("SLURM_STEP_NUM_TASKS") && slurm_id("SLURM_STEP_ID") < kFirstSpecialSlurmStep;
+    if (in_step && text("SLURM_STEP_NUM_TASKS") != "1") return srun();
+    // Other launchers set torchrun's variables too, and so do containers, for a shell of one rank.
+    if (has_torch_rank && text("WORLD_SIZE") != "1") return torchrun();
+    return in_step ? srun() : Launch{};
   }
 
  private:

@@ -70,14 +70,4 @@ std::string describe_collectives(const CollectiveSweep& sweep) {
       quantity(row.bus_gb_per_s, "GB/s"), message_size(row.bytes));
 }
 
-std::vector<Block> collective_blocks(const Result& result) {
-  if (!result.collectives) return {};
-  Table table{{{"size"}, {"time (us)"}, {"algorithm bandwidth (GB/s)"}, {"bus bandwidth (GB/s)"}}};
-  for (const CollectiveRow& row : result.collectives->rows) {
-    table.add({message_size(row.bytes), number(row.time_us), fixed(row.algorithm_gb_per_s, 2),
-               fixed(row.bus_gb_per_s, 2)});
-  }
-  return {Paragraph{describe_collectives(*result.collectives)}, table};
-}
-
 }  // namespace ddpbench

@@ -12,9 +12,6 @@ namespace ddpbench {
 /// What an imported log says beyond its summary; empty for another result.
 Facts log_facts(const Result& result);
 
-/// The table of a collective's times by size; empty for a result without one.
-std::vector<Block> collective_blocks(const Result& result);
-
 /// "all_reduce on 8 ranks reaches ...", at the size nearest to a gradient bucket's.
 std::string describe_collectives(const CollectiveSweep& sweep);
 

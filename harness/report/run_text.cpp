@@ -65,9 +65,16 @@ void add_loader(Facts& facts, const Result& result, const Summary& summary) {
   }
   if (!result.loader) return;
   const LoaderReport& loader = *result.loader;
-  facts.add("Loader stalls", fmt::format("{} of the time; {} of {} steps hit; longest {}",
-                                         percent(loader.stall_share), whole(loader.stalled_steps),
-                                         whole(summary.steps), ms(loader.longest_stall_ms)));
+  std::string share = percent(loader.stall_share) + " of the time";
+  // One stalled rank holds up all of them, which the mean over ranks hides.
+  if (summary.world_size > 1 && summary.data_wait_ms.worst_rank && summary.step_ms.mean > 0) {
+    share = fmt::format("{} of the time on the worst rank, {} averaged over ranks",
+                        percent(*summary.data_wait_ms.worst_rank / *summary.step_ms.mean),
+                        percent(loader.stall_share));
+  }
+  facts.add("Loader stalls",
+            fmt::format("{}; {} of {} steps hit; longest {}", share, whole(loader.stalled_steps),
+                        whole(summary.steps), ms(loader.longest_stall_ms)));
   facts.add("Data set",
             fmt::format("{} images in {} classes, {}; {} on rank 0", whole(loader.images),
                         whole(loader.classes), quantity(loader.size_mib, "MiB"),

@@ -132,7 +132,11 @@ Figure longest_lead(const Rank& rank, Activity phase) {
   for (const Activity activity : {phase, Activity::sync_bn, Activity::bucket_ready}) {
     for (const StepInterval& interval : rank[activity]) {
       if (interval.lead_ms < 0 || !inside(interval, last)) continue;
-      longest = std::max<double>(longest.value_or(0), interval.lead_ms);
+      // SyncBatchNorm's forward pass makes the host wait, and so starts the lead from zero in
+      // every layer: there the leads add up.
+      const double lead = interval.lead_ms;
+      longest = phase == Activity::forward ? longest.value_or(0) + lead
+                                           : std::max(longest.value_or(0), lead);
     }
   }
   return longest;

@@ -76,7 +76,6 @@ void Tally::add_buckets(const StepLedger& step) {
     bucket_sums_[i].bytes = step.buckets[i].bytes;
     bucket_sums_[i].ready_ms += step.buckets[i].ready_ms;
     bucket_sums_[i].transfer_ms += step.buckets[i].transfer_ms;
-    transfer_ms_ += step.buckets[i].transfer_ms;
   }
 }
 
@@ -99,12 +98,13 @@ void Tally::fill_allreduce(Result& result) const {
   AllReduce& out = *result.allreduce;
   out.buckets.clear();
   out.bytes_per_step = 0;
+  out.total_ms = 0;
   const auto count = static_cast<double>(bucket_steps_);
   for (const Bucket& sum : bucket_sums_) {
     out.buckets.push_back({sum.bytes, sum.ready_ms / count, sum.transfer_ms / count});
     out.bytes_per_step += sum.bytes;
+    out.total_ms += out.buckets.back().transfer_ms;
   }
-  out.total_ms = *per_step(transfer_ms_);
   out.exposed_ms = result.ranks[0].ledger_ms[Part::allreduce_exposed].value_or(0);
   if (sync_bn_collectives_ > 0) out.sync_bn_collectives = sync_bn_collectives_;
   const auto n = static_cast<double>(ranks_.size());

@@ -34,7 +34,6 @@ class Tally {
   std::vector<RankSums> ranks_;
   std::vector<Bucket> bucket_sums_;
   std::int64_t bucket_steps_ = 0;
-  double transfer_ms_ = 0;
   int sync_bn_collectives_ = 0;
   std::int64_t stalled_steps_ = 0;
   double longest_stall_ms_ = 0;

@@ -6,11 +6,11 @@
 
 namespace ddpbench {
 
-void Inputs::prepare(const Config& config) {
+void Inputs::prepare(const Config& config, const std::function<void()>& progress) {
   if (!config.synthetic() && !folders_.contains(config.data)) {
     const std::filesystem::path folder =
         config.data_is_folder() ? std::filesystem::path(config.data) : generated_image_folder();
-    folders_[config.data] = std::make_shared<ImageFolder>(index_image_folder(folder));
+    folders_[config.data] = std::make_shared<ImageFolder>(index_image_folder(folder, progress));
   }
   if (config.weights) check_weights(*make_workload(config, classes(config)), *config.weights);
 }

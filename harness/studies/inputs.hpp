@@ -14,7 +14,7 @@ namespace ddpbench {
 class Inputs {
  public:
   /// Indexes the data and checks the weights. Throws InputError, naming the file.
-  void prepare(const Config& config);
+  void prepare(const Config& config, const std::function<void()>& progress);
 
   /// Of a prepared configuration; null for synthetic data.
   std::shared_ptr<const ImageFolder> images(const Config& config) const;

@@ -77,8 +77,15 @@ class CaseRun {
     record_->finish(stop ? stop->status : Status::complete,
                     stop ? std::optional(stop->message) : std::nullopt);
     log::clear_progress();
+    // Saved first, as stdout may block; and shown even when the disk is full.
+    std::exception_ptr unsaved;
+    try {
+      record_->save();
+    } catch (const std::exception&) {
+      unsaved = std::current_exception();
+    }
     request_.show(record_->result());
-    record_->save();
+    if (unsaved) std::rethrow_exception(unsaved);
   }
 
   void survey() {

@@ -105,7 +105,7 @@ void Recorder::show_progress() {
   if (joined_steps_ == 0) {
     const bool warm = static_cast<std::int64_t>(warmup_ms_.size()) >= warmup_steps_;
     return log::progress(warm ? "measuring"
-                              : fmt::format("warm-up: {} steps done", warmup_ms_.size()));
+                              : fmt::format("warm-up step {}", warmup_ms_.size() + 1));
   }
   const double step_ms = joined_ms_ / static_cast<double>(joined_steps_);
   const std::int64_t total = std::max(joined_steps_, expected_steps(requested_steps_, step_ms));

@@ -47,9 +47,11 @@ Session::~Session() = default;
 
 std::vector<Config> Session::start(const std::vector<Settings>& cases) {
   const int launched = job_.launch().size;
+  // Listing a large set on a network file system can take longer than the timeout.
+  const auto progress = [&] { job_.progress("reading the data set and the weights"); };
   for (const Settings& settings : cases) {
-    job_.progress("reading the data set and the weights");
-    inputs_.prepare(make_config(settings, launched, /*on_gpu=*/false));
+    progress();
+    inputs_.prepare(make_config(settings, launched, /*on_gpu=*/false), progress);
   }
   check_ranks_agree(cases);
   stopwatch_.lap("read_inputs");

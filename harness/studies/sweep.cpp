@@ -31,7 +31,13 @@ Stored read_stored(const fs::path& file) {
 std::optional<Result> keep_if_finished(const fs::path& folder) {
   const fs::path file = folder / kResultFile;
   if (!fs::exists(file)) return std::nullopt;
-  auto result = read_stored<Result>(file);
+  Result result;
+  try {
+    result = read_stored<Result>(file);
+  } catch (const InputError& error) {
+    throw InputError(std::string(error.what()) +
+                     "; delete it, and --resume measures that run again");
+  }
   for (const Status status : {Status::complete, Status::out_of_memory, Status::unsupported}) {
     if (result.status == status) return result;
   }
@@ -92,11 +98,9 @@ class Sweep {
     }
     const fs::path file = folder_ / kSweepFile;
     std::string finished(plan_.runs.size(), '-');
-    if (!resuming) {
-      write_file_atomically(file, to_json_text(index));
-      return finished;
-    }
-    check_same_sweep(read_stored<SweepIndex>(file), index, file.string());
+    if (resuming) check_same_sweep(read_stored<SweepIndex>(file), index, file.string());
+    write_file_atomically(file, to_json_text(index));
+    if (!resuming) return finished;
     for (std::size_t i = 0; i < plan_.runs.size(); ++i) {
       if (auto result = keep_if_finished(folder_ / plan_.runs[i].folder)) {
         results_.push_back(*std::move(result));

@@ -58,8 +58,10 @@ void check_same_sweep(const SweepIndex& stored, const SweepIndex& planned,
     return InputError(fmt::format("{}: cannot resume, as {}; choose another folder with --out",
                                   origin, difference));
   };
-  if (stored.runs != planned.runs || stored.configs.size() != planned.configs.size()) {
-    throw refuse("that sweep has other cases, repeats or ranks");
+  // More repeats only add runs at the end.
+  if (stored.runs.size() > planned.runs.size() || stored.configs.size() != stored.runs.size() ||
+      !std::equal(stored.runs.begin(), stored.runs.end(), planned.runs.begin())) {
+    throw refuse("that sweep has other cases or ranks, or more repeats");
   }
   for (std::size_t i = 0; i < stored.configs.size(); ++i) {
     // Keys that were added since then cannot have been set, and a longer timeout is a usual remedy.

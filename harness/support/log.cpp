@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <mutex>
 
+#include "support/system.hpp"
+
 namespace ddpbench::log {
 namespace {
 
@@ -50,7 +52,7 @@ void warn(std::string_view message) {
 
 void error(std::string_view message) { write(spdlog::level::err, message); }
 
-bool is_terminal() { return isatty(STDERR_FILENO) == 1; }
+bool is_terminal() { return isatty(STDERR_FILENO) == 1 || environment(kTerminalVariable); }
 
 void progress(std::string_view line) {
   if (this_rank != 0) return;

@@ -1,4 +1,4 @@
-"""Every check that needs a GPU, then a short table. Needs one GPU with 40 GB, for about 10 minutes.
+"""Every check that needs a GPU, then a short table. Needs one GPU with 40 GB, for about 15 minutes.
 
 Usage: python tests/gpu/checks.py [--photos FOLDER] [--out FOLDER] [CHECK...]
 Run tests/run.sh first: it builds the programs, and its Python has what this script needs.
@@ -70,6 +70,7 @@ def ledger(folder, photos):
 
 def behaviour(folder, photos):
     yield "memory, host-bound, inventory", *pytest_row(start_pytest("gpu/test_on_gpu.py"))
+    yield "allreduce and loader", *pytest_row(start_pytest("gpu/test_probes_on_gpu.py"))
 
 
 def main_job(folder, photos):

@@ -64,4 +64,4 @@ def diagnose(folder, photos):
     yield from check_case(folder, "2-workers", starved, {"loader"}, 28)
     fp32 = UNTUNED | {"precision": "fp32", "channels_last": False, "batch_size": 128}
     yield from check_case(folder, "fp32", fp32, {"precision", "layout"}, 38)
-    yield from check_case(folder, "batch-8", TUNED | {"batch_size": 8}, {"host_bound"}, 45)
+    yield from check_case(folder, "batch-8", TUNED | {"batch_size": 8}, {"host_bound"}, 90)

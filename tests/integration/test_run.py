@@ -157,6 +157,9 @@ def test_flags_win_over_a_config_saved_by_notepad(tmp_path):
         (["absent.yaml"], "absent.yaml"),
         (["typo.yaml"], "typo.yaml:2: unknown key 'batchsize'; did you mean 'batch_size'?"),
         (["--repeats", "3"], "sweep"),
+        (["/dev/null"], "has no keys"),
+        (["--sync-bn", "false"], "--no-sync-bn"),
+        (["--out", ""], "--out"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_and_writes_nothing(tmp_path, words, named):

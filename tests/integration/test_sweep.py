@@ -85,6 +85,8 @@ def test_a_killed_sweep_resumes_to_the_full_set(tmp_path):
     assert [(r["status"], r["summary"]["steps"]) for r in read_sweep(out)] == [
         ("complete", 100)
     ] * 4
+    assert ddpbench(*command, "--resume", "--repeats", 2, ranks=2).returncode == 0
+    assert [r["repeat"] for r in read_sweep(out)] == [1] * 4 + [2] * 4
     assert finished == {file: file.read_bytes() for file in out.glob("000[12]-*/*")}
 
 

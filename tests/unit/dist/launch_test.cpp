@@ -28,7 +28,8 @@ const Variables kTorchrun = {{"RANK", "1"},
                              {"LOCAL_WORLD_SIZE", "2"},
                              {"MASTER_ADDR", "head"},
                              {"MASTER_PORT", "29500"},
-                             {"TORCHELASTIC_USE_AGENT_STORE", "True"}};
+                             {"TORCHELASTIC_USE_AGENT_STORE", "True"},
+                             {"TORCHELASTIC_RUN_ID", "none"}};
 
 /// Earlier layers win.
 Launch detect(const std::vector<Variables>& layers) {
@@ -48,6 +49,16 @@ TEST(Launch, TheInnermostLauncherGivesEveryField) {
   const Launch torch = detect({kTorchrun, kOpenMpi, kSlurm});
   EXPECT_EQ(std::tuple(torch.launcher, torch.rank, torch.size), std::tuple("torchrun", 1, 2));
   EXPECT_TRUE(torch.launcher_hosts_store && !torch.has_mpi);
+}
+
+TEST(Launch, AContainersLeftoverVariablesDoNotHideTheLauncher) {
+  const Variables leftover = {{"RANK", "0"}, {"LOCAL_RANK", "0"}, {"WORLD_SIZE", "1"}};
+  EXPECT_EQ(detect({leftover, kOpenMpi}).size, 4);
+  EXPECT_EQ(detect({leftover, kSlurm}).size, 16);
+  EXPECT_EQ(detect({leftover}).launcher, "alone");
+  Variables by_hand = kTorchrun;
+  by_hand.erase("TORCHELASTIC_RUN_ID");
+  EXPECT_EQ(detect({by_hand}).size, 2);
 }
 
 TEST(Launch, SrunHasMpiOnlyWithPmix) {

@@ -152,6 +152,31 @@ TEST(Tally, APhaseWhoseLeadStaysNearZeroIsHostBound) {
   EXPECT_TRUE(has_caveat(result, "host_bound"));
 }
 
+TEST(Tally, ABusyGpuIsNotHostBoundBecauseSyncBatchNormResetsTheLead) {
+  const auto host_bound_with = [](float lead_ms) {
+    StepBuilder step;
+    step.then(Activity::forward, 100, lead_ms);
+    for (int layer = 0; layer < 50; ++layer) {
+      step.at(Activity::sync_bn, 2 * layer, 2 * layer + 0.1, lead_ms);
+    }
+    return !tally_of({step.done()}).ranks[0].host_bound.empty();
+  };
+  EXPECT_FALSE(host_bound_with(1.5F));
+  EXPECT_TRUE(host_bound_with(0.02F));
+}
+
+TEST(Tally, TheAllReduceTotalIsTheSumOfTheBucketsShown) {
+  Tally tally;
+  for (const RankStep& step :
+       {StepBuilder().then(Activity::backward, 90).bucket(0, 0, 90).done(),
+        StepBuilder().then(Activity::backward, 9).bucket(0, 0, 2).bucket(5, 5, 8).done()}) {
+    tally.add(make_ledger({&step, 1}));
+  }
+  Result result{.summary = Summary{.global_batch = 1}, .ranks = {{}}, .allreduce = AllReduce{}};
+  tally.fill(result);
+  EXPECT_EQ(result.allreduce->total_ms, 5);
+}
+
 TEST(Statistics, StudentsQuantilesMatchTheTables) {
   for (const auto& [n, t] :
        {std::pair{1, 12.706}, {4, 2.776}, {5, 2.571}, {9, 2.262}, {120, 1.980}}) {
