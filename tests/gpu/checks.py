@@ -44,7 +44,7 @@ def shown_run(out, *arguments, ranks=1):
 
 
 def ledger_error(result):
-    """The worst gap between a rank's parts and the host clock, and the largest `other`, as shares."""
+    """As shares: the worst gap between the parts and the host clock, and the largest `other`."""
     gaps, others = [], []
     for rank in result["ranks"]:
         total = sum(ms for ms in rank["ledger_ms"].values() if ms is not None)

@@ -20,7 +20,7 @@ def shown(*arguments):
 
 
 def separate_rate(out, settings, step_ms, more_flags=""):
-    """Warms up for about half as long as it measures, and until the loader's queue has turned over."""
+    """Warms up for half as long as it measures, and until the loader's queue has turned over."""
     steps = max(12, round(MEASURED_MS / step_ms))
     words = program.flags(settings | {"warmup": max(12, steps // 2), "steps": steps})
     done = program.ddpbench("run", "--out", out, *words, *shlex.split(more_flags))

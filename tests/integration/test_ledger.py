@@ -57,9 +57,7 @@ def test_a_delay_grows_its_own_part_only(runs, phase, late):
         }
         own = grown.pop(right)
         stray = max(grown, key=lambda part: abs(grown[part]))
-        print(
-            f"rank {slow['rank']}: step +{growth:.0f}, {right} +{own:.0f}, {stray} {grown[stray]:+.1f}"
-        )
+        print(f"step +{growth:.0f}, {right} +{own:.0f}, {stray} {grown[stray]:+.1f}")
         assert own == approx(growth, rel=0.1)
         assert abs(grown[stray]) < growth / 10, stray
 

@@ -28,7 +28,7 @@ def settings_of(precision, layout):
 
 @functools.cache
 def block_inputs():
-    """Values that every precision holds exactly, in the shapes that each block sees at 64 pixels."""
+    """Values that every precision holds exactly, in the shapes of each block at 64 pixels."""
     random = torch.Generator().manual_seed(3)
     inputs, shape = {}, (4, 64, 16, 16)
     for stage in range(1, 5):
