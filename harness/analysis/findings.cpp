@@ -138,10 +138,10 @@ Finding warmup(const Result& result, const Summary& summary) {
   const std::vector<double>& fifths = result.ranks.front().step_ms_by_fifth;
   if (fifths.size() != 5 || *std::max_element(fifths.begin(), fifths.end()) > fifths[0] ||
       std::abs(fifths[3] - fifths[4]) > kSteadyShare * fifths[4] ||
-      finding.cost_ms >= mean(fifths) - fifths[4]) {
+      finding.cost_ms >= mean(fifths) - fifths[4] - longest_paused_ms(result)) {
     return finding;
   }
-  finding.cost_ms = mean(fifths) - fifths[4];
+  finding.cost_ms = mean(fifths) - fifths[4] - longest_paused_ms(result);
   finding.evidence = fmt::format(
       "The median step fell from {:.1f} ms in the first fifth of the run to {:.1f} ms in the last.",
       fifths[0], fifths[4]);

@@ -67,7 +67,7 @@ TEST(Findings, TheStragglerIsNamedAndNotThoseThatWait) {
   EXPECT_NEAR(first(result).cost_ms.value(), 30, 1e-9);
 }
 
-TEST(Findings, APauseFramesNeitherTheLinkNorTheLoader) {
+TEST(Findings, APauseFramesNoOtherCause) {
   for (const auto& [culprit, part] : {std::pair{-1, Part::allreduce_exposed},
                                       {1, Part::data_wait},
                                       {1, Part::forward},
@@ -75,6 +75,7 @@ TEST(Findings, APauseFramesNeitherTheLinkNorTheLoader) {
     Result result = healthy_run();
     delay(result, culprit, part, 50);
     result.ranks[1].paused_ms = 50;
+    result.ranks[0].step_ms_by_fifth = {250, 200, 100, 100, 100};
     EXPECT_EQ(causes(result), (Named{{"straggler", {1}}})) << name_of(part);
   }
 }
