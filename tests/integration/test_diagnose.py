@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import signal
 import time
 
@@ -21,7 +22,9 @@ def diagnosed(tmp_path_factory):
     words = flags(JOB | {"label": LABEL, "global_batch": 8})
     del words[words.index("--batch-size") : words.index("--batch-size") + 2]
     began = time.monotonic()
-    done = ddpbench("diagnose", "--budget", BUDGET, "--out", out, *words, ranks=2)
+    # A lone rank would take a thread per core, and each of its steps would wait for the latest.
+    env = os.environ | {"OMP_NUM_THREADS": "1"}
+    done = ddpbench("diagnose", "--budget", BUDGET, "--out", out, *words, ranks=2, env=env)
     assert done.returncode == 0, done.stderr
     return out, done.stdout, time.monotonic() - began
 
