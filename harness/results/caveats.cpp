@@ -14,6 +14,8 @@ std::string_view explain_caveat(std::string_view caveat) {
       {"timed_workload", "The timed workload sleeps: its rate is set by the config, not measured."},
       {"test_transport", "Collectives went through the c10d store, which is slow and for tests."},
       {"forced_collectives", "Collectives ran on one rank: their times are a lower bound."},
+      {"no_collectives",
+       "The ranks exchanged nothing, as an experiment: no job reaches this rate."},
       {"synthetic_data", "Inputs were already on the device: the loader and disk were not used."},
       {"data_in_page_cache", "The data set fits in the page cache: the disk was not measured."},
       {"corrupt_images", "Images that could not be decoded were skipped."},

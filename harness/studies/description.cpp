@@ -30,12 +30,6 @@ void add_caveats(Result& result, const Session& session, const Config& config) {
 
 }  // namespace
 
-void mark_without_collectives(Result& result) {
-  result.caveats.emplace_back("no_collectives");
-  result.warnings.emplace_back(
-      "The ranks exchanged nothing, as an experiment: no real job reaches this rate.");
-}
-
 int loader_workers(const Config& config, double usable_cores, bool on_gpu) {
   constexpr int kMostWorkers = 64;
   // A GPU rank keeps one core for launching kernels; a CPU rank needs most of them for the model.

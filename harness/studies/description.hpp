@@ -10,9 +10,6 @@ namespace ddpbench {
 /// What is known of a case before it runs: its configuration, machine, caveats and warnings.
 Result describe_case(const Session& session, const Config& config, const Survey& survey);
 
-/// Labels the result of ranks that each trained by themselves.
-void mark_without_collectives(Result& result);
-
 /// Loader threads for a rank that may use this many cores.
 int loader_workers(const Config& config, double usable_cores, bool on_gpu);
 

@@ -111,7 +111,7 @@ class CaseRun {
     result.case_name = request_.name;
     result.repeat = request_.repeat;
     for (const std::string& warning : result.warnings) session_.warn_once(warning);
-    if (!request_.collectives && config_.distributed()) mark_without_collectives(result);
+    if (!request_.collectives && config_.distributed()) add_caveat(result, "no_collectives");
     record_.emplace(request_.folder, std::move(result));
     job_.on_stop([this](const Stop& stop) {
       sleep_ms(2 * Recorder::kPeriod.count());  // For the steps that are still on their way.
