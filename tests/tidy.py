@@ -14,8 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(rb'^\s*#.*include\W*?"([^"]+)"', re.MULTILINE)
-# Left out: warnings, which are the compiler's job, and g++'s precompiled header, which clang
-# cannot load.
+# Left out: warnings, which are the compiler's job.
 MEANINGFUL_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-pthread", "-isystem")
 
 
@@ -31,6 +30,10 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
                 for previous, word in zip(words, words[1:])
                 if word.startswith(MEANINGFUL_FLAGS) or previous == "-isystem"
             ]
+            if "-include" in words:
+                # As text: given to clang's driver, it would load g++'s precompiled form beside it.
+                header = words[words.index("-include") + 1]
+                flags[source] += ["-Xclang", "-include", "-Xclang", header]
     return flags
 
 

@@ -32,7 +32,7 @@ class AllReduceHook final : public c10d::CommHookInterface {
   }
 
   Group::Future runHook(c10d::GradBucket& bucket) override {
-    const at::Tensor gradients = bucket.getBuffer();
+    const at::Tensor& gradients = bucket.getBuffer();
     const at::Tensor wire = wire_type_ ? gradients.to(*wire_type_) : gradients;
     wire.div_(group_.size());
     // The allocator must not reuse a compressed copy until compute has waited for its transfer.
