@@ -7,8 +7,10 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/conditions.hpp"
 #include "results/caveats.hpp"
 #include "results/statistics.hpp"
+#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
@@ -38,7 +40,8 @@ bool belongs(const Result& result, const Case& group) {
   if (result.source == Source::imported) return false;
   // A run that failed early has recorded neither its GPU nor its software.
   if (!is_complete(result) || group.runs.empty()) return true;
-  return result.software == group.first().software && gpu_of(result) == gpu_of(group.first());
+  return result.software == group.first().software &&
+         hardware_of(result) == hardware_of(group.first());
 }
 
 void set_interval(Case& group) {
@@ -88,7 +91,34 @@ bool needs_paths(const Side& side, const Keys& keys) {
   return exact.size() > general.size();
 }
 
+/// For each case, the CPU model and power limit where those vary within the side; else empty.
+std::vector<std::string> hardware_suffixes(const Side& side) {
+  std::vector<Hardware> all;
+  std::set<std::vector<std::string>> cpus;
+  std::set<double> limits;
+  for (const Case& group : side.cases) {
+    const Hardware& hardware = all.emplace_back(hardware_of(group.first()));
+    if (!hardware.cpu_models.empty()) cpus.insert(hardware.cpu_models);
+    if (hardware.power_limit_w) limits.insert(*hardware.power_limit_w);
+  }
+  std::vector<std::string> suffixes;
+  for (const Hardware& hardware : all) {
+    std::string& suffix = suffixes.emplace_back();
+    if (cpus.size() > 1 && !hardware.cpu_models.empty())
+      suffix += ", " + join(hardware.cpu_models, " + ");
+    if (limits.size() > 1 && hardware.power_limit_w)
+      suffix += fmt::format(", {:.0f} W", *hardware.power_limit_w);
+  }
+  return suffixes;
+}
+
 }  // namespace
+
+std::optional<std::string> Case::kind_of_data() const {
+  if (has_caveat("synthetic_data")) return "synthetic";
+  if (!configuration.contains("data")) return std::nullopt;
+  return to_text(without_paths(only(configuration, {"data"})).at("data"));
+}
 
 std::vector<std::string> Case::caveats() const {
   std::vector<std::string> all;
@@ -140,11 +170,14 @@ void name_cases(std::vector<Side>& sides) {
     std::map<std::string, int> uses;
     std::set<std::string> labels;
     for (const Case& group : side.cases) labels.insert(group.first().label);
-    for (Case& group : side.cases) {
+    const std::vector<std::string> suffixes = hardware_suffixes(side);
+    for (std::size_t i = 0; i < side.cases.size(); ++i) {
+      Case& group = side.cases[i];
       group.name = describe_settings(
           only(paths ? group.configuration : without_paths(group.configuration), keys));
       if (group.name.empty()) group.name = "run";
       if (labels.size() > 1) group.name += " on " + group.first().label;
+      if (labels.size() == 1) group.name += suffixes[i];
       if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
     }
   }

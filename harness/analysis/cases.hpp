@@ -32,6 +32,8 @@ struct Case {
   /// Those of all runs, each once.
   std::vector<std::string> caveats() const;
   bool has_caveat(std::string_view caveat) const;
+  /// "synthetic", "generated" or "real"; null for a log that does not say.
+  std::optional<std::string> kind_of_data() const;
   /// Whether the rate may be set against another: it is known, and the ranks shared no GPU.
   bool comparable() const { return images_per_s && !has_caveat("shared_gpu"); }
 };
@@ -44,8 +46,8 @@ struct Side {
   Figure price_per_hour;
 };
 
-/// Runs are repeats when label, configuration, GPU and software agree. Imported runs never are: a
-/// log does not state all of its settings.
+/// Runs are repeats when label, configuration, Hardware and software agree. Imported runs never
+/// are: a log does not state all of its settings.
 std::vector<Case> group_repeats(const std::vector<const Result*>& results);
 
 /// The keys whose value changes from case to case.

@@ -5,42 +5,57 @@
 #include <algorithm>
 #include <map>
 
+#include "support/text.hpp"
+
 namespace ddpbench {
 namespace {
 
 /// From the strictest way to match two cases to the loosest.
-enum class Match { with_label, with_paths, without_paths };
+enum class Match { with_label, with_paths, without_paths, any_image_files };
 
 using MatchKey = std::tuple<Match, std::string, Settings>;
 
+Settings settings_to_match(const Case& group, const Keys& varied, Match match) {
+  Settings settings = only(group.configuration, varied);
+  if (match >= Match::without_paths) settings = without_paths(settings);
+  if (match == Match::any_image_files && to_text(setting_of(settings, "data")) == "generated")
+    settings["data"] = std::string("real");
+  return settings;
+}
+
 MatchKey match_key(const Case& group, const Keys& varied, Match match) {
-  const Settings settings = only(group.configuration, varied);
   return {match, match == Match::with_label ? group.first().label : "",
-          match == Match::without_paths ? without_paths(settings) : settings};
+          settings_to_match(group, varied, match)};
+}
+
+Keys varied_in_either(const Side& baseline, const Side& other) {
+  Keys varied = varied_keys(baseline.cases);
+  varied.merge(varied_keys(other.cases));
+  return varied;
 }
 
 Comparison pair_cases(const Side& baseline, const Side& other) {
-  constexpr std::array kMatches = {Match::with_label, Match::with_paths, Match::without_paths};
-  Keys varied = varied_keys(baseline.cases);
-  varied.merge(varied_keys(other.cases));
-  std::map<MatchKey, std::vector<const Case*>> candidates;
-  for (const Case& group : baseline.cases) {
-    for (const Match match : kMatches)
-      candidates[match_key(group, varied, match)].push_back(&group);
-  }
-  const auto partner_of = [&](const Case& group) -> const Case* {
-    for (const Match match : kMatches) {
-      const auto& found = candidates[match_key(group, varied, match)];
-      if (found.size() == 1) return found.front();
-    }
-    return nullptr;
-  };
-  Comparison comparison{&baseline, &other};
+  const Keys varied = varied_in_either(baseline, other);
+  std::map<const Case*, const Case*> partners;
   std::set<const Case*> paired;
+  for (const Match match :
+       {Match::with_label, Match::with_paths, Match::without_paths, Match::any_image_files}) {
+    std::map<MatchKey, std::vector<const Case*>> candidates;
+    for (const Case& group : baseline.cases) {
+      // Generated images stand in for a folder only where nothing closer was found.
+      if (match == Match::any_image_files && paired.contains(&group)) continue;
+      candidates[match_key(group, varied, match)].push_back(&group);
+    }
+    for (const Case& group : other.cases) {
+      const auto& found = candidates[match_key(group, varied, match)];
+      if (found.size() == 1 && partners.emplace(&group, found.front()).second)
+        paired.insert(found.front());
+    }
+  }
+  Comparison comparison{&baseline, &other};
   for (const Case& group : other.cases) {
-    if (const Case* partner = partner_of(group)) {
-      comparison.pairs.push_back({partner, &group});
-      paired.insert(partner);
+    if (partners.contains(&group)) {
+      comparison.pairs.push_back({partners.at(&group), &group});
     } else {
       comparison.only_in_other.push_back(&group);
     }
@@ -49,6 +64,20 @@ Comparison pair_cases(const Side& baseline, const Side& other) {
     if (!paired.contains(&group)) comparison.only_in_baseline.push_back(&group);
   }
   return comparison;
+}
+
+/// What makes a pair two different jobs, whose ratio says nothing about a regression.
+std::vector<std::string> different_work(const Pair& pair) {
+  std::vector<std::string> found;
+  for (const Difference& each : pair.differences) {
+    if (each.what == "workload" || each.what == "image_size")
+      found.push_back(fmt::format("{} ({} against {})", each.what, each.other, each.baseline));
+  }
+  const auto before = pair.baseline->kind_of_data();
+  const auto after = pair.other->kind_of_data();
+  if (before && after && before != after)
+    found.push_back(fmt::format("kind of data ({} against {})", *after, *before));
+  return found;
 }
 
 /// Empty for a comparable case.
@@ -83,6 +112,10 @@ void check_side(Gate& gate, const Comparison& comparison) {
     if (!pair.ratio) {
       if (pair.baseline->runs.empty()) continue;
       miss(*pair.other, "not checked, " + why_not_compared(comparison, pair));
+      continue;
+    }
+    if (const auto work = different_work(pair); !work.empty()) {
+      miss(*pair.other, "not checked, the runs differ in " + join(work, " and "));
       continue;
     }
     ++gate.checked;
@@ -128,6 +161,24 @@ std::string why_not_compared(const Comparison& comparison, const Pair& pair) {
   const std::string first = obstacle(*comparison.baseline, *pair.baseline);
   const std::string second = obstacle(*comparison.other, *pair.other);
   return first + (first.empty() || second.empty() ? "" : "; ") + second;
+}
+
+std::string why_unpaired(const Comparison& comparison, const Case& other) {
+  const Keys varied = varied_in_either(*comparison.baseline, *comparison.other);
+  const Settings wanted = settings_to_match(other, varied, Match::any_image_files);
+  std::vector<std::string> fewest;
+  for (const Case& group : comparison.baseline->cases) {
+    const Settings offered = settings_to_match(group, varied, Match::any_image_files);
+    std::vector<std::string> keys;
+    for (const std::string& key : differing_keys(wanted, offered)) {
+      keys.push_back(fmt::format("{} ({} against {})", key,
+                                 to_text(setting_of(other.configuration, key)),
+                                 to_text(setting_of(group.configuration, key))));
+    }
+    if (keys.empty()) return "fits several of the baseline's cases";
+    if (fewest.empty() || keys.size() < fewest.size()) fewest = keys;
+  }
+  return "differs from the baseline's closest case in " + join(fewest, " and ");
 }
 
 Gate check_slowdown(const std::vector<Comparison>& comparisons, double percent) {

@@ -36,15 +36,19 @@ std::vector<Comparison> compare_sides(const std::vector<Side>& sides);
 /// Why a pair has no ratio.
 std::string why_not_compared(const Comparison& comparison, const Pair& pair);
 
+/// Why a case in `only_in_other` has no partner, as words that follow its name.
+std::string why_unpaired(const Comparison& comparison, const Case& other);
+
 struct Gate {
   double max_slowdown_percent = 0;
-  std::size_t checked = 0;          ///< Pairs with a ratio.
+  std::size_t checked = 0;          ///< Pairs that did the same job and have a ratio.
   std::vector<std::string> misses;  ///< A sentence each; empty when the gate passes.
 };
 
 /// A miss is a rate more than `percent` below the baseline's, however sure the ratio is; a run that
-/// failed or did not finish; a baseline rate with nothing to check against it; or a side with no
-/// ratio at all. A case that the baseline itself could not run for memory or support is no miss.
+/// failed or did not finish; a baseline rate with nothing to check against it; a pair that differs
+/// in workload, image size or kind of data; or a side with no ratio at all. A case that the
+/// baseline itself could not run for memory or support is no miss.
 Gate check_slowdown(const std::vector<Comparison>& comparisons, double percent);
 
 }  // namespace ddpbench

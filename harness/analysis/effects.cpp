@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/conditions.hpp"
+
 namespace ddpbench {
 namespace {
 
@@ -11,15 +13,22 @@ namespace {
 using Series = std::map<Setting, const Case*>;
 
 std::vector<Series> series_over(const Side& side, const std::string& key) {
-  std::map<std::tuple<std::string, Source, Software, std::string, Settings>, std::size_t> places;
+  using Place = std::tuple<std::string, Source, Software, std::string, std::vector<std::string>,
+                           double, Settings>;
+  std::map<Place, std::size_t> places;
   std::vector<Series> all;
   for (const Case& group : side.cases) {
     const Result& run = group.first();
     if (!group.comparable() || run.source == Source::imported) continue;
     Settings rest = group.configuration;
     rest.erase(key);
-    const auto [place, added] = places.try_emplace(
-        {run.label, run.source, run.software, gpu_of(run).value_or(""), rest}, all.size());
+    Hardware hardware = hardware_of(run);
+    // More ranks may bring in hosts of another kind.
+    if (key == "world_size") hardware.cpu_models.resize(1);
+    const auto [place, added] =
+        places.try_emplace({run.label, run.source, run.software, hardware.gpu.value_or(""),
+                            hardware.cpu_models, hardware.power_limit_w.value_or(0), rest},
+                           all.size());
     if (added) all.emplace_back();
     all[place->second].emplace(setting_of(group.configuration, key), &group);
   }

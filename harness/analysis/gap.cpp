@@ -1,13 +1,9 @@
 #include "analysis/gap.hpp"
 
-#include <algorithm>
-
-#include "support/text.hpp"
+#include "analysis/conditions.hpp"
 
 namespace ddpbench {
 namespace {
-
-constexpr const char* kNotStated = "unknown";
 
 /// Milliseconds per 1,000 images, or per step.
 double time_of(const Case& measured, bool per_1000_images) {
@@ -36,14 +32,12 @@ Settings versions_of(const Result& result) {
   return versions;
 }
 
-/// The caveats that change what a rate means, and that no setting gives away.
-std::string telling_caveats(const Case& measured) {
-  static const Keys telling = {"data_in_page_cache", "cpu_binding",      "skipped_updates",
-                               "diverged",           "includes_startup", "test_transport"};
-  std::vector<std::string> caveats = measured.caveats();
-  std::erase_if(caveats, [](const std::string& caveat) { return !telling.contains(caveat); });
-  std::sort(caveats.begin(), caveats.end());
-  return caveats.empty() ? "none" : join(caveats, ", ");
+/// A single rank has no other to share its GPU with.
+Settings settings_in_effect(const Case& measured) {
+  Settings settings = measured.configuration;
+  if (measured.summary().world_size == 1 && settings.contains("share_gpu"))
+    settings["share_gpu"] = false;
+  return settings;
 }
 
 }  // namespace
@@ -96,11 +90,11 @@ std::vector<Difference> differences_between(const Case& baseline, const Case& ot
   add("rank count", with_commas(a.world_size), with_commas(b.world_size));
   add("effective precision", baseline.first().precision_effective.value_or(kNotStated),
       other.first().precision_effective.value_or(kNotStated));
-  add_all(baseline.configuration, other.configuration, "");
+  add_all(settings_in_effect(baseline), settings_in_effect(other), "");
   add_all(versions_of(baseline.first()), versions_of(other.first()), " version");
   add("source", std::string(name_of(baseline.first().source)),
       std::string(name_of(other.first().source)));
-  add("caveat", telling_caveats(baseline), telling_caveats(other));
+  for (Difference& each : condition_differences(baseline, other)) found.push_back(std::move(each));
   return found;
 }
 

@@ -25,6 +25,9 @@ std::optional<Gap> gap_between(const Case& baseline, const Case& other,
 /// Whether the parts cover the step, so that a null part does not apply rather than being unknown.
 bool has_whole_ledger(const Case& measured);
 
+/// The value in a Difference for a side that does not state one.
+inline constexpr const char* kNotStated = "unknown";
+
 struct Difference {
   std::string what;
   std::string baseline;
@@ -35,8 +38,8 @@ struct Difference {
   auto operator<=>(const Difference&) const = default;
 };
 
-/// What differs between two cases apart from the hardware. A setting or version that an imported
-/// log does not state is not listed.
+/// What differs between two cases apart from the hardware's models. A setting or version that an
+/// imported log does not state is not listed.
 std::vector<Difference> differences_between(const Case& baseline, const Case& other);
 
 }  // namespace ddpbench

@@ -45,6 +45,7 @@ std::optional<Stalls> from_ledger(const Result& result, const Summary& summary, 
   Stalls stalls = stalls_costing(cost_ms, step_ms);
   Finding finding = explain_data_wait(result, cost_ms);
   stalls.cause = std::move(finding.cause);
+  stalls.proven = true;
   stalls.evidence = std::move(finding.evidence);
   stalls.remedy = std::move(finding.remedy);
   // Where ranks share a device, or the loader's cores, one's idle time is another's working time.
@@ -167,10 +168,10 @@ std::optional<Stalls> find_stalls(const Result& result) {
   if (!result.imported->late_step_ms) return std::nullopt;
   const LoggedTimes times{result, summary, *result.imported, step_ms,
                           *result.imported->late_step_ms};
-  auto proven = from_data_times(times);
+  auto timed = from_data_times(times);
+  if (timed) timed->proven = true;
   auto uneven = from_uneven_steps(times);
-  return proven && (!uneven || uneven->cost_ms <= 2 * times.data_ms().value_or(0)) ? proven
-                                                                                   : uneven;
+  return timed && (!uneven || uneven->cost_ms <= 2 * times.data_ms().value_or(0)) ? timed : uneven;
 }
 
 }  // namespace ddpbench

@@ -14,6 +14,7 @@ struct Stalls {
   /// The rate without the stalls; null where the figures cannot support one.
   Figure reachable_images_per_s;
   std::string cause;     ///< As in the finding; for a log, `loader` or `unknown`.
+  bool proven = false;   ///< The cause was timed, rather than inferred from uneven steps.
   std::string evidence;  ///< Whole sentences.
   std::string remedy;
 };

@@ -8,11 +8,8 @@
 
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
-#include "analysis/findings.hpp"
-#include "report/diagnosis_sections.hpp"
-#include "report/finding_sections.hpp"
+#include "report/cause_sentences.hpp"
 #include "report/probe_sections.hpp"
-#include "report/run_text.hpp"
 #include "report/verdicts.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -21,17 +18,22 @@ namespace ddpbench {
 namespace {
 
 constexpr std::size_t kMostVerdicts = 3;
+constexpr std::size_t kMostNotes = 3;
 
 using Lines = std::vector<std::string>;
 
-/// Those that have a ratio, the highest first.
+void append(Lines& lines, const Lines& more) {
+  lines.insert(lines.end(), more.begin(), more.end());
+}
+
+/// Those that have a ratio, the highest first: on image files, where those were measured.
 std::vector<const Comparison*> ranked_comparisons(const Study& study) {
   std::vector<const Comparison*> ranked;
   for (const Comparison& comparison : study.comparisons) {
     if (comparison.ratios.count > 0) ranked.push_back(&comparison);
   }
   std::stable_sort(ranked.begin(), ranked.end(), [](const Comparison* a, const Comparison* b) {
-    return a->ratios.typical > b->ratios.typical;
+    return slices_of(*a).front().ratios.typical > slices_of(*b).front().ratios.typical;
   });
   return ranked;
 }
@@ -59,74 +61,11 @@ void add_verdicts(Lines& lines, const Study& study) {
   const bool many = ranked.size() > kMostVerdicts;
   for (const Comparison* comparison : ranked) {
     if (!many || comparison == ranked.front() || comparison == ranked.back())
-      lines.push_back(verdict_on(*comparison));
+      append(lines, verdicts_on(*comparison));
   }
   for (const Comparison& comparison : study.comparisons) {
-    if (comparison.ratios.count == 0) lines.push_back(verdict_on(comparison));
+    if (comparison.ratios.count == 0) append(lines, verdicts_on(comparison));
   }
-}
-
-struct StalledSide {
-  const Side* side = nullptr;
-  const Case* worst = nullptr;
-  Stalls stalls;
-  std::size_t cases = 0;
-};
-
-StalledSide stalls_on(const Side& side) {
-  StalledSide found{&side};
-  for (const Case& group : side.cases) {
-    const auto stalls = stalls_of(group);
-    if (!stalls) continue;
-    if (++found.cases > 1 && stalls->lost_share <= found.stalls.lost_share) continue;
-    found.worst = &group;
-    found.stalls = *stalls;
-  }
-  return found;
-}
-
-/// The worst machine in full, and the others by name.
-void add_stalls(Lines& lines, const Study& study) {
-  std::multimap<double, StalledSide, std::greater<>> stalled;
-  Lines clean;
-  for (const Side& side : study.sides) {
-    const StalledSide found = stalls_on(side);
-    if (found.cases > 0) {
-      stalled.emplace(found.stalls.lost_share, found);
-    } else if (fastest_case(side) != nullptr) {
-      clean.push_back(side.name);
-    }
-  }
-  if (stalled.empty()) return;
-  const StalledSide worst = stalled.extract(stalled.begin()).mapped();
-  const std::string subject = named(*worst.side, *worst.worst);
-  lines.push_back(describe_stalls(
-      worst.cases > 1
-          ? fmt::format("{}, the worst of its {} cases that stall,", subject, worst.cases)
-          : subject,
-      worst.stalls));
-  Lines others;
-  for (const auto& [share, found] : stalled) {
-    others.push_back(fmt::format("{} ({}{})", found.side->name,
-                                 found.side->cases.size() > 1 ? "up to " : "", percent(share)));
-  }
-  if (!others.empty())
-    lines.push_back(fmt::format("Stalls also take time on {}.", listed(others, 10)));
-  if (!clean.empty())
-    lines.push_back(fmt::format("No such stalls were found on {}.", listed(clean, 10)));
-}
-
-/// Of a single result, unless the sentence on stalls says the same.
-void add_first_finding(Lines& lines, const Study& study) {
-  if (study.stored.size() != 1) return add_stalls(lines, study);
-  const Result& run = *study.stored.begin()->first;
-  const Lines diagnosed = diagnosis_conclusions(run);
-  lines.insert(lines.end(), diagnosed.begin(), diagnosed.end());
-  const std::vector<Finding> findings = findings_of(run);
-  if (run.diagnosis || findings.empty()) return;
-  const auto stalls = find_stalls(run);
-  if (stalls && stalls->cause == findings.front().cause) return add_stalls(lines, study);
-  lines.push_back(fmt::format("The first finding is {}.", describe_finding(findings.front(), run)));
 }
 
 /// The fastest case that loads its images, as an epoch must; failing that, the fastest.
@@ -143,12 +82,25 @@ const Case* case_to_price(const Side& side) {
   return best;
 }
 
+/// The side's name, and what the cost rests on.
+std::string describe_priced(const Side& side, const Case& group) {
+  Lines details;
+  const std::string workload = describe_settings(only(group.configuration, {"workload"}));
+  const bool has_name = side.cases.size() > 1;
+  if (!workload.empty() && !(has_name && group.name.starts_with(workload)))
+    details.push_back(workload);
+  if (has_name) details.push_back(group.name);
+  if (group.kind_of_data() == "synthetic")
+    details.emplace_back("a lower bound, as it rests on synthetic data");
+  return details.empty() ? side.name : fmt::format("{} ({})", side.name, join(details, "; "));
+}
+
 void add_costs(Lines& lines, const Study& study) {
   std::multimap<Figure, std::string> costs;
   for (const Side& side : study.sides) {
     if (const Case* best = case_to_price(side)) {
       const Figure cost = cost_per_epoch(*best, side.price_per_hour);
-      costs.emplace(cost, fmt::format("{} on {}", number(cost), named(side, *best)));
+      costs.emplace(cost, fmt::format("{} on {}", number(cost), describe_priced(side, *best)));
     } else if (side.price_per_hour) {
       lines.push_back(side.name +
                       " has no cost per epoch: its rate is unknown or not that of real training.");
@@ -187,7 +139,8 @@ void add_other_differences(Lines& lines, const Study& study) {
   }
   if (names.empty()) return;
   lines.push_back(fmt::format("The runs also differ in {}, which may account for part of a ratio.",
-                              listed({names.begin(), names.end()})));
+                              listed({names.begin(), names.end()}, 12)));
+  if (names.contains("sync_bn")) lines.emplace_back(kSyncBnNote);
 }
 
 void add_gaps_in_the_data(Lines& lines, const Study& study) {
@@ -217,6 +170,24 @@ void add_gaps_in_the_data(Lines& lines, const Study& study) {
   }
 }
 
+void add_notes(Lines& lines, const Study& study) {
+  for (std::size_t i = 0; i < std::min(kMostNotes, study.notes.size()); ++i) {
+    const std::string& note = study.notes[i];
+    lines.push_back("The input is incomplete. " + note + (note.ends_with('.') ? "" : "."));
+  }
+  if (study.notes.size() > kMostNotes)
+    lines.push_back("The caveats name " + counted(study.notes.size() - kMostNotes, "more gap") +
+                    ".");
+}
+
+std::string describe_gate(const Gate& gate) {
+  const std::string limit =
+      fmt::format("The limit of {:g}% on slowdown", gate.max_slowdown_percent);
+  if (gate.checked == 0) return limit + " is not checked in any case, so it does not pass.";
+  return fmt::format("{} is {}; {} checked.", limit, gate.misses.empty() ? "met" : "MISSED",
+                     counted(gate.checked, "case"));
+}
+
 }  // namespace
 
 Table ranking_table(const Study& study) {
@@ -229,20 +200,19 @@ Table ranking_table(const Study& study) {
                {"cases"},
                text_column("against " + study.sides.front().name)}};
   for (const Comparison* comparison : ranked) {
-    const RatioSummary& ratios = comparison->ratios;
-    table.add({comparison->other->name, times(ratios.typical), times(ratios.lowest),
-               times(ratios.highest), std::to_string(ratios.count), describe_verdicts(ratios)});
+    for (const DataSlice& slice : slices_of(*comparison)) {
+      const RatioSummary& ratios = slice.ratios;
+      table.add({comparison->other->name + (slice.data.empty() ? "" : ", on " + slice.data),
+                 times(ratios.typical), times(ratios.lowest), times(ratios.highest),
+                 std::to_string(ratios.count), describe_verdicts(ratios)});
+    }
   }
   return table;
 }
 
 Sentences conclusion_of(const Study& study) {
   Lines lines;
-  if (const auto& gate = study.gate) {
-    lines.push_back(fmt::format("The limit of {:g}% on slowdown is {}; {} checked.",
-                                gate->max_slowdown_percent, gate->misses.empty() ? "met" : "MISSED",
-                                counted(gate->checked, "case")));
-  }
+  if (study.gate) lines.push_back(describe_gate(*study.gate));
   if (study.comparisons.empty()) {
     for (const Side& side : study.sides) lines.push_back(summary_of(side));
   }
@@ -250,9 +220,10 @@ Sentences conclusion_of(const Study& study) {
   add_other_differences(lines, study);
   if (!study.comparisons.empty()) add_highest_rate(lines, study);
   if (study.sides.size() == 1) add_toggles(lines, study.sides.front());
-  add_first_finding(lines, study);
+  append(lines, cause_sentences(study));
   add_costs(lines, study);
   add_gaps_in_the_data(lines, study);
+  add_notes(lines, study);
   std::erase(lines, "");
   return {lines, Tone::conclusion};
 }

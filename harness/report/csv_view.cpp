@@ -40,7 +40,7 @@ std::vector<std::string> columns_of(const Study& study) {
                                       "step_ms"};
   for (const auto part : kPartNames) columns.push_back(fmt::format("{}_ms", part));
   columns.insert(columns.end(),
-                 {"stall_share", "reachable_images_per_s", "share_of_peak", "images_per_joule",
+                 {"lost_share", "reachable_images_per_s", "share_of_peak", "images_per_joule",
                   "cost_per_epoch", "message_bytes", "bus_gb_per_s", "reason"});
   if (std::any_of(study.stored.begin(), study.stored.end(),
                   [](const auto& entry) { return entry.first->diagnosis.has_value(); })) {
@@ -133,7 +133,7 @@ void put_figures(Record& record, const Side& side, const Case& group) {
     record[fmt::format("{}_ms", kPartNames[i])] = figure(group.ledger_ms.ms[i]);
   }
   if (const auto stalls = stalls_of(group)) {
-    record["stall_share"] = figure(stalls->lost_share);
+    record["lost_share"] = figure(stalls->lost_share);
     record["reachable_images_per_s"] = figure(stalls->reachable_images_per_s);
   }
   put_findings(record, *typical_run(group));

@@ -160,11 +160,20 @@ std::vector<Block> step_charts(const Result& run, const std::filesystem::path& s
   if (ranks < 1 || summary.steps < 1) return {};
   HeatMap map(ranks, summary.steps, static_cast<std::int64_t>(most_cells));
   std::vector<double> step_ms;
+  std::int64_t rows = 0;
   read_steps(steps_csv, [&](const StepRow& row) {
+    ++rows;
     map.add(row);
     if (row.rank == 0) step_ms.push_back(row.step_ms);
   });
-  return {map.chart(), histogram(step_ms)};
+  Sentences warnings{.tone = Tone::warning};
+  if (rows / ranks < summary.steps) {
+    warnings.items.push_back(
+        fmt::format("{} holds only {} of the run's {} steps, so these charts leave some out. The "
+                    "figures come from result.json, and cover all of them.",
+                    steps_csv.string(), whole(rows / ranks), whole(summary.steps)));
+  }
+  return {warnings, map.chart(), histogram(step_ms)};
 }
 
 }  // namespace ddpbench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/effects.hpp"
 #include "report/case_tables.hpp"
 #include "report/charts.hpp"
 #include "report/conclusion.hpp"
@@ -64,6 +65,15 @@ std::string title_of(const Study& study) {
   for (const Side& side : study.sides) names.push_back(side.name);
   const bool fits = names.size() == 1 || length_of(listed(names)) <= 40;
   return fits ? "Training speed of " + listed(names) : "Training speed compared";
+}
+
+Sentences toggle_notes(const Study& study) {
+  for (const Side& side : study.sides) {
+    for (const ToggleEffect& effect : toggle_effects(side)) {
+      if (effect.key == "sync_bn") return {.items = {kSyncBnNote}};
+    }
+  }
+  return {};
 }
 
 class Writer {
@@ -132,7 +142,7 @@ class Writer {
 
   void add_warnings() {
     if (study_.gate)
-      document_.add_section({"Why the limit was missed"},
+      document_.add_section({"Why the gate does not pass"},
                             {Sentences{study_.gate->misses, Tone::warning}});
     document_.add_section({"Before trusting a ratio"}, {difference_sentences(study_)});
     document_.add_section({"Caveats"},
@@ -188,11 +198,12 @@ class Writer {
   }
 
   void add_effects() {
-    document_.add_section({"Effect of each setting"},
-                          {Paragraph{"From pairs of cases on one machine that differ in that "
-                                     "setting alone. The typical effect "
-                                     "on images/s is the geometric mean of the pairs."},
-                           chart(toggle_chart, study_), toggle_table(study_)});
+    document_.add_section(
+        {"Effect of each setting"},
+        {Paragraph{"From pairs of cases on one machine that differ in that "
+                   "setting alone. The typical effect "
+                   "on images/s is the geometric mean of the pairs."},
+         chart(toggle_chart, study_), toggle_table(study_), toggle_notes(study_)});
     std::vector<Block> scaling = with_charts_ ? scaling_charts(study_) : std::vector<Block>{};
     scaling.insert(
         scaling.begin(),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "report/rank_tables.hpp"
 #include "report/study.hpp"
@@ -28,40 +29,68 @@ std::vector<std::pair<std::size_t, double>> largest_parts(const Ledger& ledger, 
   return parts;
 }
 
-/// The parts that make the gap, as means over the pairs.
-std::string why(const Comparison& comparison) {
-  if (comparison.ratios.with(Verdict::no_clear_difference) == comparison.ratios.count) return "";
-  const bool per_image =
-      std::any_of(comparison.pairs.begin(), comparison.pairs.end(),
-                  [](const Pair& pair) { return pair.gap && pair.gap->per_1000_images; });
-  Ledger sums;
-  double total = 0;
-  double count = 0;
-  for (const Pair& pair : comparison.pairs) {
-    const auto gap = gap_between(*pair.baseline, *pair.other, per_image);
-    if (!gap || gap->unattributed_ms) continue;
-    ++count;
-    total += gap->total_ms;
-    for (std::size_t i = 0; i < kPartCount; ++i) {
-      sums.ms[i] = sums.ms[i].value_or(0) + gap->parts_ms.ms[i].value_or(0);
-    }
+/// Of the pairs whose ratio and gap point the same way as the typical ratio, the closest to it.
+const Pair* pair_to_explain(const DataSlice& slice) {
+  const bool faster = slice.ratios.typical > 1;
+  const Pair* best = nullptr;
+  double least = 0;
+  for (const Pair* pair : slice.pairs) {
+    if (!pair->ratio || !pair->gap || pair->gap->unattributed_ms) continue;
+    const double ratio = pair->ratio->value;
+    if (pair->ratio->verdict == Verdict::no_clear_difference || (ratio > 1) != faster ||
+        (pair->gap->total_ms < 0) != faster)
+      continue;
+    const double distance = std::abs(std::log(ratio / slice.ratios.typical));
+    if (best != nullptr && distance >= least) continue;
+    best = pair;
+    least = distance;
   }
-  Lines parts;
-  for (const auto& [part, ms] : largest_parts(sums, std::abs(total) / 10)) {
-    parts.push_back(fmt::format("{} {} in {}", quantity(std::abs(ms) / count, "ms"),
-                                ms < 0 ? "less" : "more", part_title(part)));
-  }
-  if (parts.empty()) return "";
-  return fmt::format(" Per {} it spends{} {}.", per_image ? "1,000 images" : "step",
-                     count > 1 ? ", on average," : "", listed(parts));
+  return best;
 }
 
-std::string one_pair(const Comparison& comparison, const Pair& pair, const Ratio& ratio) {
+/// The parts that make one pair's gap. A mean of times would follow the slowest cases, and could
+/// contradict the mean of the ratios.
+std::string why(const DataSlice& slice) {
+  const Pair* pair = pair_to_explain(slice);
+  if (pair == nullptr) return "";
+  const Gap gap = pair->gap.value_or(Gap{});
+  const auto more_or_less = [](double ms) {
+    return quantity(std::abs(ms), "ms") + (ms < 0 ? " less" : " more");
+  };
+  Lines parts;
+  for (const auto& [part, ms] : largest_parts(gap.parts_ms, std::abs(gap.total_ms) / 10))
+    parts.push_back(more_or_less(ms) + " in " + part_title(part));
+  if (parts.empty()) return "";
+  const std::string subject = slice.pairs.size() == 1
+                                  ? "It"
+                                  : fmt::format("With {} ({}), it", pair->other->name,
+                                                times(pair->ratio.value_or(Ratio{}).value));
+  return fmt::format(" {} takes {} per {}: {}.", subject, more_or_less(gap.total_ms),
+                     gap.per_1000_images ? "1,000 images" : "step", listed(parts));
+}
+
+/// ", with 4 ranks against 8 ranks"; empty where the counts agree, or neither is known.
+std::string rank_counts(const DataSlice& slice) {
+  const auto describe = [](const std::optional<int>& ranks) {
+    return ranks ? counted(static_cast<std::size_t>(*ranks), "rank") : "an unknown number of ranks";
+  };
+  std::set<std::string> counts;
+  for (const Pair* pair : slice.pairs) {
+    const auto baseline = pair->baseline->summary().world_size;
+    const auto other = pair->other->summary().world_size;
+    if (baseline != other) counts.insert(describe(other) + " against " + describe(baseline));
+  }
+  return counts.empty() ? "" : ", with " + listed({counts.begin(), counts.end()});
+}
+
+std::string one_pair(const Comparison& comparison, const DataSlice& slice) {
+  const Pair& pair = *slice.pairs.front();
+  const Ratio ratio = pair.ratio.value_or(Ratio{});
   const std::string other = named(*comparison.other, *pair.other);
   const std::string baseline = named(*comparison.baseline, *pair.baseline);
   const std::string figures =
-      fmt::format("{} against {} images/s, a ratio of {}{}", number(pair.other->images_per_s),
-                  number(pair.baseline->images_per_s), times(ratio.value),
+      fmt::format("{} against {} images/s{}, a ratio of {}{}", number(pair.other->images_per_s),
+                  number(pair.baseline->images_per_s), rank_counts(slice), times(ratio.value),
                   ratio.ci95 ? " (95% interval " + span_of(ratio.ci95) + ")" : "");
   if (ratio.verdict == Verdict::no_clear_difference) {
     return fmt::format("{} shows no clear difference from {}: {}.", other, baseline, figures);
@@ -73,6 +102,32 @@ std::string one_pair(const Comparison& comparison, const Pair& pair, const Ratio
   if (std::abs(ratio.value - 1) < 0.005) relation = "about as fast as";
   return fmt::format("{} ran {} {}: {} ({}, so not certain).", other, relation, baseline, figures,
                      name_of(ratio.verdict));
+}
+
+std::string many_pairs(const Comparison& comparison, const DataSlice& slice) {
+  const RatioSummary& ratios = slice.ratios;
+  const std::string& other = comparison.other->name;
+  const std::string& baseline = comparison.baseline->name;
+  const std::string figures =
+      fmt::format("(the geometric mean of {} cases, from {} to {}){}", ratios.count,
+                  times(ratios.lowest), times(ratios.highest), rank_counts(slice));
+  for (const Verdict verdict : {Verdict::faster, Verdict::slower}) {
+    if (ratios.with(verdict) != ratios.count) continue;
+    return fmt::format("{} is {} than {} in every case, at {} its rate {}.", other,
+                       name_of(verdict), baseline, times(ratios.typical), figures);
+  }
+  const bool unsure =
+      ratios.with(Verdict::single_run) + ratios.with(Verdict::too_few_repeats) == ratios.count;
+  return fmt::format("{} ran at {} the rate of {} {}: {}{}.", other, times(ratios.typical),
+                     baseline, figures, describe_verdicts(ratios),
+                     unsure ? ", so not certain" : "");
+}
+
+std::string why_no_ratio(const Comparison& comparison) {
+  if (!comparison.pairs.empty()) return why_not_compared(comparison, comparison.pairs.front());
+  const Case& first = *comparison.only_in_other.front();
+  return fmt::format("no cases pair up. For example, {} {}", named(*comparison.other, first),
+                     why_unpaired(comparison, first));
 }
 
 std::string where_time_goes(const Case& group) {
@@ -106,35 +161,38 @@ std::string describe_verdicts(const RatioSummary& ratios) {
   return join(items, ", ");
 }
 
-std::string verdict_on(const Comparison& comparison) {
-  const RatioSummary& ratios = comparison.ratios;
-  const std::string& other = comparison.other->name;
-  const std::string& baseline = comparison.baseline->name;
-  if (holds_only_collectives(*comparison.other) && holds_only_collectives(*comparison.baseline))
-    return "";
-  if (ratios.count == 0) {
-    return fmt::format("{} has no ratio to {}: {}.", other, baseline,
-                       comparison.pairs.empty()
-                           ? "no cases pair up"
-                           : why_not_compared(comparison, comparison.pairs.front()));
-  }
+std::vector<DataSlice> slices_of(const Comparison& comparison) {
+  std::vector<DataSlice> slices = {{"image files"}, {"synthetic data"}, {"unlike or unknown data"}};
   for (const Pair& pair : comparison.pairs) {
-    if (ratios.count == 1 && pair.ratio)
-      return one_pair(comparison, pair, *pair.ratio) + why(comparison);
+    if (!pair.ratio) continue;
+    const auto baseline = pair.baseline->kind_of_data();
+    const auto other = pair.other->kind_of_data();
+    const bool synthetic = baseline == "synthetic";
+    const bool alike = baseline && other && synthetic == (other == "synthetic");
+    DataSlice& slice = alike ? slices[synthetic ? 1 : 0] : slices.back();
+    slice.pairs.push_back(&pair);
+    slice.ratios.add(*pair.ratio);
   }
-  const std::string figures =
-      fmt::format("(the geometric mean of {} cases, from {} to {})", ratios.count,
-                  times(ratios.lowest), times(ratios.highest));
-  for (const Verdict verdict : {Verdict::faster, Verdict::slower}) {
-    if (ratios.with(verdict) != ratios.count) continue;
-    return fmt::format("{} is {} than {} in every case, at {} its rate {}.{}", other,
-                       name_of(verdict), baseline, times(ratios.typical), figures, why(comparison));
+  std::erase_if(slices, [](const DataSlice& slice) { return slice.pairs.empty(); });
+  if (slices.size() == 1) slices.front().data.clear();
+  return slices;
+}
+
+std::vector<std::string> verdicts_on(const Comparison& comparison) {
+  if (holds_only_collectives(*comparison.other) && holds_only_collectives(*comparison.baseline))
+    return {};
+  if (comparison.ratios.count == 0) {
+    return {fmt::format("{} has no ratio to {}: {}.", comparison.other->name,
+                        comparison.baseline->name, why_no_ratio(comparison))};
   }
-  const bool unsure =
-      ratios.with(Verdict::single_run) + ratios.with(Verdict::too_few_repeats) == ratios.count;
-  return fmt::format("{} ran at {} the rate of {} {}: {}{}.{}", other, times(ratios.typical),
-                     baseline, figures, describe_verdicts(ratios), unsure ? ", so not certain" : "",
-                     why(comparison));
+  Lines lines;
+  for (const DataSlice& slice : slices_of(comparison)) {
+    lines.push_back(
+        (slice.data.empty() ? "" : "On " + slice.data + ", ") +
+        (slice.pairs.size() == 1 ? one_pair(comparison, slice) : many_pairs(comparison, slice)) +
+        why(slice));
+  }
+  return lines;
 }
 
 std::string summary_of(const Side& side) {
