@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "report/probe_sections.hpp"
 #include "report/rank_tables.hpp"
 #include "report/study.hpp"
 #include "report/wording.hpp"
@@ -208,7 +209,7 @@ std::string summary_of(const Side& side) {
   }
   for (const Case& group : side.cases) {
     if (group.runs.empty()) continue;
-    if (group.first().collectives) return "";
+    if (is_probe(group.first())) return "";
     if (group.images_per_s) return side.name + " ran its ranks on one GPU, so no time is a cost.";
     return fmt::format("{} takes {} per step. Its rate is unknown: give --global-batch.", side.name,
                        quantity(group.step_ms, "ms"));
