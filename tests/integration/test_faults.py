@@ -209,3 +209,21 @@ def test_diagnose_names_the_cause(scenario, files, tmp_path):
     assert miss(scenario, Attempt(files, tmp_path, 0, ("diagnose", "--budget", 28))) is None
     diagnosis = read_result(tmp_path / "out")["diagnosis"]
     assert len(diagnosis["experiments"]) >= 3 and diagnosis["seconds"] <= 28
+
+
+@pytest.mark.long
+def test_a_loader_bound_default_run_is_as_good_as_a_long_one(tmp_path, files):
+    """Slow reads set the pace: the speed of decoding drifts by more than 5% on a shared host."""
+    job = {key: value for key, value in JOB.items() if key not in ("warmup", "steps")}
+    job |= {"data": files.small, "batch_size": 8, "timed_backward_ms": 20}
+    rates = []
+    for out in (tmp_path / "default", tmp_path / "long"):
+        preload = ["env", f"LD_PRELOAD={files.slow_reads}", "OMP_NUM_THREADS=1"]
+        done = execute(*preload, PROGRAM, "run", "--out", out, *flags(job))
+        assert done.returncode == 0, done.stderr
+        result = read_result(out)
+        assert result["loader"]["stall_share"] > 0.1
+        rates.append(result["summary"]["images_per_s"])
+        job["steps"] = 10 * result["summary"]["steps"]
+    print(rates)
+    assert rates[0] == pytest.approx(rates[1], rel=0.05)

@@ -104,14 +104,6 @@ def test_a_slow_loader_is_data_wait(tmp_path):
     assert result["loader"]["longest_stall_ms"] >= result["summary"]["data_wait_ms"]["mean"]
 
 
-@pytest.mark.long
-def test_a_loader_bound_default_run_is_as_good_as_a_long_one(tmp_path):
-    short = run(tmp_path / "short", loader_bound(16))["summary"]
-    long = run(tmp_path / "long", loader_bound(16) | {"steps": 10 * short["steps"]})["summary"]
-    print(short["images_per_s"], long["images_per_s"])
-    assert short["images_per_s"] == approx(long["images_per_s"], rel=0.05)
-
-
 def test_a_corrupt_image_is_named_once_for_all_ranks(tmp_path):
     (folder := tmp_path / "set" / "cat").mkdir(parents=True)
     Image.new("RGB", (40, 30), "red").save(folder / "good.JPG")
