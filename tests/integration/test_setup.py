@@ -337,7 +337,10 @@ def test_test_packages_stay_out_of_the_users_python(machine, has_torchvision):
 def test_lint_checks_again_only_what_changed(tmp_path):
     def lint(checkout, define="-DONE"):
         source = checkout / "harness/a.cpp"
-        command = f'g++ {define} -I"{checkout}" -include build/cmake_pch.hxx -c "{source}"'
+        header = checkout / "build/cmake_pch.hxx"
+        header.write_text("using Precompiled = int;\n")
+        header.with_suffix(".hxx.gch").write_text("only g++ can load this")
+        command = f'g++ {define} -I"{checkout}" -include "{header}" -c "{source}"'
         database = [{"file": str(source), "command": command}]
         (checkout / "build/compile_commands.json").write_text(json.dumps(database))
         done = subprocess.run(
@@ -352,7 +355,7 @@ def test_lint_checks_again_only_what_changed(tmp_path):
     copy_scripts(first)
     (first / "harness").mkdir()
     (first / "build").mkdir()
-    (first / "harness/a.cpp").write_text('#include "harness/a.hpp"\n')
+    (first / "harness/a.cpp").write_text('#include "harness/a.hpp"\n\nPrecompiled n;\n')
     (first / "harness/a.hpp").write_text('#include "b.hpp"\n')
     (first / "harness/b.hpp").write_text("inline double half(int n) { return n / 2.0; }\n")
     assert lint(first) == (0, True, False)

@@ -6,8 +6,8 @@ import struct
 import pytest
 from program import QUICK, ddpbench, flags, run
 
-SETTINGS = QUICK | {"timed_layers": 1, "timed_gradient_mib": 1 / 1024}
-SHAPES = {"0.weight": [256]} | {
+SETTINGS = QUICK | {"timed_layers": 1, "timed_gradient_mib": 1 / 512}
+SHAPES = {"0.weight": [512]} | {
     f"0.bn.{name}": [3] for name in ("weight", "bias", "running_mean", "running_var")
 }
 
@@ -34,8 +34,8 @@ def test_half_precision_weights_with_ddps_prefix_load(tmp_path):
 
 BROKEN = {
     "cut short": safetensors(SHAPES)[:-1],
-    "has shape [5], not [256]": safetensors(SHAPES | {"0.weight": [5]}),
-    "'0.bn.weight' is missing": safetensors({"0.weight": [256]}),
+    "has shape [5], not [512]": safetensors(SHAPES | {"0.weight": [5]}),
+    "'0.bn.weight' is missing": safetensors({"0.weight": [512]}),
     "the model has no 'extra'": safetensors(SHAPES | {"extra": [1]}),
     "unsupported type": safetensors(SHAPES, dtype="F8_E4M3"),
     "does not match its size": safetensors(SHAPES, shape=[1 << 40, 1 << 40]),
