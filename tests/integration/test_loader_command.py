@@ -37,6 +37,7 @@ def need_disk(folder):
 
 def test_workers_stages_and_cores_on_two_ranks(tmp_path):
     settings = {"data": write_images(tmp_path / "data", 8, side=256), "workers": 3}
+    settings["batch_size"] = 64  # A queue that outlasts scheduling delays, so no worker idles.
     result, text = loader(tmp_path / "out", settings, "--images-per-s", 1e6, ranks=2)
     study = result["loader_study"]
     assert [point["workers"] for point in study["warm"]] == [1, 2, 3]
