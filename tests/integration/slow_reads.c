@@ -1,4 +1,5 @@
-// Preloaded into a rank, this makes each read of a .jpg file take 10 ms longer, as a slow disk does.
+// Preloaded into a rank, this makes each read of a .jpg file take 10 ms longer, as a slow disk
+// does.
 #define _GNU_SOURCE
 #include <stdio.h>
 #include <string.h>
