@@ -1,16 +1,13 @@
 """`ddpbench import` through the real program: real logs where they are present, and its folders."""
 
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
+from program import PROGRAM, SAMPLES
 from pytest import approx
 
-REPO = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("DDPBENCH_BUILD", REPO / "build")).resolve() / "ddpbench"
-LOGS = REPO.parent / "shared" / "data" / "logs"
+LOGS = SAMPLES / "logs"
 MIB = 1 << 20
 
 needs_logs = pytest.mark.skipif(not LOGS.is_dir(), reason=f"the sample logs are not in {LOGS}")
