@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 #include "support/errors.hpp"
 
@@ -79,6 +80,13 @@ void check_batch_norm_has_values(const Config& config) {
 
 }  // namespace
 
+bool Config::fused_layers() const {
+  static const std::set<std::string> fused = {"resnet18", "resnet34", "resnet50", "resnet101",
+                                              "resnet152"};
+  return tuned && fused.contains(workload) &&
+         (precision == Precision::fp16 || precision == Precision::bf16);
+}
+
 JobConfig make_job_config(const Settings& settings) {
   const Values values(settings);
   return {.device = values.get<std::string>("device"),
@@ -107,6 +115,9 @@ Config make_config(const Settings& settings, int launched, bool on_gpu) {
       {"fp64", Precision::fp64}};
   static const std::map<std::string, Compression> compressions = {
       {"none", Compression::none}, {"fp16", Compression::fp16}, {"bf16", Compression::bf16}};
+  static const std::map<std::string, DecoderKind> decoders = {{"reference", DecoderKind::reference},
+                                                              {"fast", DecoderKind::fast},
+                                                              {"gpu", DecoderKind::gpu}};
 
   const Values values(settings);
   if (const auto conflict = conflict_with_ranks(values, launched)) throw InputError(*conflict);
@@ -122,13 +133,15 @@ Config make_config(const Settings& settings, int launched, bool on_gpu) {
   config.force_collectives = values.get<bool>("force_collectives");
   config.sync_bn = values.get<bool>("sync_bn") && config.distributed();
   config.cudnn_benchmark = values.get<bool>("cudnn_benchmark");
-  config.sgd = {.fused = values.get<std::string>("optimizer") == "fused",
+  config.tuned = values.get<std::string>("engine") == "tuned";
+  config.sgd = {.fused = config.tuned || values.get<std::string>("optimizer") == "fused",
                 .lr = values.get<double>("lr"),
                 .momentum = values.get<double>("momentum"),
                 .weight_decay = values.get<double>("weight_decay")};
   config.weights = values.maybe<std::string>("weights");
   config.seed = static_cast<std::uint64_t>(values.get<std::int64_t>("seed"));
   config.data = values.get<std::string>("data");
+  config.decoder = decoders.at(values.get<std::string>("decoder"));
   config.workers = values.maybe<int>("workers");
   config.steps = values.maybe<int>("steps");
   config.warmup = values.maybe<int>("warmup");
@@ -142,6 +155,9 @@ Config make_config(const Settings& settings, int launched, bool on_gpu) {
                   .gradient_mib = values.get<double>("timed_gradient_mib")};
   config.stored = stored_form(settings, config, on_gpu);
   config.precision = precisions.at(std::get<std::string>(config.stored.at("precision")));
+  // A result records what ran, and the tuned engine leaves no choice in these.
+  if (config.tuned) config.stored["optimizer"] = "fused";
+  if (config.fused_layers()) config.stored["channels_last"] = config.channels_last = true;
   check_batch_norm_has_values(config);
   return config;
 }

@@ -12,6 +12,7 @@ namespace ddpbench {
 
 enum class Precision { fp16, bf16, fp32, fp32_strict, fp64 };
 enum class Compression { none, fp16, bf16 };
+enum class DecoderKind { reference, fast, gpu };
 
 /// The settings that hold for a whole launch.
 struct JobConfig {
@@ -46,10 +47,12 @@ struct Config {
   bool channels_last = false;
   bool sync_bn = false;
   bool cudnn_benchmark = true;
+  bool tuned = false;  ///< The engine.
   SgdConfig sgd;
   std::optional<std::filesystem::path> weights;
   std::uint64_t seed = 0;
   std::string data;
+  DecoderKind decoder = DecoderKind::reference;
   std::optional<int> workers;
   std::optional<int> steps;
   std::optional<int> warmup;
@@ -67,6 +70,8 @@ struct Config {
   bool data_is_folder() const { return !synthetic() && data != "generated"; }
   /// One rank trains as a plain model does, without DDP.
   bool distributed() const { return world_size > 1 || force_collectives; }
+  /// Whether the tuned engine has fused layers for this workload and precision.
+  bool fused_layers() const;
 };
 
 JobConfig make_job_config(const Settings& settings);

@@ -123,6 +123,12 @@ void fields(auto&& visit, HostLead& value) {
   DDPBENCH_FIELD(optimizer);
 }
 
+void fields(auto&& visit, DecodedBy& value) {
+  DDPBENCH_FIELD(hardware);
+  DDPBENCH_FIELD(cuda);
+  DDPBENCH_FIELD(cpu);
+}
+
 void fields(auto&& visit, RankLoader& value) {
   DDPBENCH_FIELD(workers);
   DDPBENCH_FIELD(read_ms);
@@ -130,6 +136,7 @@ void fields(auto&& visit, RankLoader& value) {
   DDPBENCH_FIELD(augment_ms);
   DDPBENCH_FIELD(cpu_ms);
   DDPBENCH_FIELD(file_kib);
+  DDPBENCH_FIELD(decoded_by);
 }
 
 void fields(auto&& visit, RankResult& value) {
@@ -325,6 +332,7 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(started_at);
   DDPBENCH_FIELD(config);
   DDPBENCH_FIELD(precision_effective);
+  DDPBENCH_FIELD(tuned_parts);
   DDPBENCH_FIELD(machine);
   DDPBENCH_FIELD(software);
   DDPBENCH_FIELD(startup_s);

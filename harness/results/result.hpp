@@ -71,6 +71,13 @@ struct HostLead {
   Figure optimizer;
 };
 
+/// How many images each way of decoding took, under `decoder: gpu`.
+struct DecodedBy {
+  std::int64_t hardware = 0;
+  std::int64_t cuda = 0;
+  std::int64_t cpu = 0;
+};
+
 /// One rank's loader during the measured steps. Times are one worker's, per image.
 struct RankLoader {
   int workers = 0;
@@ -79,6 +86,7 @@ struct RankLoader {
   Figure augment_ms;
   Figure cpu_ms;  ///< The time in all three for which the worker had a core.
   Figure file_kib;
+  std::optional<DecodedBy> decoded_by;
 };
 
 struct RankResult {
@@ -164,6 +172,8 @@ struct Result {
   std::optional<std::string> started_at;
   Settings config;
   std::optional<std::string> precision_effective;  ///< fp16, bf16, tf32, fp32 or fp64
+  /// What the tuned engine replaced: `layers`, `graph`, `optimizer`. Null for the stock engine.
+  std::optional<std::vector<std::string>> tuned_parts;
   Machine machine;
   Software software;
   Phases startup_s;

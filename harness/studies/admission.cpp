@@ -8,7 +8,7 @@
 #include "studies/pace.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "train/trainer.hpp"
+#include "train/engine.hpp"
 
 namespace ddpbench {
 namespace {
@@ -18,7 +18,7 @@ constexpr double kHeadroomShare = 0.05;
 
 /// What the real run holds beyond a lone model: the loader's batches, and DDP's buckets, of which
 /// there are two sets while it rebuilds them.
-std::vector<at::Tensor> reserve_for_run(const Config& config, const Trainer& trainer,
+std::vector<at::Tensor> reserve_for_run(const Config& config, const Engine& engine,
                                         c10::Device device) {
   std::vector<at::Tensor> held;
   for (int i = 0; i < kDeviceBatches && !config.synthetic(); ++i) {
@@ -26,7 +26,7 @@ std::vector<at::Tensor> reserve_for_run(const Config& config, const Trainer& tra
   }
   if (config.distributed()) {
     std::int64_t bytes = 0;
-    for (const at::Tensor& parameter : trainer.model().parameters()) {
+    for (const at::Tensor& parameter : engine.model().parameters()) {
       bytes += static_cast<std::int64_t>(parameter.nbytes());
     }
     held.push_back(at::empty({2 * bytes}, at::device(device).dtype(at::kByte)));
@@ -45,10 +45,10 @@ bool fits(Session& session, Config config, double headroom_mib) {
     const at::Tensor headroom = at::empty({static_cast<std::int64_t>(headroom_mib * kMiB)},
                                           at::device(device.torch_device()).dtype(at::kByte));
     Timeline untimed;
-    Trainer trainer(config, classes, device, nullptr, untimed);
-    const auto held = reserve_for_run(config, trainer, device.torch_device());
+    const auto engine = make_engine(config, classes, device, nullptr, untimed);
+    const auto held = reserve_for_run(config, *engine, device.torch_device());
     const auto feed = make_synthetic_feed(config, classes, session.rank(), device);
-    for (int step = 0; step < kSetUpSteps; ++step) trainer.step(*feed);
+    for (int step = 0; step < kSetUpSteps; ++step) engine->step(*feed);
     device.synchronize();
   } catch (const std::exception& error) {
     if (!is_out_of_memory(error)) throw;
@@ -122,6 +122,7 @@ std::optional<Stop> admit(Session& session, Meeting& meeting, Config& config, bo
     if (config.memory_limit_mib && !device.gpu()) {
       throw UnsupportedError("memory_limit_mib needs a GPU");
     }
+    if (config.tuned && !device.gpu()) throw UnsupportedError("the tuned engine needs a GPU");
     if (config.batch_size) return;
     own_batch = largest_own_batch(session, config);
     if (own_batch == 0) throw OutOfMemoryError(out_of_memory_message(config, device));

@@ -51,6 +51,10 @@ Result describe_case(const Session& session, const Config& config, const Survey&
                 .machine = survey.machine,
                 .software = software_of(session.device()),
                 .startup_s = session.startup()};
+  if (config.tuned) {
+    result.tuned_parts = std::vector<std::string>{"graph", "optimizer"};
+    if (config.fused_layers()) result.tuned_parts->insert(result.tuned_parts->begin(), "layers");
+  }
   add_caveats(result, session, config);
   if (survey.starved_by_binding) add_caveat(result, "cpu_binding");
   for (int rank = 0; rank < config.world_size; ++rank) {

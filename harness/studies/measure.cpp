@@ -122,8 +122,8 @@ class CaseRun {
   void build() {
     job_.progress("building the model");
     const std::int64_t classes = session_.inputs().classes(config_);
-    timeline_.emplace(make_clock(device_.gpu().has_value()));
-    trainer_.emplace(config_, classes, device_, group_, *timeline_);
+    timeline_.emplace(make_engine_clock(config_, device_));
+    engine_ = make_engine(config_, classes, device_, group_, *timeline_);
     device_.synchronize();
     stopwatch_.lap("model");
 
@@ -139,7 +139,7 @@ class CaseRun {
       result.summary = {.world_size = config_.world_size,
                         .batch_size = batch,
                         .global_batch = batch * config_.world_size * config_.accumulate,
-                        .gflop_per_image = trainer_->model().gflop_per_image()};
+                        .gflop_per_image = engine_->model().gflop_per_image()};
       if (group_ == nullptr) return;
       result.allreduce = {.transport = group_->transport()};
       if (group_->transport() == "store" && group_->size() > 1)
@@ -154,7 +154,7 @@ class CaseRun {
 
   void step(const char* stage, std::int64_t number) {
     job_.progress(fmt::format("in {} step {}", stage, number));
-    trainer_->step(*feed_);
+    engine_->step(*feed_);
     timeline_->end_step();
   }
 
@@ -204,7 +204,7 @@ class CaseRun {
   }
 
   RankReport measure() {
-    const at::Tensor skipped_before = trainer_->optimizer().skipped_updates();
+    const at::Tensor skipped_before = engine_->optimizer().skipped_updates();
     at::Tensor first_loss;
     device_.reset_peak_memory();
     telemetry_->start();
@@ -217,7 +217,7 @@ class CaseRun {
         config_.steps,
         [&](std::int64_t number) {
           step("measured", number);
-          if (number == 0) first_loss = trainer_->loss();
+          if (number == 0) first_loss = engine_->loss();
         },
         [&](std::int64_t planned) {
           const double now_ms = host_ms();
@@ -228,7 +228,8 @@ class CaseRun {
     device_.synchronize();
     const double elapsed_ms = host_ms() - began_ms;
 
-    const MemoryPeak memory = device_.peak_memory();
+    MemoryPeak memory = device_.peak_memory();
+    if (memory.allocated_mib) *memory.allocated_mib += engine_->replayed_mib();
     RankReport report{
         .own = {.host_clock_step_ms = elapsed_ms / static_cast<double>(steps),
                 .peak_allocated_mib = memory.allocated_mib,
@@ -239,12 +240,12 @@ class CaseRun {
                 .paused_ms = pauses.paused_ms() / static_cast<double>(steps)},
         .steps = steps,
         .first_loss = first_loss.item<double>(),
-        .last_loss = trainer_->loss().item<double>(),
-        .fingerprint = parameter_fingerprint(trainer_->model()),
+        .last_loss = engine_->loss().item<double>(),
+        .fingerprint = parameter_fingerprint(engine_->model()),
         .corrupt = feed_->corrupt()};
     if (skipped_before.defined()) {
       report.skipped_updates =
-          (trainer_->optimizer().skipped_updates() - skipped_before).item<long>();
+          (engine_->optimizer().skipped_updates() - skipped_before).item<long>();
     }
     return report;
   }
@@ -281,7 +282,7 @@ class CaseRun {
   std::optional<RunRecord> record_;
   std::optional<TelemetrySampler> telemetry_;
   std::optional<Timeline> timeline_;
-  std::optional<Trainer> trainer_;
+  std::unique_ptr<Engine> engine_;
   std::unique_ptr<Feed> feed_;
   std::optional<Recorder> recorder_;
 };

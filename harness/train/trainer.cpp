@@ -1,12 +1,10 @@
 #include "train/trainer.hpp"
 
-#include <ATen/CPUGeneratorImpl.h>
 #include <c10/core/AutogradState.h>
 #include <c10/util/hash.h>
 
 #include "kernels/occupy.hpp"
 #include "layers/batch_norm.hpp"
-#include "layers/weights.hpp"
 #include "support/system.hpp"
 #include "train/precision.hpp"
 
@@ -18,14 +16,7 @@ Trainer::Trainer(const Config& config, std::int64_t classes, const Device& devic
       device_(device.torch_device()),
       rank_(group != nullptr ? group->rank() : 0),
       timeline_(timeline),
-      model_(make_workload(config, classes)) {
-  set_backend_switches(config);
-  if (!config.weights) {
-    at::Generator random = at::detail::createCPUGenerator(config.seed);
-    model_->initialize(random);
-  }
-  place_model(*model_, config, device_);
-  if (config.weights) load_weights(*model_, *config.weights);
+      model_(make_model(config, classes, device_)) {
   optimizer_.emplace(model_->parameters(), config.sgd, config.precision == Precision::fp16);
   if (group == nullptr) return;
   if (config.sync_bn) convert_to_sync_batch_norm(*model_, {group, &timeline});

@@ -8,28 +8,23 @@
 
 #include "config/config.hpp"
 #include "dist/ddp.hpp"
-#include "timing/timeline.hpp"
-#include "train/feed.hpp"
-#include "train/optimizer.hpp"
-#include "workloads/workload.hpp"
+#include "train/engine.hpp"
 
 namespace ddpbench {
 
 /// The stock engine: one optimizer update after another, as an eager PyTorch script does them.
-class Trainer {
+class Trainer final : public Engine {
  public:
-  /// Without a group the model trains alone, whatever the config's world size.
   Trainer(const Config& config, std::int64_t classes, const Device& device, Group* group,
           Timeline& timeline);
 
-  /// Queues one update. On a GPU the host waits only where PyTorch's would.
-  void step(Feed& feed);
+  /// On a GPU the host waits only where PyTorch's would.
+  void step(Feed& feed) override;
 
-  Workload& model() const { return *model_; }
-  const Optimizer& optimizer() const { return *optimizer_; }
-  /// Of the latest step, on the device: the mean loss, and the logits of its last forward pass.
-  const at::Tensor& loss() const { return loss_; }
-  const at::Tensor& logits() const { return logits_; }
+  Workload& model() const override { return *model_; }
+  const Optimizer& optimizer() const override { return *optimizer_; }
+  at::Tensor loss() const override { return loss_; }
+  at::Tensor logits() const override { return logits_; }
 
  private:
   Batch take_batch(Feed& feed);

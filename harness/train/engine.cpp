@@ -1,0 +1,35 @@
+#include "train/engine.hpp"
+
+#include <ATen/CPUGeneratorImpl.h>
+
+#include "layers/weights.hpp"
+#include "support/errors.hpp"
+#include "train/precision.hpp"
+#include "train/trainer.hpp"
+
+namespace ddpbench {
+
+std::unique_ptr<Clock> make_engine_clock(const Config& /*config*/, const Device& device) {
+  return make_clock(device.gpu().has_value());
+}
+
+std::unique_ptr<Engine> make_engine(const Config& config, std::int64_t classes,
+                                    const Device& device, Group* group, Timeline& timeline) {
+  if (config.tuned) throw UnsupportedError("the tuned engine needs a GPU");
+  return std::make_unique<Trainer>(config, classes, device, group, timeline);
+}
+
+std::shared_ptr<Workload> make_model(const Config& config, std::int64_t classes,
+                                     c10::Device device) {
+  set_backend_switches(config);
+  std::shared_ptr<Workload> model = make_workload(config, classes);
+  if (!config.weights) {
+    at::Generator random = at::detail::createCPUGenerator(config.seed);
+    model->initialize(random);
+  }
+  place_model(*model, config, device);
+  if (config.weights) load_weights(*model, *config.weights);
+  return model;
+}
+
+}  // namespace ddpbench
