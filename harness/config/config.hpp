@@ -38,6 +38,16 @@ struct SgdConfig {
   double weight_decay = 0;
 };
 
+enum class LrSchedule { cosine, step, constant };
+
+struct EpochConfig {
+  int count = 0;  ///< 0 only validates.
+  LrSchedule schedule = LrSchedule::cosine;
+  double lr_warmup_epochs = 0;
+  bool average_bn = false;
+  std::optional<double> target_percent;
+};
+
 /// One configuration to measure. An empty optional stands for `auto`, `max` or "not set".
 struct Config {
   std::string workload;
@@ -64,6 +74,11 @@ struct Config {
   bool force_collectives = false;
   Injection inject;
   TimedShape timed;
+  std::optional<EpochConfig> epochs;
+  std::optional<std::filesystem::path> class_map;
+  std::optional<int> metrics_every;
+  bool profile = false;
+  bool timers = false;
   Settings stored;  ///< As a result records it.
 
   bool synthetic() const { return data == "synthetic"; }
@@ -72,6 +87,10 @@ struct Config {
   bool distributed() const { return world_size > 1 || force_collectives; }
   /// Whether the tuned engine has fused layers for this workload and precision.
   bool fused_layers() const;
+  /// The workload that brings its own data, loss and optimizer.
+  bool cifar() const { return workload == "cifar10"; }
+  /// Whether `workload` is the path of a TorchScript file; no built-in name has a dot or a slash.
+  bool scripted() const { return workload.find_first_of("./") != std::string::npos; }
 };
 
 JobConfig make_job_config(const Settings& settings);

@@ -13,11 +13,15 @@ struct Injection {
   std::optional<int> rank;  ///< Every rank if absent.
   Phase phase = Phase::data;
   double ms = 0;
+  std::string layer;  ///< If set, the delay lies within that layer, which adds it itself.
 
-  /// The delay that `this_rank` adds to `wanted`. A slow transfer is slow on every rank.
+  /// A slow transfer is slow on every rank.
+  bool reaches(int this_rank) const {
+    return !rank || *rank == this_rank || phase == Phase::allreduce;
+  }
+  /// The delay that `this_rank` adds to `wanted`.
   double delay_ms(Phase wanted, int this_rank) const {
-    const bool here = !rank || *rank == this_rank || phase == Phase::allreduce;
-    return phase == wanted && here ? ms : 0;
+    return phase == wanted && reaches(this_rank) && layer.empty() ? ms : 0;
   }
 };
 

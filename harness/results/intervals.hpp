@@ -12,6 +12,8 @@ namespace ddpbench {
 ///     broadcast
 ///     forward
 ///       sync_bn
+///     metrics
+///       metric_reduce
 ///     backward
 ///       sync_bn
 ///       bucket_ready   (no length)
@@ -27,6 +29,8 @@ enum class Activity : std::int32_t {
   backward,
   optimizer,
   sync_bn,
+  metrics,
+  metric_reduce,
   bucket_ready,
   bucket,
 };

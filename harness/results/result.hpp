@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -159,6 +160,11 @@ struct Phases {
   std::vector<std::pair<std::string, double>> seconds;
 };
 
+// Few files read these, so each has a header of its own: epochs.hpp, profile.hpp and timers.hpp.
+struct EpochReport;
+struct Profile;
+struct TimerReport;
+
 struct Result {
   int format_version = kFormatVersion;
   Status status = Status::running;
@@ -188,6 +194,9 @@ struct Result {
   std::optional<LoaderStudy> loader_study;
   std::optional<Prediction> prediction;
   std::optional<Diagnosis> diagnosis;
+  std::shared_ptr<const EpochReport> epochs;
+  std::shared_ptr<const Profile> profile;
+  std::shared_ptr<const TimerReport> timers;
 };
 
 struct SkippedCase {
