@@ -1,4 +1,4 @@
 ddpbench_sources(sources)
-    ddpbench_library(train SOURCES ${sources} PUBLIC ddpbench_workloads ddpbench_data)
-        ddpbench_uses_torch(ddpbench_train PRECOMPILED cuda_feed.cpp engine.cpp feed.cpp optimizer
-                                .cpp precision.cpp trainer.cpp)
+ddpbench_library(train SOURCES ${sources} PUBLIC ddpbench_workloads ddpbench_data)
+ddpbench_uses_torch(ddpbench_train PRECOMPILED cuda_feed.cpp engine.cpp feed.cpp optimizer.cpp
+                                               precision.cpp trainer.cpp)
