@@ -30,8 +30,8 @@ ddpbench_folders(harness/support harness/config harness/results harness/analysis
                  harness/report)
 if(NOT DDPBENCH_READER_ONLY)
   include(cmake/LibTorch.cmake)
-  ddpbench_folders(harness/runtime harness/timing harness/machine harness/kernels harness/dist
-                   harness/data harness/layers workloads harness/train harness/studies)
+  ddpbench_folders(harness/runtime harness/kernels harness/timing harness/machine harness/dist
+                   harness/data harness/layers harness/fused workloads harness/train harness/studies)
 endif()
 ddpbench_folders(harness/cli)
 

@@ -8,8 +8,8 @@ from program import REPO
 HEADERS = sorted([*REPO.glob("harness/*/*.hpp"), *REPO.glob("workloads/*.hpp")])
 # A folder includes only folders before it.
 ORDER = (
-    "support config results analysis importers report runtime timing machine kernels dist data "
-    "layers workloads train studies cli"
+    "support config results analysis importers report runtime kernels timing machine dist data "
+    "layers fused workloads train studies cli"
 ).split()
 
 

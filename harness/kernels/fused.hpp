@@ -1,0 +1,152 @@
+#pragma once
+
+#include <cstdint>
+
+// The tuned engine's kernels. Each function queues one on the current stream, and takes pointers to
+// device memory. Sums are added to what their buffer holds, so callers clear them once per pass.
+namespace ddpbench {
+
+enum class HalfType { fp16, bf16 };
+
+/// Square NHWC activations, seen as a matrix with a row per pixel. `channels` is a multiple of 8.
+struct Pixels {
+  HalfType type = HalfType::fp16;
+  int rows = 0;
+  int channels = 0;
+  int side = 1;
+};
+
+/// One BatchNorm layer. Between the kernel that makes a pair of sums and the one that uses it,
+/// SyncBatchNorm adds the pair up over the ranks.
+struct NormView {
+  const float* weight = nullptr;
+  const float* bias = nullptr;
+  float* running_mean = nullptr;
+  float* running_var = nullptr;
+  float* weight_gradient = nullptr;
+  float* bias_gradient = nullptr;
+  double* moments = nullptr;        ///< Per channel: the sums of x, then those of x squared.
+  double* gradient_sums = nullptr;  ///< The sums of dy, then those of dy (x - mean).
+  double count = 0;                 ///< Values per channel, over all ranks.
+  int ranks = 1;
+  float momentum = 0;
+  float epsilon = 0;
+};
+
+/// A second summand. With stride 2 it has a value only for even rows and columns of the image.
+struct Addend {
+  const void* values = nullptr;
+  int stride = 1;
+};
+
+void launch_moments(Pixels shape, const void* x, double* moments);
+
+struct NormalizeArguments {
+  Pixels shape;
+  const void* x = nullptr;
+  NormView norm;
+  const void* addend = nullptr;
+  NormView addend_norm;  ///< If set, the addend goes through it first.
+  void* out = nullptr;
+  std::uint8_t* mask = nullptr;  ///< If set, gets a bit per value: whether it passed the ReLU.
+  double* out_sums = nullptr;    ///< If set, gets the sums of `out`. Not with an addend.
+};
+/// out = relu(norm(x) + addend). Updates the running statistics.
+void launch_normalize(const NormalizeArguments& arguments);
+
+struct NormGradientArguments {
+  Pixels shape;
+  void* dy = nullptr;
+  const void* x = nullptr;
+  NormView norm;
+  bool relu = false;  ///< Whether dy is that of relu(norm(x)) rather than of norm(x).
+};
+void launch_gradient_sums(const NormGradientArguments& arguments);
+/// Also writes the gradients of weight and bias, as their mean over the ranks. `dx` may be `dy`.
+void launch_input_gradient(const NormGradientArguments& arguments, void* dx);
+/// dy = mask (dy + addend), and its sums. Without `x`, only the first sum of the pair.
+void launch_merge_gradient(const NormGradientArguments& arguments, Addend addend,
+                           const std::uint8_t* mask);
+
+/// What a 3 x 3 max pool with stride 2 leaves for its backward pass.
+struct PoolChoice {
+  void* x = nullptr;               ///< The chosen values, before normalising.
+  std::uint8_t* window = nullptr;  ///< Their places in the window, 0 to 8.
+};
+/// out = pool(relu(norm(x))). `shape` is that of x, and the mask belongs to `out`.
+void launch_normalize_pool(const NormalizeArguments& arguments, PoolChoice choice);
+/// From the pooled and masked dy, whose sums are known.
+void launch_unpool_gradient(const NormGradientArguments& arguments, PoolChoice choice, void* dx);
+
+struct ImageView {
+  const void* values = nullptr;
+  bool single_precision = true;
+  HalfType type = HalfType::fp16;  ///< Otherwise.
+  std::int64_t image_stride = 0;
+  std::int64_t channel_stride = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 0;
+};
+inline constexpr int kPackedChannels = 4;
+/// Gives RGB images a fourth channel of zeros, with which cuDNN uses its tensor-core kernels.
+void launch_pack_images(const ImageView& images, Pixels shape, void* out);
+
+/// left (rows x depth) times the transpose of right (channels x depth), plus a bias.
+struct ProductTerm {
+  const void* left = nullptr;
+  const void* right = nullptr;
+  int depth = 0;
+  const float* bias = nullptr;
+};
+inline constexpr int kProductMultiple = 64;
+struct ProductArguments {
+  Pixels shape;  ///< Of `out`. Its channels and the depths are multiples of kProductMultiple.
+  ProductTerm first;
+  float first_scale = 1;  ///< Of the first product, without its bias.
+  ProductTerm second;
+  Addend addend;
+  void* out = nullptr;
+  std::uint8_t* relu_mask = nullptr;   ///< If set, a ReLU follows and writes this mask.
+  const std::uint8_t* gate = nullptr;  ///< If set, values whose bit is clear become 0.
+  double* out_sums = nullptr;
+};
+/// Whether the GPU has the instructions for launch_product: compute capability 8 or more.
+bool has_product_kernel();
+void launch_product(const ProductArguments& arguments);
+
+/// A pointwise convolution y = a W' and the BatchNorm behind it, computed without y. See
+/// docs/tuned.md for the algebra.
+struct FoldView {
+  HalfType type = HalfType::fp16;
+  int inputs = 0;
+  int outputs = 0;
+  double rows = 0;  ///< On this rank.
+  NormView norm;
+  const float* weight = nullptr;       ///< W, outputs x inputs.
+  const double* input_sums = nullptr;  ///< Of a.
+  float* scatter = nullptr;            ///< y'a. Comes as W a'a, and is centred in place.
+  double* local_mean = nullptr;        ///< Of y on this rank.
+  void* scaled = nullptr;              ///< W with the norm's scale in it,
+  void* scaled_transposed = nullptr;
+  float* bias = nullptr;  ///< and the bias that goes with it.
+};
+void launch_fold_moments(const FoldView& fold);
+/// Also updates the running statistics.
+void launch_fold_weights(const FoldView& fold);
+
+/// Keeps the feedback matrix, which is as small as a mean of gradients, out of fp16's subnormals.
+inline constexpr float kFeedbackScale = 64;
+struct FoldGradientView {
+  const double* dy_sums = nullptr;   ///< On this rank.
+  float* weight_gradient = nullptr;  ///< Comes as dy'a.
+  float* weighted = nullptr;         ///< W, each row times the slope of its gradient in y.
+  float* mean_gradient = nullptr;    ///< Per output: this rank's mean gradient of y.
+  const float* feedback = nullptr;   ///< weighted' W, inputs x inputs.
+  void* rounded_feedback = nullptr;  ///< The same in 16 bits, times kFeedbackScale.
+  float* input_bias = nullptr;
+};
+void launch_fold_gradient_sums(const FoldView& fold, const FoldGradientView& gradient);
+void launch_fold_weight_gradient(const FoldView& fold, const FoldGradientView& gradient);
+void launch_fold_feedback(const FoldView& fold, const FoldGradientView& gradient);
+
+}  // namespace ddpbench
