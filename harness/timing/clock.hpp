@@ -21,9 +21,19 @@ class Clock {
   virtual std::optional<double> host_time(const Stamp& stamp) = 0;
 };
 
+/// A clock whose stamps may also be taken while a graph is captured. Those mark places in it.
+class ReplayClock : public Clock {
+ public:
+  /// Call before each launch of a graph.
+  virtual void prepare_replay() = 0;
+  /// The moment at which that launch passes a place.
+  virtual Stamp replayed(const Stamp& place) = 0;
+};
+
 std::unique_ptr<Clock> make_host_clock();
 /// For the calling thread's current GPU.
 std::unique_ptr<Clock> make_cuda_clock();
+std::unique_ptr<ReplayClock> make_cuda_replay_clock();
 std::unique_ptr<Clock> make_clock(bool on_gpu);
 
 }  // namespace ddpbench

@@ -1,30 +1,18 @@
 #include <c10/cuda/CUDAStream.h>
 
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "runtime/cuda_handles.hpp"
-#include "support/system.hpp"
-#include "timing/clock.hpp"
+#include "timing/clock_anchor.hpp"
 
 namespace ddpbench {
 namespace {
-
-// The two clocks drift apart by up to this much, so an old anchor is worth less than a new one.
-constexpr double kDriftMsPerMs = 1e-4;
-constexpr double kAnchorPeriodMs = 500;
-constexpr double kAnchorPatienceMs = 0.5;
 
 cudaEvent_t event_of(const Clock::Stamp& stamp) { return static_cast<cudaEvent_t>(stamp.get()); }
 
 class CudaClock final : public Clock {
  public:
-  CudaClock() {
-    // The device is idle now, so this anchor is tight; the first record also starts the stream.
-    for (int attempt = 0; attempt < 3; ++attempt) try_anchor(/*patience_ms=*/10'000);
-  }
-
   Stamp stamp() override { return record(c10::cuda::getCurrentCUDAStream()); }
 
   bool reached(const Stamp& stamp) override {
@@ -40,11 +28,7 @@ class CudaClock final : public Clock {
     return ms;
   }
 
-  std::optional<double> host_time(const Stamp& stamp) override {
-    if (host_ms() - last_attempt_ms_ > kAnchorPeriodMs) try_anchor(kAnchorPatienceMs);
-    if (!anchor_) return std::nullopt;
-    return anchor_host_ms_ + ms_between(anchor_, stamp);
-  }
+  std::optional<double> host_time(const Stamp& stamp) override { return anchor_.host_time(stamp); }
 
  private:
   Stamp record(cudaStream_t stream) {
@@ -64,29 +48,10 @@ class CudaClock final : public Clock {
             }};
   }
 
-  /// Ties the device's clock to the host's: an event on an idle stream runs between the host's
-  /// readings before and after it.
-  void try_anchor(double patience_ms) {
-    const double before = last_attempt_ms_ = host_ms();
-    const Stamp candidate = record(idle_stream_.get());
-    while (!reached(candidate)) {
-      if (host_ms() - before > patience_ms) return;
-      std::this_thread::yield();
-    }
-    const double error = (host_ms() - before) / 2;
-    if (anchor_ && error > anchor_error_ms_ + kDriftMsPerMs * (before - anchor_host_ms_)) return;
-    anchor_ = candidate;
-    anchor_host_ms_ = before + error;
-    anchor_error_ms_ = error;
-  }
-
   std::mutex mutex_;
   std::vector<CudaEvent> spare_;
   CudaStream idle_stream_ = make_stream();
-  Stamp anchor_;
-  double anchor_host_ms_ = 0;
-  double anchor_error_ms_ = 0;
-  double last_attempt_ms_ = 0;
+  ClockAnchor anchor_{*this, [this] { return record(idle_stream_.get()); }};
 };
 
 }  // namespace

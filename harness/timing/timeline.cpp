@@ -23,6 +23,32 @@ void Timeline::record_moment(Activity activity) {
   add({activity, 0, now, now});
 }
 
+Timeline::Script Timeline::capture(const std::function<void()>& work) {
+  Script script;
+  const auto swap_spans = [&] {
+    const std::lock_guard lock(mutex_);
+    script.spans_.swap(current_.spans);
+  };
+  swap_spans();
+  work();
+  swap_spans();
+  return script;
+}
+
+void Timeline::replay(const Script& script, const std::function<void()>& launch) {
+  if (!clock_) return launch();
+  auto& clock = dynamic_cast<ReplayClock&>(*clock_);
+  clock.prepare_replay();
+  launch();
+  const double now = host_ms();
+  for (const Span& span : script.spans_) {
+    add({span.activity,
+         span.bytes,
+         {clock.replayed(span.begin.stamp), now},
+         {clock.replayed(span.end.stamp), now}});
+  }
+}
+
 void Timeline::start() {
   Mark now = mark();
   const std::lock_guard lock(mutex_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -29,6 +30,13 @@ class Timeline {
     add({activity, bytes, std::move(begin), mark()});
   }
   void record_moment(Activity activity);
+
+  /// The intervals of a CUDA graph.
+  class Script;
+  /// Returns what `work` records, which is no part of the current step. Needs a ReplayClock.
+  Script capture(const std::function<void()>& work);
+  /// Runs `launch`, which replays that graph, and adds its intervals to the current step.
+  void replay(const Script& script, const std::function<void()>& launch);
 
   /// The steps that the device has finished since the last call. One thread at a time.
   std::vector<RankStep> take_finished();
@@ -60,6 +68,11 @@ class Timeline {
   Step current_;
   std::deque<Step> queued_;
   double last_transfer_end_ms_ = 0;
+};
+
+class Timeline::Script {
+  friend Timeline;
+  std::vector<Span> spans_;
 };
 
 }  // namespace ddpbench

@@ -8,7 +8,7 @@ namespace ddpbench {
 namespace {
 
 /// A device that has been given work up to `queued`, and has done it up to `done`.
-struct FakeClock final : Clock {
+struct FakeClock final : ReplayClock {
   static double at(const Stamp& stamp) { return *static_cast<double*>(stamp.get()); }
 
   Stamp stamp() override { return std::make_shared<double>(queued); }
@@ -18,7 +18,13 @@ struct FakeClock final : Clock {
     return at(second) - at(first);
   }
   std::optional<double> host_time(const Stamp& stamp) override { return origin + at(stamp); }
+  /// Its graphs are captured from time 0.
+  void prepare_replay() override { replay_start = queued; }
+  Stamp replayed(const Stamp& place) override {
+    return std::make_shared<double>(replay_start + at(place));
+  }
 
+  double replay_start = 0;
   double origin = host_ms();
   double queued = 0;
   double done = 0;
@@ -65,6 +71,22 @@ TEST_F(TimelineTest, TimeBetweenStepsCountsUnlessItRestarts) {
   EXPECT_EQ(steps.at(1).step_ms, 115);
   EXPECT_EQ(steps.at(2).step_ms, 15);
   EXPECT_EQ(steps.at(2).last_transfer_end_ms, 0);
+}
+
+TEST_F(TimelineTest, AGraphsIntervalsCountAtEachReplayAndNotAtItsCapture) {
+  timeline.start();
+  timeline.record_moment(Activity::data);
+  const Timeline::Script script =
+      timeline.capture([&] { timeline.record(Activity::forward, [&] { clock->queued += 7; }); });
+  for (int replay = 0; replay < 2; ++replay) timeline.replay(script, [&] { clock->queued += 10; });
+  timeline.end_step();
+  clock->done = clock->queued;
+  const std::vector<StepInterval> intervals = timeline.take_finished().at(0).intervals;
+  ASSERT_EQ(intervals.size(), 3);
+  EXPECT_EQ(intervals[0].activity, Activity::data);
+  EXPECT_EQ(intervals[1].begin_ms, 7);
+  EXPECT_EQ(intervals[2].begin_ms, 17);
+  EXPECT_EQ(intervals[2].length(), 7);
 }
 
 TEST_F(TimelineTest, TheLeadIsHowFarTheDeviceRunsBehindTheHost) {
