@@ -130,9 +130,12 @@ struct SyncBatchNorm : torch::autograd::Function<SyncBatchNorm> {
     // PyTorch drops ranks with empty batches. There are none here, but each selection makes the
     // host wait for the GPU, and that is most of what SyncBatchNorm costs on a fast link.
     const auto columns = rows.split(channels, 1);
-    const Tensor has_values = columns[2].squeeze(-1) >= 1;
-    const Tensor counts = columns[2].index({has_values});
-    const Moments ranks{columns[0].index({has_values}), columns[1].index({has_values})};
+    const Tensor has_values = context.host_waits ? columns[2].squeeze(-1) >= 1 : Tensor();
+    const auto select = [&](const Tensor& column) {
+      return context.host_waits ? column.index({has_values}) : column.contiguous();
+    };
+    const Tensor counts = select(columns[2]);
+    const Moments ranks{select(columns[0]), select(columns[1])};
 
     const Moments all = joint_moments(x, ranks, counts, *state);
     saved->save_for_backward({x, weight, all.mean, all.invstd, counts.to(at::kInt)});

@@ -20,6 +20,7 @@ struct BatchNormState {
 struct SyncContext {
   Group* group;
   Timeline* timeline;
+  bool host_waits = true;  ///< False in a CUDA graph, where PyTorch leaves the waits out too.
 };
 
 /// Batch normalisation over all ranks, at the cost that PyTorch's has: an all-gather and three host

@@ -15,6 +15,7 @@
 #include "studies/session.hpp"
 #include "train/precision.hpp"
 #include "train/trainer.hpp"
+#include "train/tuned.hpp"
 
 namespace ddpbench {
 namespace {
@@ -37,7 +38,7 @@ class GivenFeed final : public Feed {
   std::size_t taken_ = 0;
 };
 
-void run_blocks(const Config& config, const Trainer& trainer, const Tensors& inputs, Tensors& out) {
+void run_blocks(const Config& config, const Engine& trainer, const Tensors& inputs, Tensors& out) {
   for (const auto& item : trainer.model().named_modules("", /*include_self=*/false)) {
     const auto given = inputs.find("input." + item.key());
     if (given == inputs.end()) continue;
@@ -55,6 +56,19 @@ void run_blocks(const Config& config, const Trainer& trainer, const Tensors& inp
   }
 }
 
+/// The tuned engine folds what it would fold at full size, however small the test's images are.
+std::unique_ptr<Engine> engine_for(Session& session, const Config& config, Timeline& timeline) {
+  const std::int64_t classes = session.inputs().classes(config);
+  Group* group = config.distributed() ? &session.group(config.world_size) : nullptr;
+#if DDPBENCH_CUDA
+  if (config.tuned) {
+    return make_tuned_engine(config, classes, session.device(), group, timeline,
+                             {.fold_from_pixels = 0});
+  }
+#endif
+  return make_engine(config, classes, session.device(), group, timeline);
+}
+
 Tensors probe(Session& session, const Config& config, const std::filesystem::path& folder) {
   const auto file = folder / "inputs.safetensors";
   Tensors inputs;
@@ -62,12 +76,17 @@ Tensors probe(Session& session, const Config& config, const std::filesystem::pat
     inputs[name] = read_tensor(file, stored).to(session.device().torch_device());
   }
   Timeline untimed;
-  Trainer trainer(config, session.inputs().classes(config), session.device(),
-                  config.distributed() ? &session.group(config.world_size) : nullptr, untimed);
+  const auto engine = engine_for(session, config, untimed);
+  Engine& trainer = *engine;
   Tensors out;
   run_blocks(config, trainer, inputs, out);
   if (GivenFeed feed(inputs, session.rank()); !feed.empty()) {
-    for (int step = 0; step < config.steps.value(); ++step) trainer.step(feed);
+    std::vector<at::Tensor> losses;
+    for (int step = 0; step < config.steps.value(); ++step) {
+      trainer.step(feed);
+      losses.push_back(trainer.loss());
+    }
+    out["losses"] = at::stack(losses);
     out["logits"] = trainer.logits();
     out["loss"] = trainer.loss();
     if (auto skipped = trainer.optimizer().skipped_updates(); skipped.defined()) {
