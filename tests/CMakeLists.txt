@@ -22,3 +22,7 @@ foreach(folder IN LISTS tool_folders)
     add_subdirectory("${folder}")
   endif()
 endforeach()
+
+if(TARGET ddpbench_fused)
+  add_subdirectory(fused)
+endif()
