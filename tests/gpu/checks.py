@@ -20,6 +20,7 @@ sys.path[:0] = [str(TESTS), str(TESTS / "peers")]
 
 import program  # noqa: E402 (it reads the variable above)
 from diagnose_checks import diagnose  # noqa: E402
+from tuned_checks import kernels, tuned_speed  # noqa: E402
 
 MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
 FULL_SIZE = {"data": "synthetic", "batch_size": 256, "precision": "amp", "channels_last": True}
@@ -71,6 +72,11 @@ def ledger(folder, photos):
 def behaviour(folder, photos):
     yield "memory, host-bound, inventory", *pytest_row(start_pytest("gpu/test_on_gpu.py"))
     yield "allreduce and loader", *pytest_row(start_pytest("gpu/test_probes_on_gpu.py"))
+
+
+def tuned_training(folder, photos):
+    yield "tuned: the same training", *pytest_row(start_pytest("gpu/test_tuned_parity.py"))
+    yield "tuned: ledger and toggles", *pytest_row(start_pytest("gpu/test_tuned_runs.py"))
 
 
 def main_job(folder, photos):
@@ -142,6 +148,7 @@ def overhead(folder, photos):
 
 
 CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, diagnose]
+CHECKS += [kernels, tuned_training, tuned_speed]
 
 
 def main():

@@ -1,6 +1,7 @@
-"""The stock engine's peer: eager PyTorch on one GPU, ordered as torchvision's reference script.
+"""The engines' peer: PyTorch on one GPU, ordered as torchvision's reference script.
 
 Usage: eager_baseline.py [--batch-size N] [--precision fp32|amp] [--channels-last] [--optimizer O]
+                         [--mode eager|graph|compile]
 Prints images per second on synthetic data, by a synchronised host clock.
 """
 
@@ -11,7 +12,21 @@ import torch
 import torchvision
 
 
-def images_per_s(batch_size, precision, channels_last, optimizer, warmup=10, steps=40):
+def captured(step):
+    """The whole step as one CUDA graph, which needs the fused optimizer."""
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            step()
+    with torch.cuda.graph(graph, stream=stream):
+        step()
+    return graph.replay
+
+
+def images_per_s(
+    batch_size, precision, channels_last, optimizer, mode="eager", warmup=10, steps=40
+):
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(0)
     layout = torch.channels_last if channels_last else torch.contiguous_format
@@ -22,14 +37,23 @@ def images_per_s(batch_size, precision, channels_last, optimizer, warmup=10, ste
     images = torch.randn(batch_size, 3, 224, 224, device="cuda").contiguous(memory_format=layout)
     labels = torch.randint(1000, (batch_size,), device="cuda")
 
+    forward = torch.compile(model, mode="reduce-overhead") if mode == "compile" else model
+
+    def eager_step():
+        if mode == "compile":
+            sgd.zero_grad()  # Its graphs reuse the gradients' memory in forward.
+        with torch.autocast("cuda", torch.float16, enabled=precision == "amp"):
+            loss = torch.nn.functional.cross_entropy(forward(images), labels)
+        sgd.zero_grad()
+        scaler.scale(loss).backward()
+        scaler.step(sgd)
+        scaler.update()
+
+    step = captured(eager_step) if mode == "graph" else eager_step
+
     def take(count):
         for _ in range(count):
-            with torch.autocast("cuda", torch.float16, enabled=precision == "amp"):
-                loss = torch.nn.functional.cross_entropy(model(images), labels)
-            sgd.zero_grad()
-            scaler.scale(loss).backward()
-            scaler.step(sgd)
-            scaler.update()
+            step()
         torch.cuda.synchronize()
 
     take(warmup)
@@ -44,4 +68,5 @@ if __name__ == "__main__":
     parser.add_argument("--precision", choices=["fp32", "amp"], default="amp")
     parser.add_argument("--channels-last", action="store_true")
     parser.add_argument("--optimizer", choices=["foreach", "fused"], default="foreach")
+    parser.add_argument("--mode", choices=["eager", "graph", "compile"], default="eager")
     print(f"{images_per_s(**vars(parser.parse_args())):.0f} images/s")
