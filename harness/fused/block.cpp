@@ -44,7 +44,7 @@ OutputGate FusedBlock::gate() const {
 
 void FusedBlock::measure_end(Step& step, const Tensor& input, std::size_t layer) {
   step.input = input;
-  if (folded_) return step.fold->measure(input, end_norms_->view(input, layer));
+  if (folded_) return step.fold->measure(end_norms_->view(input, layer));
   step.output = step.conv.forward(input);
   end_norms_->measure(step.output, layer);
 }
@@ -56,9 +56,8 @@ Tensor FusedBlock::forward(const Tensor& input) {
             last_->conv.matrix().size(1) <= kDeepestProduct;
   if (downsample_) {
     context_->backend->aside([this, input] {
-      const Tensor x = subsample(input, stride_);
-      if (folded_) launch_moments(pixels_of(x), x.data_ptr(), downsample_->fold->input_sums());
-      measure_end(*downsample_, x, 1);
+      measure_end(*downsample_,
+                  folded_ ? downsample_->fold->take(input, stride_) : subsample(input, stride_), 1);
     });
   }
   Tensor x = input;
@@ -67,10 +66,13 @@ Tensor FusedBlock::forward(const Tensor& input) {
     inner.step.output = inner.step.conv.forward(x);
     inner.norm.measure(inner.step.output);
     inner.norm.share_moments();
-    x = at::empty_like(inner.step.output);
-    NormalizeArguments arguments = inner.norm.forward_of(inner.step.output, x);
-    if (folded_ && &inner == &inner_.back()) arguments.out_sums = last_->fold->input_sums();
-    launch_normalize(arguments);
+    const Tensor& y = inner.step.output;
+    if (folded_ && &inner == &inner_.back()) {
+      x = last_->fold->take(y, 1, inner.norm.view(y));
+    } else {
+      x = at::empty_like(y);
+      launch_normalize(inner.norm.forward_of(y, x));
+    }
   }
   measure_end(*last_, x, 0);
   context_->backend->join();

@@ -68,6 +68,7 @@ void FoldedConv::allocate(const Tensor& input) {
     return buffers_.emplace_back(at::empty({size}, weight_.options().dtype(type)));
   };
   const at::ScalarType half = input.scalar_type();
+  pivot_ = at::empty({inputs}, weight_.options());
   square_ = at::empty({inputs, inputs}, weight_.options());
   scatter_ = at::empty_like(weight_);
   weighted_ = at::empty_like(weight_);
@@ -76,7 +77,9 @@ void FoldedConv::allocate(const Tensor& input) {
            .inputs = static_cast<int>(inputs),
            .outputs = static_cast<int>(outputs),
            .weight = address_of<float>(weight_),
-           .input_sums = input_sums(),
+           .pivot = address_of<float>(pivot_),
+           .input_sums = address_of<double>(input_sums_),
+           .gram = address_of<float>(square_),
            .scatter = address_of<float>(scatter_),
            .local_mean = address_of<double>(buffer(outputs, at::kDouble)),
            .scaled = address_of(scaled_),
@@ -90,12 +93,25 @@ void FoldedConv::allocate(const Tensor& input) {
                     .input_bias = address_of<float>(buffer(inputs, at::kFloat))};
 }
 
-void FoldedConv::measure(const Tensor& input, const NormView& norm) {
-  if (buffers_.empty()) allocate(input);
-  input_ = input;
-  view_.rows = pixels_of(input).rows;
+const Tensor& FoldedConv::take(const Tensor& x, int stride, const NormView& norm) {
+  if (buffers_.empty()) allocate(x);
+  const std::int64_t side = (x.size(1) + stride - 1) / stride;
+  input_ = at::empty({x.size(0), side, side, x.size(3)}, x.options());
+  launch_centre({.shape = pixels_of(input_),
+                 .x = x.data_ptr(),
+                 .x_side = pixels_of(x).side,
+                 .stride = stride,
+                 .norm = norm,
+                 .out = input_.data_ptr(),
+                 .pivot = address_of<float>(pivot_),
+                 .moments = address_of<double>(input_sums_)});
+  return input_;
+}
+
+void FoldedConv::measure(const NormView& norm) {
+  view_.rows = pixels_of(input_).rows;
   view_.norm = norm;
-  backend_->sum_outer_products(as_matrix(input), as_matrix(input), square_);
+  backend_->sum_outer_products(as_matrix(input_), as_matrix(input_), square_);
   at::mm_out(scatter_, weight_, square_);
   launch_fold_moments(view_);
 }

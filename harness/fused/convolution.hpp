@@ -39,11 +39,10 @@ class FoldedConv {
  public:
   FoldedConv(FusedContext& context, const std::string& name);
 
-  /// Must hold the channel sums of the input before `measure`. Twice as long, for launch_moments.
-  double* input_sums() const { return address_of<double>(input_sums_); }
-
+  /// Keeps its own copy of the input: `x` at that stride, behind `norm` and a ReLU if that is set.
+  const at::Tensor& take(const at::Tensor& x, int stride, const NormView& norm = {});
   /// Gives the norm its moments. Once the ranks have shared them, `term` is the layer's output.
-  void measure(const at::Tensor& input, const NormView& norm);
+  void measure(const NormView& norm);
   ProductTerm term();
 
   /// Gives the norm its gradient sums. Once they are shared, `backward` ends the pass.
@@ -58,6 +57,7 @@ class FoldedConv {
   at::Tensor input_;
   /// The buffers behind the views, made on first use: most layers are never folded.
   std::vector<at::Tensor> buffers_;
+  at::Tensor pivot_;
   at::Tensor square_;
   at::Tensor scatter_;
   at::Tensor weighted_;

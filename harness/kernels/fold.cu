@@ -58,15 +58,20 @@ __global__ void fold_moments(const FoldView fold) {
   const FoldRow row(fold);
   const double mean =
       row_sum(fold.inputs, [&](int i) { return row.weight(i) * row.input_mean(i); });
+  const double whole_mean =
+      mean + row_sum(fold.inputs, [&](int i) { return row.weight(i) * fold.pivot[i]; });
   const double squares = row_sum(fold.inputs, [&](int i) {
-    const double centred = fold.scatter[row.first + i] - mean * fold.input_sums[i];
+    // The exact sum of squares tells how much of its column the tensor cores have cut off.
+    const float diagonal = fold.gram[i * fold.inputs + i];
+    const double restored = diagonal > 0 ? fold.input_sums[fold.inputs + i] / diagonal : 1;
+    const double centred = restored * fold.scatter[row.first + i] - mean * fold.input_sums[i];
     fold.scatter[row.first + i] = static_cast<float>(centred);
     return centred * row.weight(i);
   });
   if (threadIdx.x != 0) return;
-  fold.local_mean[row.output] = mean;
-  fold.norm.moments[row.output] = mean * fold.rows;
-  fold.norm.moments[fold.outputs + row.output] = squares + mean * mean * fold.rows;
+  fold.local_mean[row.output] = whole_mean;
+  fold.norm.moments[row.output] = whole_mean * fold.rows;
+  fold.norm.moments[fold.outputs + row.output] = squares + whole_mean * whole_mean * fold.rows;
 }
 
 /// The bias makes up for what rounding the weights does to the mean.
@@ -89,11 +94,13 @@ __global__ void fold_weights(const FoldView fold) {
 __global__ void fold_gradient_sums(const FoldView fold, const FoldGradientView gradient) {
   const FoldRow row(fold);
   const double sum = gradient.dy_sums[row.output];
-  const double product = row_sum(
-      fold.inputs, [&](int i) { return gradient.weight_gradient[row.first + i] * row.weight(i); });
+  const double product = row_sum(fold.inputs, [&](int i) {
+    return (gradient.weight_gradient[row.first + i] - sum * row.input_mean(i)) * row.weight(i);
+  });
   if (threadIdx.x != 0) return;
   fold.norm.gradient_sums[row.output] = sum;
-  fold.norm.gradient_sums[fold.outputs + row.output] = product - sum * row.norm().mean;
+  fold.norm.gradient_sums[fold.outputs + row.output] =
+      product + sum * (fold.local_mean[row.output] - row.norm().mean);
 }
 
 __global__ void fold_weight_gradient(const FoldView fold, const FoldGradientView gradient) {
@@ -102,16 +109,15 @@ __global__ void fold_weight_gradient(const FoldView fold, const FoldGradientView
   const bool stores = threadIdx.x == 0;
   const ChannelGradient own = channel_gradient(fold.norm, row.output, fold.outputs, norm, stores);
   const double constant = own.slope * (fold.local_mean[row.output] - norm.mean) + own.offset;
+  const double total = norm.scale * gradient.dy_sums[row.output] + constant * fold.rows;
   for (int i = static_cast<int>(threadIdx.x); i < fold.inputs; i += kFoldThreads) {
     const int at = row.first + i;
-    gradient.weight_gradient[at] =
-        static_cast<float>(double{norm.scale} * gradient.weight_gradient[at] +
-                           own.slope * fold.scatter[at] + constant * fold.input_sums[i]);
+    gradient.weight_gradient[at] = static_cast<float>(
+        double{norm.scale} * gradient.weight_gradient[at] + own.slope * fold.scatter[at] +
+        constant * fold.input_sums[i] + total * fold.pivot[i]);
     gradient.weighted[at] = own.slope * fold.weight[at];
   }
-  if (!stores) return;
-  gradient.mean_gradient[row.output] =
-      static_cast<float>(norm.scale * gradient.dy_sums[row.output] * row.share + constant);
+  if (stores) gradient.mean_gradient[row.output] = static_cast<float>(total * row.share);
 }
 
 /// Here a block takes an input. Its bias gives the gradient the right mean, after the rounding.

@@ -49,10 +49,23 @@ struct NormalizeArguments {
   NormView addend_norm;  ///< If set, the addend goes through it first.
   void* out = nullptr;
   std::uint8_t* mask = nullptr;  ///< If set, gets a bit per value: whether it passed the ReLU.
-  double* out_sums = nullptr;    ///< If set, gets the sums of `out`. Not with an addend.
 };
 /// out = relu(norm(x) + addend). Updates the running statistics.
 void launch_normalize(const NormalizeArguments& arguments);
+
+struct CentreArguments {
+  Pixels shape;  ///< Of `out`, which takes every `stride`-th row and column of the image.
+  const void* x = nullptr;
+  int x_side = 1;
+  int stride = 1;
+  NormView norm;  ///< If set, x goes through it and a ReLU first.
+  void* out = nullptr;
+  float* pivot = nullptr;     ///< Gets what was taken off each channel: the mean of a sample.
+  double* moments = nullptr;  ///< Of `out`.
+};
+/// Makes a folded layer's input. Tensor cores cut their sums off rather than round them, and over
+/// many rows that bias would swamp a variance that is small beside the squared mean.
+void launch_centre(const CentreArguments& arguments);
 
 struct NormGradientArguments {
   Pixels shape;
@@ -122,8 +135,11 @@ struct FoldView {
   int outputs = 0;
   double rows = 0;  ///< On this rank.
   NormView norm;
-  const float* weight = nullptr;       ///< W, outputs x inputs.
-  const double* input_sums = nullptr;  ///< Of a.
+  const float* weight = nullptr;  ///< W, outputs x inputs.
+  // Here a is the input less `pivot`.
+  const float* pivot = nullptr;
+  const double* input_sums = nullptr;  ///< Of a, then of its squares.
+  const float* gram = nullptr;         ///< a'a
   float* scatter = nullptr;            ///< y'a. Comes as W a'a, and is centred in place.
   double* local_mean = nullptr;        ///< Of y on this rank.
   void* scaled = nullptr;              ///< W with the norm's scale in it,

@@ -65,6 +65,7 @@ class Strip {
   __device__ bool stores_channel() const { return has_channel() && first_row_ == 0; }
 
   /// Turns `Count` values per channel, from the threads that have one, into each thread's octets.
+  /// Two calls with one `Count` need a barrier between them, as do two of `gather`.
   template <int Count>
   __device__ void spread(const float (&own)[Count], Octet (&out)[Count]) const {
     __shared__ float table[Count][kWidestStrip];
@@ -113,6 +114,28 @@ class Strip {
         if (row + i * step < end_row_) use(row + i * step, held[i]);
       }
     }
+  }
+
+  /// For the threads that have a channel: the mean of `value(row)` and of its square over a few of
+  /// all the rows, the same in every block. Steps of the golden ratio avoid the images' period.
+  template <class Value>
+  __device__ float2 sample(int all_rows, Value value) const {
+    constexpr std::uint32_t kGoldenStep = 2654435769U;
+    const int step = kStripThreads / lanes_;
+    Octet sums[2];
+    if (has_octet()) {
+#pragma unroll
+      for (int i = 0; i < kRowsInFlight; ++i) {
+        const std::uint32_t share = kGoldenStep * (thread() / lanes_ + i * step + 1);
+        const Octet one = value(static_cast<int>(std::uint64_t{share} * all_rows >> 32));
+        sums[0] += one;
+        sums[1] = affine(one, one, sums[1]);
+      }
+    }
+    float totals[2];
+    gather(sums, totals);
+    const auto count = static_cast<float>(kRowsInFlight * step);
+    return {totals[0] / count, totals[1] / count};
   }
 
   /// Scale and shift of this thread's channel, if it has one.
