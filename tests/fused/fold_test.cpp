@@ -31,8 +31,8 @@ struct FoldKernels : KernelTest {
 
     const Tensor out = poisoned(dy.sizes(), type);
     const Tensor dy_sums = channel_sums(dy);
-    launch_moments(pixels_of(x), x.data_ptr(), fold.input_sums());
-    fold.measure(x, norm.view);
+    fold.take(x, 1);
+    fold.measure(norm.view);
     launch_product({.shape = pixels_of(out), .first = fold.term(), .out = out.data_ptr()});
     fold.measure_gradient(dy, address_of<double>(dy_sums));
     return {out, fold.backward(dy), own.grad().flatten(1)};
@@ -50,9 +50,7 @@ struct FoldKernels : KernelTest {
     return {out, input.grad(), matrix.grad()};
   }
 
-  // The Gram matrix squares the mean. A folded layer reads a ReLU's output, whose mean is about one
-  // deviation; ten is large for it.
-  Tensor x = values(mean / 10, 1, size.channels == 256 ? 256 : 128);
+  Tensor x = values(mean, 1, size.channels == 256 ? 256 : 128);
   Tensor dy = values(0.1);
   Tensor weight = random_values({size.channels, x.size(3)}, at::kFloat);
   TwinNorm norm{dy};
@@ -63,14 +61,13 @@ TEST_P(FoldKernels, AreAConvolutionAndItsNorm) {
   const Pass right = by_autograd(at::kDouble);
   EXPECT_LT(error_of(ours.out, right.out), 1.5 * rounding);
   EXPECT_LT(error_of(ours.dx, right.dx), 1.5 * rounding);
-  // Tensor cores cut off their sums rather than round them, so what comes from a Gram matrix is
-  // held to fp16's rounding rather than to fp32's.
-  EXPECT_LT(error_of(ours.dw, right.dw), 0x1p-11);
-  norm.expect_running_statistics(0x1p-11);
-  norm.expect_gradients(0x1p-11);
+  // Taking the pivot off rounds the input once more.
+  EXPECT_LT(error_of(ours.dw, right.dw), rounding);
+  norm.expect_running_statistics(rounding / 2);
+  norm.expect_gradients(rounding);
 }
 
-/// That error grows with the length of the sums.
+/// What tensor cores cut off grows with the length of their sums.
 using FoldKernelsAtFullSize = FoldKernels;
 
 TEST_P(FoldKernelsAtFullSize, AreAsCloseAsTheStockLayers) {
@@ -95,7 +92,7 @@ INSTANTIATE_TEST_SUITE_P(
 INSTANTIATE_TEST_SUITE_P(
     Sizes, FoldKernelsAtFullSize,
     testing::Combine(kTypes, testing::Values(Size{test_device().is_cpu() ? 1 : 256, 28, 512}),
-                     testing::Values(10.0, 100.0)));
+                     testing::Values(1.0, 100.0)));
 
 }  // namespace
 }  // namespace ddpbench

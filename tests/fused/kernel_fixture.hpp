@@ -39,7 +39,7 @@ struct TwinNorm {
     launch_moments(pixels_of(x), x.data_ptr(), view.moments);
   }
   void expect_running_statistics(double bound = kFloatError) const {
-    EXPECT_LT(error_of(state[2], running[0]), kFloatError);
+    EXPECT_LT(error_of(state[2], running[0]), bound);
     EXPECT_LT(error_of(state[3], running[1]), bound);
   }
   void expect_gradients(double bound = kFloatError) const {

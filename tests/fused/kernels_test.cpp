@@ -29,13 +29,9 @@ TEST_P(NormKernels, NormRelu) {
   const TwinNorm norm(x);
   const Tensor out = poisoned(x.sizes(), type);
   const Tensor dx = poisoned(x.sizes(), type);
-  const Tensor sums = zero_sums(size.channels);
   norm.measure(x);
-  launch_normalize({.shape = pixels_of(x),
-                    .x = x.data_ptr(),
-                    .norm = norm.view,
-                    .out = out.data_ptr(),
-                    .out_sums = address_of<double>(sums)});
+  launch_normalize(
+      {.shape = pixels_of(x), .x = x.data_ptr(), .norm = norm.view, .out = out.data_ptr()});
   const NormGradientArguments back = {pixels_of(x), dy.data_ptr(), x.data_ptr(), norm.view, true};
   launch_gradient_sums(back);
   launch_input_gradient(back, dx.data_ptr());
@@ -45,7 +41,6 @@ TEST_P(NormKernels, NormRelu) {
   EXPECT_LT(error_of(out, normalized.relu()), rounding);
   // A value within rounding of 0 may fall on either side of the ReLU.
   normalized.backward(exact(dy) * (out > 0));
-  EXPECT_LT(error_of(sums, channel_sums(out)), kFloatError);
   EXPECT_LT(error_of(dx, input.grad()), rounding);
   norm.expect_running_statistics();
   norm.expect_gradients();
@@ -114,6 +109,28 @@ TEST_P(NormKernels, NormReluPool) {
   EXPECT_LT(error_of(dx, input.grad()), rounding);
   norm.expect_running_statistics();
   norm.expect_gradients();
+}
+
+TEST_P(NormKernels, Centre) {
+  for (const int stride : {1, 2}) {
+    const Tensor x = values(mean);
+    const TwinNorm norm(x);
+    const Tensor out = poisoned(values(0, stride).sizes(), type);
+    const Tensor pivot = poisoned({size.channels}, at::kFloat);
+    const Tensor moments = zero_sums(2 * size.channels);
+    norm.measure(x);
+    launch_centre({pixels_of(out), x.data_ptr(), pixels_of(x).side, stride,
+                   stride == 1 ? norm.view : NormView{}, out.data_ptr(), address_of<float>(pivot),
+                   address_of<double>(moments)});
+    const Tensor whole =
+        stride == 1 ? norm(exact(x)).relu() : exact(x).slice(1, 0, {}, 2).slice(2, 0, {}, 2);
+    EXPECT_LT(error_of(out, whole - pivot), rounding);
+    EXPECT_LT(exact(out).mean({0, 1, 2}).norm().item<double>(),
+              exact(out).std({0, 1, 2}).norm().item<double>() / 2);
+    EXPECT_LT(error_of(moments, at::cat({channel_sums(out), channel_sums(exact(out).square())})),
+              kFloatError);
+    norm.expect_running_statistics();
+  }
 }
 
 TEST_P(NormKernels, PackImages) {

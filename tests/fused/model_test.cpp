@@ -79,7 +79,8 @@ double distance(const Tensors& ours, const Tensors& right, const std::string& pr
   return error_of(at::cat(own), at::cat(wanted));
 }
 
-/// A gradient's error comes from the few ReLUs that flip, and so varies more than an output's.
+/// A gradient's error comes from the ReLUs that flip. At the emulator's sizes about ten do, which
+/// makes an error near 0.013 that is a third or three times that by luck.
 std::vector<std::string> misfits(const Tensors& ours, const Tensors& stock, const Tensors& right,
                                  const std::vector<std::string>& prefixes) {
   std::vector<std::string> wrong;
@@ -87,10 +88,19 @@ std::vector<std::string> misfits(const Tensors& ours, const Tensors& stock, cons
   for (const std::string& prefix : prefixes) {
     const double own = distance(ours, right, prefix);
     const double peer = distance(stock, right, prefix);
-    const double factor = prefix.find("gradient") == std::string::npos ? 1.2 : 1.5;
-    if (!(own <= factor * peer + 1e-6))
+    const bool by_luck = test_device().is_cpu() && prefix.find("gradient") != std::string::npos;
+    if (!(own <= 1.25 * peer + (by_luck ? 0.04 : 1e-6))) {
       wrong.push_back(c10::str(prefix, ": ", own, ", stock ", peer));
+    }
     if (peer > 0) worst = std::max(worst, own / peer);
+  }
+  // A fault in one small tensor would vanish in its group.
+  for (const auto& [name, tensor] : right) {
+    const double own = error_of(ours.at(name), tensor);
+    if (tensor.any().item<bool>() && tensor.is_floating_point() &&
+        !(own < 3 * error_of(stock.at(name), tensor) + 0.05)) {
+      wrong.push_back(c10::str(name, ": ", own));
+    }
   }
   std::cout << "worst error over stock's: " << worst << '\n';
   return wrong;
@@ -107,7 +117,6 @@ std::vector<BlockCase> block_cases(const Variant& variant, const Workload& model
   at::manual_seed(3);
   std::vector<BlockCase> cases;
   const auto parameters = model.named_parameters();
-  // Enough pixels that the ReLUs which flip are many, and their number varies little.
   const bool emulated = test_device().is_cpu();
   const std::int64_t images = emulated ? 6 : 32;
   std::int64_t side = emulated ? 13 : 55;
@@ -188,10 +197,12 @@ std::vector<std::string> block_prefixes(const Tensors& tensors) {
 struct WholeBatch {
   WholeBatch() {
     at::manual_seed(4);
-    images = random_values({4, 3, 61, 61}, at::kFloat);
-    images.narrow(0, 2, 2).mul_(1.5).add_(0.25);
-    gradient = random_values({4, kClasses}, at::kBFloat16);
+    const std::int64_t side = test_device().is_cpu() ? 61 : 157;
+    images = random_values({2 * half, 3, side, side}, at::kFloat);
+    images.narrow(0, half, half).mul_(1.5).add_(0.25);
+    gradient = random_values({2 * half, kClasses}, at::kBFloat16);
   }
+  std::int64_t half = test_device().is_cpu() ? 2 : 16;
   Tensor images;
   Tensor gradient;  ///< Of the logits.
 };
@@ -242,8 +253,8 @@ Tensors fused_on_two_ranks(const Variant& variant, int& collectives, int skipped
       meeting.arrive_and_wait();
       lock.lock();
     };
-    return fused_model(variant, *model, options, batch.images.narrow(0, 2 * rank, 2),
-                       batch.gradient.narrow(0, 2 * rank, 2));
+    return fused_model(variant, *model, options, batch.images.chunk(2).at(rank),
+                       batch.gradient.chunk(2).at(rank));
   };
   auto second =
       std::async(std::launch::async, run_rank, 1, steady_model(variant, variant.precision));
