@@ -1,4 +1,4 @@
-"""Every check that needs a GPU, then a short table. Needs one GPU with 40 GB, for about 15 minutes.
+"""Every check that needs a GPU, then a short table. Needs one GPU with 40 GB, for about 30 minutes.
 
 Usage: python tests/gpu/checks.py [--photos FOLDER] [--out FOLDER] [CHECK...]
 Run tests/run.sh first: it builds the programs, and its Python has what this script needs.
@@ -20,7 +20,7 @@ sys.path[:0] = [str(TESTS), str(TESTS / "peers")]
 
 import program  # noqa: E402 (it reads the variable above)
 from diagnose_checks import diagnose  # noqa: E402
-from tuned_checks import kernels, tuned_speed  # noqa: E402
+from tuned_checks import kernels, sanitizer, tuned_speed  # noqa: E402
 
 MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
 FULL_SIZE = {"data": "synthetic", "batch_size": 256, "precision": "amp", "channels_last": True}
@@ -148,7 +148,7 @@ def overhead(folder, photos):
 
 
 CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, diagnose]
-CHECKS += [kernels, tuned_training, tuned_speed]
+CHECKS += [kernels, sanitizer, tuned_training, tuned_speed]
 
 
 def main():

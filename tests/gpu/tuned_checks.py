@@ -4,25 +4,26 @@ import program
 import tuned_rate
 
 TESTS = program.BUILD / "fused_gpu_tests"
-# Every kernel of ours, in both types. The sanitizer would take minutes over the libraries' kernels.
-SANITIZED = ["--kernel-name", "kns=ddpbench", "--error-exitcode", 9]
 SMALL = "--gtest_filter=*Kernel*-*FullSize*"
 
 
+def verdict(name, *command):
+    done = program.execute(*command, "--gtest_brief=1")
+    print(done.stdout, done.stderr)
+    return name, done.stdout.strip().splitlines()[-1].strip("= "), done.returncode == 0
+
+
 def kernels(folder, photos):
-    commands = {"fused kernels and layers": [TESTS]}
-    for tool in ("memcheck", "racecheck", "synccheck"):
-        commands[f"  {tool}"] = ["compute-sanitizer", "--tool", tool, *SANITIZED, TESTS, SMALL]
+    yield verdict("fused kernels and layers", TESTS)
+
+
+def sanitizer(folder, photos):
     # The sanitizer sees a tensor's bounds only when each has an allocation of its own.
-    uncached = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1"]
-    started = {
-        name: program.start(*(uncached if "memcheck" in name else []), *command, "--gtest_brief=1")
-        for name, command in commands.items()
-    }
-    for name, process in started.items():
-        output = "".join(process.communicate())
-        print(output)
-        yield name, output.strip().splitlines()[-1].strip("= "), process.returncode == 0
+    start = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer", "--error-exitcode", 9]
+    for tool in ("memcheck", "racecheck", "synccheck"):
+        # Limited to our kernels, racecheck 13.0 crashes in cuBLAS's.
+        ours = [] if tool == "racecheck" else ["--kernel-name", "kns=ddpbench"]
+        yield verdict(f"fused kernels, {tool}", *start, "--tool", tool, *ours, TESTS, SMALL)
 
 
 def tuned_speed(folder, photos):
