@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "config/options.hpp"
+#include "config/yaml_documents.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -33,7 +34,7 @@ class StudyParser {
     if (yaml.find('\0') != std::string::npos) {
       throw InputError("holds NUL bytes: save the config as UTF-8 text");
     }
-    for (const YAML::Node& document : YAML::LoadAll(yaml)) {
+    for (const YAML::Node& document : load_yaml_documents(yaml)) {
       if (document.IsNull()) continue;
       visit(document);
       if (!document.IsMap()) throw InputError("expected lines of the form `key: value`");
