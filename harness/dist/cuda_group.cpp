@@ -1,9 +1,9 @@
 #include <c10/cuda/CUDAGuard.h>
 
-#include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
-
 #include "dist/group.hpp"
 #include "runtime/cuda_handles.hpp"
+#define DDPBENCH_WANTS_NCCL_BACKEND
+#include "runtime/torch_versions.hpp"
 
 namespace ddpbench {
 namespace {
@@ -18,10 +18,11 @@ class NcclGroup final : public Group {
         // Never destroyed: the allocator keeps referring to streams that tensors were used on.
         stream_(c10::cuda::getStreamFromExternal(make_stream().release(), device.index())) {
     const auto store = place.store.for_c10d(place.name);
-    auto options = c10d::ProcessGroupNCCL::Options::create();
+    auto options = NcclBackend::Options::create();
     options->timeout = std::chrono::seconds(static_cast<long>(timeout_s + kWatchdogMarginS));
     options->group_name = place.name;
-    backend_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(store, place.rank, place.size, options);
+    backend_ = c10::make_intrusive<NcclBackend>(store, place.rank, place.size, options);
+    bind_backend(*backend_, device);
     attach(store, backend_, c10::kCUDA, "nccl");
     // NCCL connects, and takes its memory, at the first collective.
     const at::Tensor one = at::ones({1}, device);
@@ -47,7 +48,7 @@ class NcclGroup final : public Group {
   c10::Device device_;
   c10::cuda::CUDAStream stream_;
   CudaEvent compute_done_ = make_event(cudaEventDisableTiming);
-  c10::intrusive_ptr<c10d::ProcessGroupNCCL> backend_;
+  c10::intrusive_ptr<NcclBackend> backend_;
 };
 
 }  // namespace

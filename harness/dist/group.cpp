@@ -1,5 +1,7 @@
 #include "dist/group.hpp"
 
+#include "runtime/torch_versions.hpp"
+
 namespace ddpbench {
 
 void Group::attach(const c10::intrusive_ptr<c10d::Store>& store,
@@ -26,7 +28,7 @@ void Group::all_reduce(const at::Tensor& values) const {
 void Group::all_gather(at::Tensor all, at::Tensor own) const {
   c10d::AllgatherOptions options;
   options.asyncOp = false;
-  if (const auto work = process_group_->_allgather_base(all, own, options)) work->wait();
+  if (const auto work = all_gather_single(*process_group_, all, own, options)) work->wait();
 }
 
 }  // namespace ddpbench
