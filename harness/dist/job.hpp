@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <functional>
 #include <mutex>
@@ -8,6 +9,7 @@
 
 #include "dist/launch.hpp"
 #include "dist/meeting.hpp"
+#include "dist/roster.hpp"
 #include "results/result.hpp"
 #include "runtime/periodic.hpp"
 #include "runtime/watchdog.hpp"
@@ -27,10 +29,14 @@ Stop stop_for(const std::exception& error);
 ///
 /// A rank that fails, stalls or gets a signal posts a Stop. A thread on every rank watches for it,
 /// as the main thread may be stuck in a collective; rank 0 saves what was measured, and all exit.
+/// That thread also trades heartbeats, by which the others name a rank that can post nothing.
 class Job {
  public:
   /// With a `refusal` the rank joins only to end the job with it, so that one message is printed.
   Job(Launch launch, double timeout_s, std::optional<Stop> refusal = std::nullopt);
+  ~Job();
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
 
   const Launch& launch() const { return launch_; }
   /// All launched ranks.
@@ -59,15 +65,29 @@ class Job {
   void leave();
 
  private:
+  void join();
   void listen();
+  void trade_heartbeats(const Store& store);
   std::optional<Store> control();
   void supervise();
+  std::optional<LostRank> dead_rank() const;
+  std::optional<LostRank> silent_rank(double at_least_ms) const;
+  Stop stall(const std::string& phase) const;
+  Stop lost_store() const;
+  Stop cause_of(const Stop& stop) const;
+  std::optional<Stop> agree_on(const Stop& stop, bool posted);
+  void part();
   [[noreturn]] void end_job(Stop stop, bool posted);
 
   Launch launch_;
   double timeout_s_;
   std::optional<Stop> refusal_;
   Watchdog watchdog_;
+  Roster roster_;
+  std::int64_t listened_ = 0;
+  std::atomic<bool> leaving_ = false;  ///< From here on, peers may exit.
+  std::atomic<bool> listening_ = true;
+  std::atomic<double> supervised_ms_ = host_ms();
   std::optional<Meeting> everyone_;
   std::mutex control_mutex_;
   std::optional<Store> control_;

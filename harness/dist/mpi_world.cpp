@@ -1,5 +1,6 @@
 #include "dist/mpi_world.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <mpi.h>
 
@@ -167,6 +168,8 @@ class MpiTransport final : public Transport {
 }  // namespace
 
 void start(const Launch& launch) {
+  // Open MPI's TCP transport would listen on every address, even where it carries nothing.
+  if (launch.single_host) setenv("OMPI_MCA_btl", "self,vader", 0);
   int provided = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -191,6 +194,14 @@ std::string broadcast(std::string text) {
 
 std::unique_ptr<Transport> make_transport(const std::vector<int>& ranks) {
   return std::make_unique<MpiTransport>(ranks);
+}
+
+std::string launcher() {
+  Dl_info library{};
+  if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &library) == 0) return "mpirun";
+  const auto beside = std::filesystem::path(library.dli_fname).parent_path() / "../bin/mpirun";
+  std::error_code ignored;
+  return std::filesystem::exists(beside, ignored) ? beside.lexically_normal().string() : "mpirun";
 }
 
 std::string library_version() {

@@ -23,6 +23,10 @@ std::string broadcast(std::string text);
 /// wait. MPI may be used by one thread at a time.
 std::unique_ptr<Transport> make_transport(const std::vector<int>& ranks);
 
+/// The mpirun that was installed with the library in use, as in a conda environment that is not
+/// active, or else the one on PATH.
+std::string launcher();
+
 /// "Open MPI v4.1.6"; needs no start.
 std::string library_version();
 

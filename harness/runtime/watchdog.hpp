@@ -23,6 +23,11 @@ class Watchdog {
     since_ms_.reset();
   }
 
+  std::string phase() const {
+    const std::lock_guard lock(mutex_);
+    return since_ms_ ? phase_ : "waiting for other ranks";
+  }
+
   /// The phase that has outlasted the timeout, if any.
   std::optional<std::string> overdue(double now_ms) const {
     const std::lock_guard lock(mutex_);
