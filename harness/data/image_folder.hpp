@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ddpbench {
@@ -24,6 +25,12 @@ struct ImageFolder {
 
   /// Appends the files `names` of `directory`, which is relative to the root.
   void add(const std::string& directory, int label, const std::vector<std::string>& names);
+
+  /// For another process of the same build.
+  std::string encode() const;
+  static ImageFolder decode(std::string_view bytes);
+  /// Equal for two copies of a data set, wherever they lie.
+  std::size_t digest_of_names() const;
 
  private:
   struct Directory {

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "runtime/device.hpp"
+#include "runtime/libraries.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
@@ -64,14 +65,7 @@ class CudaDevice final : public Device {
     allocator::setMemoryFraction(mib ? std::min(1.0, *mib / gpu_.memory_mib) : 1.0, index());
   }
 
-  Software software() const override {
-    Software versions = Device::software();
-    const int cuda = runtime_version();
-    versions["cuda"] = fmt::format("{}.{}", cuda / 1000, cuda % 1000 / 10);
-    versions["cudnn"] = dotted(at::detail::getCUDAHooks().versionRuntimeCuDNN());
-    if (int nccl = 0; ncclGetVersion(&nccl) == ncclSuccess) versions["nccl"] = dotted(nccl);
-    return versions;
-  }
+  Software software() const override { return torch_libraries(); }
 
  private:
   c10::DeviceIndex index() const { return static_cast<c10::DeviceIndex>(gpu_.index); }
@@ -80,6 +74,15 @@ class CudaDevice final : public Device {
 };
 
 }  // namespace
+
+Software torch_libraries() {
+  Software versions = Device().software();
+  const int cuda = runtime_version();
+  versions["cuda"] = fmt::format("{}.{}", cuda / 1000, cuda % 1000 / 10);
+  versions["cudnn"] = dotted(at::detail::getCUDAHooks().versionRuntimeCuDNN());
+  if (int nccl = 0; ncclGetVersion(&nccl) == ncclSuccess) versions["nccl"] = dotted(nccl);
+  return versions;
+}
 
 GpuSearch find_gpus() {
   int driver = 0;

@@ -6,6 +6,7 @@
 
 #include <fstream>
 
+#include "runtime/libraries.hpp"
 #include "support/errors.hpp"
 #include "support/system.hpp"
 #include "support/text.hpp"
@@ -25,6 +26,8 @@ Software Device::software() const {
 }
 
 #if !DDPBENCH_CUDA
+Software torch_libraries() { return Device().software(); }
+
 GpuSearch find_gpus() {
   return {0, "ddpbench was built without CUDA; install the CUDA toolkit and run launch/setup.sh"};
 }

@@ -13,6 +13,10 @@ namespace ddpbench {
 /// The files that a launch's configurations read.
 class Inputs {
  public:
+  /// Takes indexes, by `data`, that prepare() then need not make.
+  void adopt(std::map<std::string, std::shared_ptr<const ImageFolder>> folders) {
+    folders_.merge(folders);
+  }
   /// Indexes the data and checks the weights. Throws InputError, naming the file.
   void prepare(const Config& config, const std::function<void()>& progress);
 

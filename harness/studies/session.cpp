@@ -9,6 +9,8 @@
 #include "dist/group.hpp"
 #include "dist/mpi_world.hpp"
 #include "machine/cpus.hpp"
+#include "runtime/libraries.hpp"
+#include "studies/shared_index.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -25,9 +27,7 @@ Phases time_before_main() {
 /// NCCL refuses two ranks on one GPU unless they seem to be on different hosts.
 void pose_as_own_host(const Launch& launch) {
   setenv("NCCL_HOSTID", fmt::format("{}-rank{}", host_name(), launch.rank).c_str(), 1);
-  if (!launch.single_host) return;
-  setenv("NCCL_SOCKET_IFNAME", "lo", 0);
-  setenv("NCCL_IB_DISABLE", "1", 0);
+  if (launch.single_host) setenv("NCCL_IB_DISABLE", "1", 0);
 }
 
 }  // namespace
@@ -47,7 +47,10 @@ Session::~Session() = default;
 
 std::vector<Config> Session::start(const std::vector<Settings>& cases) {
   const int launched = job_.launch().size;
-  // Listing a large set on a network file system can take longer than the timeout.
+  std::vector<Config> unplaced;
+  unplaced.reserve(cases.size());
+  for (const Settings& settings : cases) unplaced.push_back(make_config(settings, launched, false));
+  inputs_.adopt(index_once_per_host(job_, unplaced));
   const auto progress = [&] { job_.progress("reading the data set and the weights"); };
   for (const Settings& settings : cases) {
     progress();
@@ -72,12 +75,14 @@ std::vector<Config> Session::start(const std::vector<Settings>& cases) {
 void Session::check_ranks_agree(const std::vector<Settings>& cases) {
   // A line per key, so that the message can name the one that differs. Paths may differ by host.
   std::map<std::string, std::string> facts = {{"the ddpbench version", ddpbench_version()}};
+  facts["the LibTorch version"] = torch_libraries()["libtorch"].value_or("");
   for (const Settings& settings : cases) {
     for (const auto& [key, value] : settings) {
       if (key != "data" && key != "weights" && key != "label") facts[key] += to_text(value) + " ";
     }
     const auto images = inputs_.images(make_config(settings, job_.launch().size, false));
     facts["the number of images in data"] += std::to_string(images ? images->size() : 0) + " ";
+    if (images) facts["which files data holds"] += std::to_string(images->digest_of_names()) + " ";
   }
   std::string own;
   for (const auto& [key, text] : facts)
@@ -114,6 +119,8 @@ void Session::take_seat() {
     local_gpus.push_back(seat.gpu_bus_id);
   }
   shares_gpu_ = check_seats(seats_, config_.share_gpu);
+  // NCCL's bootstrap would listen on an outside address.
+  if (gpu && job_.launch().single_host) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   if (shares_gpu_) pose_as_own_host(job_.launch());
   if (config_.bind_cores) bind_to_share(place_on_host, local_gpus);
   device_ = open_device(gpu);

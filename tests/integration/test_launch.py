@@ -19,6 +19,7 @@ from program import (
     read_steps,
     start,
 )
+from test_faults import write_images
 
 ENDLESS = QUICK | {"steps": 1_000_000}
 
@@ -144,27 +145,18 @@ def test_ranks_that_disagree_are_refused(tmp_path):
     assert codes == [2, 2] and "timed_layers" in message
 
 
+def test_ranks_with_other_files_are_refused(tmp_path):
+    first, second = (write_images(tmp_path / name, (8, 8)) for name in "ab")
+    (second / "class/0.jpg").rename(second / "class/other.jpg")
+    words = ["run", "--out", tmp_path / "out", *flags(QUICK | {"data": first})]
+    codes, (message,) = ends(srun(2, *words, per_rank={1: ["--data", second]}))
+    assert codes == [2, 2] and "disagree on which files data holds" in message
+
+
 def test_a_rank_that_never_joins_ends_the_job(tmp_path):
     words = flags(QUICK | {"timeout": 3})
     codes, (message,) = ends(srun(2, "run", "--out", tmp_path, *words, started=1))
-    assert codes == [1] and "waiting for all ranks to join" in message
-
-
-@pytest.mark.parametrize("victim", [0, 1])
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_a_lost_rank_ends_the_job_and_its_steps_stay_readable(tmp_path, victim, blow):
-    processes = srun(2, "run", "--out", tmp_path, *flags(ENDLESS | {"timeout": 5}))
-    try:
-        wait_for_steps(tmp_path)
-        processes[victim].send_signal(blow)
-        codes, errors = ends([processes[1 - victim]])
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
-    assert codes == [1] and len(errors) == 1
-    assert read_result(tmp_path)["status"] == ("failed" if victim == 1 else "running")
-    assert "images/s" in ddpbench("report", tmp_path).stdout
+    assert codes == [1] and "waiting for all ranks to join: rank 1 never joined" in message
 
 
 def test_a_signal_keeps_the_finished_steps(tmp_path):

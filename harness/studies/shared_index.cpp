@@ -1,0 +1,94 @@
+#include "studies/shared_index.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "data/generated.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace fs = std::filesystem;
+namespace {
+
+// The store refuses values above 8 MiB.
+constexpr std::size_t kPieceBytes = 4 * kMiB;
+
+/// Equal on two ranks only if the path leads both to the same folder of the same host.
+std::string identity_of(const std::string& data) {
+  const fs::path folder = data == "generated" ? cache_folder() : fs::path(data);
+  struct stat status {};
+  // The generated images' folder may appear while the ranks look.
+  if (data != "generated") stat(folder.c_str(), &status);
+  const std::string place = fmt::format("{} {} {} {} {}", host_name(), status.st_dev, status.st_ino,
+                                        data, folder.string());
+  return fmt::format("{:016x}", std::hash<std::string>{}(place));
+}
+
+/// Returns the keys that it set.
+std::vector<std::string> publish(const Store& store, const std::string& key,
+                                 const std::string& bytes) {
+  std::vector<std::string> keys;
+  for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
+    keys.push_back(fmt::format("{}/{}", key, keys.size()));
+    store.set(keys.back(), bytes.substr(at, kPieceBytes));
+  }
+  store.set(key, std::to_string(keys.size()));
+  keys.push_back(key);
+  return keys;
+}
+
+std::string fetch(const Store& store, const std::string& key) {
+  std::string bytes;
+  for (int piece = 0, count = std::stoi(store.wait_for(key)); piece < count; ++piece) {
+    bytes += store.wait_for(fmt::format("{}/{}", key, piece));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::map<std::string, std::shared_ptr<const ImageFolder>> index_once_per_host(
+    Job& job, const std::vector<Config>& configs) {
+  // Listing a large set on a network file system can take longer than the timeout.
+  const auto progress = [&] { job.progress("listing the data set"); };
+  progress();
+  std::map<std::string, std::string> identities;
+  std::string own;
+  for (const Config& config : configs) {
+    if (config.synthetic() || identities.contains(config.data)) continue;
+    own += (identities[config.data] = identity_of(config.data)) + " ";
+  }
+  Meeting& everyone = job.everyone();
+  const std::vector<std::string> needs = everyone.all_gather(own);
+
+  std::map<std::string, std::shared_ptr<const ImageFolder>> folders;
+  std::vector<std::string> published;
+  for (const auto& entry : identities) {
+    const auto needs_it = [&](const std::string& need) {
+      return need.find(entry.second) != std::string::npos;
+    };
+    if (std::any_of(needs.begin(), needs.begin() + everyone.rank(), needs_it)) continue;
+    const auto& [data, identity] = entry;
+    const auto images = std::make_shared<ImageFolder>(index_image_folder(
+        data == "generated" ? generated_image_folder() : fs::path(data), progress));
+    folders[data] = images;
+    if (std::count_if(needs.begin(), needs.end(), needs_it) == 1) continue;
+    const auto keys = publish(everyone.store(), "index/" + identity, images->encode());
+    published.insert(published.end(), keys.begin(), keys.end());
+  }
+  job.idle();  // The ranks that list have their own deadlines.
+  for (const auto& [data, identity] : identities) {
+    if (folders.contains(data)) continue;
+    folders[data] = std::make_shared<ImageFolder>(
+        ImageFolder::decode(fetch(everyone.store(), "index/" + identity)));
+  }
+  everyone.barrier();
+  progress();
+  for (const std::string& key : published) everyone.store().erase(key);
+  return folders;
+}
+
+}  // namespace ddpbench
