@@ -36,7 +36,7 @@ int compare(const CompareOptions& options) {
   Study study = Study::compare(inputs);
   for (const std::string& price : options.prices) study.set_price(price);
   if (limit) study.check_slowdown(*limit);
-  write_study(study, options.output);
+  options.write(study);
   if (!study.gate || study.gate->misses.empty()) return kExitDone;
   for (const std::string& miss : study.gate->misses)
     log::error("--max-slowdown: " + printable(miss));

@@ -8,7 +8,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "cli/version.hpp"
 #include "config/options.hpp"
+#include "dist/mpi_world.hpp"
+#include "runtime/libraries.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -20,8 +23,8 @@ constexpr int kMostLocalRanks = 1024;
 
 /// Replaces this process by mpirun, which starts the same command line on each rank.
 [[noreturn]] void start_ranks(int ranks, const CommandLine& command_line, bool bind_cores) {
-  CommandLine words = {"mpirun",    "-np",  std::to_string(ranks), "--quiet",
-                       "--bind-to", "none", "--oversubscribe"};
+  CommandLine words = {mpi::launcher(), "-np",  std::to_string(ranks), "--quiet",
+                       "--bind-to",     "none", "--oversubscribe"};
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
   words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
   words.insert(words.end(), command_line.begin() + 1, command_line.end());
@@ -84,6 +87,12 @@ void add_config_flags(CLI::App& parser, LaunchArguments& arguments) {
     }
     added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)->group("Config keys");
   }
+}
+
+Software measuring_libraries() {
+  Software versions = torch_libraries();
+  versions["mpi"] = mpi::library_version();
+  return versions;
 }
 
 bool must_start_ranks(const Launch& launch, int ranks) {

@@ -2,9 +2,9 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/version.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
-#include "support/system.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -33,7 +33,8 @@ std::string describe_unknown(const CLI::App& app) {
 
 int dispatch(int argc, char** argv) {
   CLI::App app("Shows where each rank's training step goes.", "ddpbench");
-  app.set_version_flag("--version", "ddpbench " + ddpbench_version());
+  app.set_version_flag("--version", version_text,
+                       "Print the versions of ddpbench and its libraries");
   app.require_subcommand(0, 1);
   std::vector<Command> commands = add_measuring_commands(app, {argv, argv + argc});
   commands.push_back(add_report_command(app));

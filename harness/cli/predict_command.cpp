@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/number_flag.hpp"
 #include "cli/study_options.hpp"
+#include "report/anonymize.hpp"
 #include "report/output_file.hpp"
 #include "report/probe_parts.hpp"
 #include "report/probe_sections.hpp"
@@ -26,6 +27,7 @@ struct PredictRequest {
   Figure gb_per_s;
   std::string ranks = "2,4,8,16,32,64,128,256,512,1024";
   Output output;
+  bool anonymous = false;
 };
 
 std::vector<int> parse_rank_counts(const std::string& text) {
@@ -91,7 +93,10 @@ int predict_from(const PredictRequest& request) {
   if (request.link ? request.latency_us || request.gb_per_s : !given) {
     throw InputError("predict needs either --link, or --latency-us and --bandwidth-gb-per-s");
   }
-  const StoredResult run = read_run(request.run);
+  std::vector<Input> read = {{request.run, {.results = {read_run(request.run)}}}};
+  if (request.link) read.push_back({*request.link, {.results = {read_link(*request.link)}}});
+  if (request.anonymous) anonymize(read);
+  const StoredResult& run = read[0].set.results[0];
   std::vector<StepRow> steps;
   if (run.steps_file) {
     read_steps(*run.steps_file, [&](const StepRow& row) {
@@ -99,11 +104,10 @@ int predict_from(const PredictRequest& request) {
     });
   }
   std::vector<const StoredResult*> inputs = {&run};
-  std::optional<StoredResult> table;
   PredictedLink link{LinkModel(request.latency_us.value_or(0), request.gb_per_s.value_or(0))};
   if (request.link) {
-    inputs.push_back(&table.emplace(read_link(*request.link)));
-    link.measured = &table->result;
+    inputs.push_back(read[1].set.results.data());
+    link.measured = &inputs.back()->result;
     link.model = about("--link " + *request.link,
                        [&] { return LinkModel(link.measured->collectives.value()); });
   }
@@ -130,6 +134,7 @@ Command add_predict_command(CLI::App& app) {
   parser->add_option("--ranks", request->ranks, "Rank counts (default: 2,4,8 and so on to 1024)")
       ->type_name("N,N,...");
   add_output_flags(*parser, request->output);
+  add_anonymize_flag(*parser, request->anonymous);
   return {parser, [request] { return predict_from(*request); }};
 }
 

@@ -1,6 +1,7 @@
 // Takes the place of measuring_commands.cpp in a build without LibTorch.
 
 #include "cli/commands.hpp"
+#include "cli/version.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
@@ -17,6 +18,8 @@ std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& /*
   }
   return commands;
 }
+
+Software measuring_libraries() { return {}; }
 
 void refuse_on_all_ranks(const std::string& /*message*/) {}
 

@@ -3,6 +3,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/study_options.hpp"
+#include "report/anonymize.hpp"
+#include "report/output_file.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
@@ -17,8 +19,14 @@ void add_output_flags(CLI::App& parser, Output& output) {
       ->type_name("FILE");
 }
 
+void add_anonymize_flag(CLI::App& parser, bool& anonymous) {
+  parser.add_flag("--anonymize", anonymous,
+                  "Leave out host names, user names, paths and serial numbers");
+}
+
 void StudyOptions::add_flags(CLI::App& parser) {
   add_output_flags(parser, output);
+  add_anonymize_flag(parser, anonymous);
   parser
       .add_option("--global-batch", import.global_batch,
                   "Images per step over all ranks, for logs that do not state it")
@@ -34,7 +42,16 @@ std::vector<Input> StudyOptions::read() const {
   std::vector<Input> inputs;
   inputs.reserve(paths.size());
   for (const std::string& path : paths) inputs.push_back({path, read_input(path, import)});
+  if (anonymous) anonymize(inputs);
   return inputs;
+}
+
+void StudyOptions::write(const Study& study) const {
+  if (!anonymous || format_of(output) != Format::json) return write_study(study, output);
+  std::vector<const StoredResult*> inputs;
+  inputs.reserve(study.stored.size());
+  for (const auto& [result, stored] : study.stored) inputs.push_back(stored);
+  write_output(output.file, inputs, without_origins(render(study, Format::json)));
 }
 
 Command add_report_command(CLI::App& app) {
@@ -46,7 +63,7 @@ Command add_report_command(CLI::App& app) {
   options->add_flags(*parser);
   return {parser, [options] {
             const std::vector<Input> inputs = options->read();
-            write_study(Study::report(inputs), options->output);
+            options->write(Study::report(inputs));
             return kExitDone;
           }};
 }

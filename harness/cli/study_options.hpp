@@ -12,15 +12,19 @@ namespace ddpbench {
 /// Adds --format and --out.
 void add_output_flags(CLI::App& parser, Output& output);
 
+void add_anonymize_flag(CLI::App& parser, bool& anonymous);
+
 /// The arguments that `report` and `compare` share.
 struct StudyOptions {
   std::vector<std::string> paths;
   Output output;
   ImportOptions import;
+  bool anonymous = false;
 
   /// Adds the flags; each command adds `paths` itself.
   void add_flags(CLI::App& parser);
   std::vector<Input> read() const;
+  void write(const Study& study) const;
 };
 
 }  // namespace ddpbench

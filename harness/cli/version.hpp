@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "results/machine.hpp"
+
+namespace ddpbench {
+
+/// A line for ddpbench, then one for each library, as "name version".
+std::string version_text();
+
+/// LibTorch, MPI and NVIDIA's libraries as they were loaded; empty in a build that only reads.
+Software measuring_libraries();
+
+}  // namespace ddpbench
