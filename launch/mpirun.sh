@@ -1,35 +1,49 @@
 #!/usr/bin/env bash
-# Usage: [NP=RANKS] launch/mpirun.sh COMMAND [FLAGS]
+# Usage: [NP=RANKS] [HOSTS=NAME,NAME...] launch/mpirun.sh COMMAND [FLAGS]
 # Runs a ddpbench command under Open MPI with one rank for each visible GPU, or one rank without.
 # Each rank is bound to its share of the cores, near its GPU.
+#   NP     the number of ranks on each host
+#   HOSTS  hosts that ssh reaches, with ddpbench at the same path; by default this one
 set -euo pipefail
 here=$(dirname -- "$(realpath -- "$0")")
 # shellcheck source=launch/setup/common.sh
 source "$here/setup/common.sh"
 # shellcheck source=launch/setup/cuda.sh
 source "$here/setup/cuda.sh"
+# shellcheck source=launch/setup/ranks.sh
+source "$here/setup/ranks.sh"
 
-case ${1:-} in
-  -h | --help)
-    print_usage
-    exit
-    ;;
-  '' | -*) bad_usage "name a command first, as in: $0 run --precision amp" ;;
-esac
+plan_ranks "$@"
 
-gpus=$(visible_gpu_count)
-ranks=${NP:-$((gpus > 0 ? gpus : 1))}
-[[ $ranks =~ ^[1-9][0-9]*$ ]] || bad_usage "NP must be a positive whole number, not '$ranks'"
-[[ -x $BUILD/ddpbench ]] || fail "$BUILD/ddpbench is missing; launch/setup.sh builds it"
+options=(-np "$RANKS")
+if [[ -n ${HOSTS:-} ]]; then
+  read -ra hosts <<<"${HOSTS//[,$'\n\r']/ }"
+  ((${#hosts[@]} > 0)) || bad_usage "HOSTS names no host"
+  slots=
+  for host in "${hosts[@]}"; do
+    [[ $host =~ ^[[:alnum:]][[:alnum:]._@-]*$ && $slots, != *",$host:"* ]] ||
+      bad_usage "HOSTS must name each host once, as in gpu1,gpu2, not '$host'; NP sets the ranks"
+    slots+=,$host:$RANKS
+  done
+  options=(-np $((RANKS * ${#hosts[@]})) --host "${slots#,}" --map-by slot)
+  # ssh starts the other hosts' ranks without this environment.
+  for name in $(compgen -e); do
+    case $name in
+      NCCL_* | TORCH_* | DDPBENCH_* | MASTER_ADDR | CUDA_VISIBLE_DEVICES | OMP_NUM_THREADS | \
+        LD_LIBRARY_PATH) options+=(-x "$name") ;;
+    esac
+  done
+fi
 
 # Open MPI's own binding can leave a rank one core for all its loader threads.
-options=(-np "$ranks" --bind-to none --oversubscribe)
+options+=(--bind-to none --oversubscribe)
 if (($(id -u) == 0)); then options+=(--allow-run-as-root); fi
 
 # mpirun hides the terminal from its ranks, which would then print progress as plain lines.
 if [[ -t 2 ]]; then export DDPBENCH_TERMINAL=1; fi
 
-command=("$1")
-if [[ $1 != machine ]]; then command+=(--bind-cores); fi
+# A build from conda's packages needs their mpirun. Its full path also tells the other hosts.
+mpirun=mpirun
+if grep -qsF "=$CONDA/" "$BUILD/CMakeCache.txt"; then mpirun=$CONDA/bin/mpirun; fi
 
-exec mpirun "${options[@]}" "$BUILD/ddpbench" "${command[@]}" "${@:2}"
+exec "$mpirun" "${options[@]}" "${RANK_COMMAND[@]}"

@@ -41,7 +41,7 @@ else
 fi
 
 check '\.(cpp|hpp|cu|cuh)$' "${format[@]}"
-check '\.sh$|^\.ci/run$' shellcheck --external-sources
+check '\.(sh|sh\.in|bash|sbatch)$|^\.ci/run$' shellcheck --external-sources
 check '\.py$' ruff check --quiet
 check '\.py$' ruff format --quiet --diff
 check '^(?!tests/).*\.py$|^tests/tidy\.py$' mypy --no-error-summary

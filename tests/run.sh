@@ -22,6 +22,7 @@ for argument in "$@"; do
 done
 
 set_up tests
+if ((${#selection[@]} > 0)); then install_long_test_tools; fi
 cd "$ROOT"
 export DDPBENCH_BUILD=$BUILD DDPBENCH_CACHE=$CACHE PATH=$VENV/bin:$PATH
 

@@ -4,6 +4,7 @@
 ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd -P)
 BUILD=$(realpath -m -- "${DDPBENCH_BUILD:-$ROOT/build}")
 CACHE=$(realpath -m -- "${DDPBENCH_CACHE:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/ddpbench}")
+CONDA=$CACHE/conda
 
 say() { printf 'ddpbench: %s\n' "$*" >&2; }
 
@@ -16,6 +17,15 @@ bad_usage() {
   say "$@"
   exit 2
 }
+
+# Several checkouts share the cache. Some network file systems have no locks.
+lock_cache() {
+  mkdir -p "$CACHE" || fail "cannot create $CACHE; set DDPBENCH_CACHE to another folder"
+  exec {CACHE_LOCK}>"$CACHE/setup.lock"
+  flock "$CACHE_LOCK" || true
+}
+
+unlock_cache() { exec {CACHE_LOCK}>&-; }
 
 # Prints the comment that opens the running script.
 print_usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }

@@ -45,14 +45,14 @@ objection_to_torch() {
     echo "the driver is too old for its CUDA $TORCH_CUDA"
   elif ! find_nvcc "$TORCH_CUDA" >/dev/null && find_nvcc "$wheel_cuda" >/dev/null; then
     echo "it was not built for the installed CUDA $wheel_cuda toolkit"
-  elif [[ $MODE == tests ]] && ! python_at_root python3 -c 'import torchvision'; then
+  elif [[ $MODE == tests ]] && ! python_at_root "${USER_PYTHON:-python3}" -c 'import torchvision'; then
     echo "the tests need torchvision beside it"
   fi
 }
 
 use_existing_torch() {
   local objection
-  describe_torch python3 || return 1
+  describe_torch "${USER_PYTHON:-python3}" || return 1
   objection=$(objection_to_torch "$1")
   [[ -z $objection ]] && return
   say "not using the PyTorch in $TORCH_DIR: $objection"
@@ -61,6 +61,8 @@ use_existing_torch() {
 
 add_test_tools_to_existing_torch() {
   VENV=$CACHE/venv-tests-$(cksum <<<"$TORCH_DIR" | cut -d' ' -f1)
+  # Its packages work only in the Python that they were installed for.
+  [[ -z ${USER_PYTHON:-} ]] || local PATH=${USER_PYTHON%/*}:$PATH
   ensure_installed "$VENV" test-tools "$CHECK_TEST_TOOLS" "${TEST_TOOLS[@]}"
   borrow_user_packages "$VENV"
 }
@@ -80,16 +82,13 @@ use_wheel() {
 
 # Also sets VENV, which has the test packages when MODE is "tests".
 choose_libtorch() {
-  local wheel=${DDPBENCH_TORCH:-$(wheel_for_machine)} lock
-  mkdir -p "$CACHE" || fail "cannot create $CACHE; set DDPBENCH_CACHE to another folder"
-  # Several checkouts share the cache. Some network file systems have no locks.
-  exec {lock}>"$CACHE/setup.lock"
-  flock "$lock" || true
+  local wheel=${DDPBENCH_TORCH:-$(wheel_for_machine)}
+  lock_cache
   if ! use_existing_torch "$wheel"; then
     use_wheel "$wheel"
   elif [[ $MODE == tests ]]; then
     add_test_tools_to_existing_torch
   fi
-  exec {lock}>&-
+  unlock_cache
   say "LibTorch: $TORCH_DIR (CUDA: $TORCH_CUDA)"
 }

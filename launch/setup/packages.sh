@@ -6,6 +6,7 @@ READER_PACKAGES=(build-essential cmake ninja-build ccache pkg-config libspdlog-d
 BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev libhwloc-dev python3-venv)
 TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck iproute2 vde-switch
   vde-wirefilter chromium)
+LONG_TEST_PACKAGES=(slurm-wlm munge debootstrap git clang libclang-rt-dev zsh)
 if grep -qsx ID=ubuntu /etc/os-release; then TEST_PACKAGES[-1]=chromium-browser; fi
 
 # A tool also counts when it came from elsewhere, such as conda or a cluster's modules.
@@ -23,10 +24,33 @@ may_sudo() {
   command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }
 }
 
+# Whether CMake finds all that the build needs, as it does once a cluster's modules are loaded.
+finds_libraries() {
+  local folder found=0
+  command -v cmake >/dev/null || return 1
+  folder=$(mktemp -d)
+  cmake -S "$ROOT/launch/setup/probe" -B "$folder" -G Ninja "-DMODE=$MODE" >/dev/null 2>&1 || found=1
+  rm -rf "$folder"
+  return "$found"
+}
+
+# Uses what is loaded, or else conda. Fails if neither serves.
+do_without_root() {
+  local tool
+  if finds_libraries; then
+    say "using the compiler and libraries that CMake finds here"
+  elif tool=$(find_conda); then
+    use_conda "$tool"
+  else
+    return 1
+  fi
+}
+
 install_packages() {
   local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
   if ! command -v apt-get >/dev/null; then
-    say "this system has no apt. The build needs the equivalents of: $*"
+    do_without_root ||
+      say "this system has no apt. The build needs conda, or the equivalents of: $*"
     return
   fi
   for package in "$@"; do
@@ -35,7 +59,11 @@ install_packages() {
   ((${#missing[@]} > 0)) || return 0
   local remedy="apt-get update && apt-get install ${missing[*]}"
   if (($(id -u) != 0)); then
-    may_sudo || fail "packages are missing. Have this run as root, then try again: $remedy"
+    if ! may_sudo; then
+      do_without_root && return
+      fail "packages are missing. Put conda, mamba or micromamba on PATH, or load modules that" \
+        "provide them (see docs/install.md), or have this run as root: $remedy"
+    fi
     apt=(sudo "${apt[@]}")
   fi
   say "installing ${missing[*]}"

@@ -14,12 +14,13 @@ import pytest
 
 REPO = Path(__file__).resolve().parents[2]
 BASIC_TOOLS = (
-    "awk bash cat cksum cp cut dirname env flock grep mkdir nproc realpath rm sed touch wc"
+    "awk bash cat cksum cp cut dirname env flock grep mkdir mktemp nproc realpath rm sed touch wc"
 )
 TARGETS = {
     "12.6": "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90",
     "13.0": "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120",
 }
+NO_LIBRARIES = "[[ $* != */probe* ]] || exit 1"
 # A real interpreter that sees only the folder site/ beside its bin/, with a mocked venv and pip.
 PYTHON = f"""
 site=$(dirname "$0")/../site
@@ -43,6 +44,7 @@ esac
 def copy_scripts(checkout):
     shutil.copytree(REPO / "launch", checkout / "launch")
     (checkout / "tests").mkdir()
+    shutil.copy(REPO / "environment.yml", checkout)
     for name in ("tests/run.sh", "tests/lint.sh", "tests/tidy.py", ".clang-tidy", ".clang-format"):
         shutil.copy(REPO / name, checkout / name)
 
@@ -254,9 +256,30 @@ def test_missing_packages_are_installed_as_root_or_by_sudo_or_else_listed(machin
     assert machine.calls("sudo", "install") and machine.calls("apt-get", "install") == [install]
 
     machine.mock("sudo", "exit 1")
+    machine.mock("cmake", NO_LIBRARIES)
     output = machine.run("launch/setup.sh", code=1, **absent)
-    assert "apt-get install libfmt-dev libhwloc-dev\n" in output
-    assert not machine.calls("apt-get") and not machine.calls("cmake")
+    assert "apt-get install libfmt-dev libhwloc-dev\n" in output and "micromamba" in output
+    assert not machine.calls("apt-get") and not machine.calls("cmake", "--build")
+
+
+def test_without_root_loaded_modules_come_before_conda(machine):
+    machine.mock("id", "echo 1000")
+    machine.mock("micromamba")
+    assert "that CMake finds" in machine.run("launch/setup.sh", ABSENT="libfmt-dev")
+    assert machine.calls("cmake", "--build") and not machine.calls("micromamba")
+
+
+@pytest.mark.parametrize("tool", ["conda", "mamba", "micromamba"])
+def test_without_root_conda_installs_the_environment_once(machine, tool):
+    machine.mock("id", "echo 1000")
+    machine.mock("cmake", NO_LIBRARIES + '; echo "compiler $CXX"')
+    machine.mock(tool, 'mkdir -p "${@: -3:1}"; [[ ! -v CUT_OFF ]]')
+    assert "retry" in machine.run("launch/setup.sh", code=1, ABSENT="libfmt-dev", CUT_OFF="1")
+    output = machine.run("launch/setup.sh", ABSENT="libfmt-dev")
+    assert machine.calls(tool, str(machine.checkout / "environment.yml"))
+    assert f"compiler {machine.cache}/conda/bin/g++" in output
+    machine.run("launch/setup.sh", ABSENT="libfmt-dev")
+    assert not machine.calls(tool) and not machine.calls("apt-get")
 
 
 def test_the_reader_needs_no_libtorch_cuda_or_mpi(machine):
@@ -296,6 +319,48 @@ def test_mpirun_starts_a_rank_for_each_visible_gpu(machine, variables, ranks):
     assert call[:2] == ["-np", ranks] and "--allow-run-as-root" not in call
 
 
+def test_mpirun_gives_each_host_its_ranks_and_nccls_settings(machine):
+    machine.gpus("8.0 8.0", 580)
+    machine.run("launch/mpirun.sh", "run", HOSTS="gpu1, gpu2\r\ngpu3", NCCL_DEBUG="INFO")
+    (call,) = machine.calls("mpirun")
+    assert " ".join(call[:8]) == "-np 6 --host gpu1:2,gpu2:2,gpu3:2 --map-by slot -x NCCL_DEBUG"
+
+
+def test_torchrun_gets_a_rank_for_each_gpu_and_its_place_among_the_hosts(machine):
+    machine.gpus("8.0 8.0", 580)
+    machine.mock(machine.cache / "venv-cu130/bin/torchrun")
+    machine.run("launch/torchrun.sh", "run", "-x", NNODES="2", NODE_RANK="1", MASTER_ADDR="head")
+    options = "--no-python --nproc-per-node 2 --nnodes 2 --node-rank 1 --master-addr head"
+    program = str(machine.checkout / "build/ddpbench")
+    assert machine.calls("torchrun") == [
+        [*options.split(), "--master-port", "29500", program, "run", "--bind-cores", "-x"]
+    ]
+
+
+@pytest.mark.parametrize(
+    "command, restarts, status, added, requeued",
+    [
+        ("sweep", "0", 138, "--out results/sweep-job7", True),
+        ("sweep", "2", 138, "--out results/sweep-job7 --resume", True),
+        ("sweep", "10", 138, "--out results/sweep-job7 --resume", False),
+        ("sweep", "0", 143, "--out results/sweep-job7", False),
+        ("sweep --out=mine", "1", 0, "--resume --out=mine", False),
+        ("run", "1", 138, "--out results/run-job7-restart1", False),
+    ],
+)
+def test_the_batch_script_requeues_only_a_sweep_that_ran_out_of_time(
+    machine, command, restarts, status, added, requeued
+):
+    machine.mock("srun", f"exit {status}")
+    machine.mock("scontrol")
+    job = {"SLURM_JOB_ID": "7", "SLURM_RESTART_COUNT": restarts}
+    job["DDPBENCH_BUILD"] = machine.checkout / "build"
+    machine.run("launch/slurm.sbatch", *command.split(), code=status, **job)
+    (call,) = machine.calls("srun")
+    assert call[call.index("--bind-cores") + 1 :] == added.split()
+    assert machine.calls("scontrol") == [["requeue", "7"]] * requeued
+
+
 @pytest.mark.parametrize(
     "command, variables, named",
     [
@@ -303,6 +368,11 @@ def test_mpirun_starts_a_rank_for_each_visible_gpu(machine, variables, ranks):
         (["launch/setup.sh"], {"DDPBENCH_TORCH": "cu128"}, "cu128"),
         (["launch/mpirun.sh", "run"], {"NP": "0"}, "NP"),
         (["launch/mpirun.sh"], {}, "command"),
+        (["launch/mpirun.sh", "run"], {"HOSTS": "gpu1:8,gpu2:8"}, "gpu1:8"),
+        (["launch/mpirun.sh", "run"], {"HOSTS": "gpu1,gpu1"}, "each host once"),
+        (["launch/torchrun.sh", "run"], {"NNODES": "2", "NODE_RANK": "2"}, "NODE_RANK"),
+        (["launch/torchrun.sh", "run"], {"NNODES": "2", "NODE_RANK": "0"}, "MASTER_ADDR"),
+        (["launch/slurm.sbatch", "run"], {}, "sbatch"),
         (["tests/run.sh", "--fast"], {}, "--fast"),
     ],
 )
