@@ -34,6 +34,7 @@ if(NOT DDPBENCH_READER_ONLY)
                    harness/data harness/layers harness/fused workloads harness/train harness/studies)
 endif()
 ddpbench_folders(harness/cli)
+include(cmake/Install.cmake)
 
 if(DDPBENCH_TESTS)
   enable_testing()

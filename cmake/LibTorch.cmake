@@ -8,6 +8,13 @@ if(NOT EXISTS "${DDPBENCH_TORCH_DIR}/lib/libtorch_cpu.so")
   message(FATAL_ERROR "No LibTorch in '${DDPBENCH_TORCH_DIR}'. Run launch/setup.sh, or set "
                       "DDPBENCH_TORCH_DIR, or build with -DDDPBENCH_READER_ONLY=ON.")
 endif()
+file(STRINGS "${DDPBENCH_TORCH_DIR}/include/torch/headeronly/version.h" version_line
+     REGEX "\"[0-9]+\\.[0-9]+\\.")
+string(REGEX MATCH "[0-9]+\\.[0-9]+" DDPBENCH_TORCH_VERSION "${version_line}")
+if(DDPBENCH_TORCH_VERSION VERSION_LESS 2.11)
+  message(FATAL_ERROR "${DDPBENCH_TORCH_DIR} is LibTorch ${DDPBENCH_TORCH_VERSION}; the build needs "
+                      "2.11 or later. launch/setup.sh installs it.")
+endif()
 get_filename_component(nvidia_wheels "${DDPBENCH_TORCH_DIR}/../nvidia" ABSOLUTE)
 
 add_library(ddpbench_torch INTERFACE)
