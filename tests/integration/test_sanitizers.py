@@ -1,0 +1,102 @@
+"""The readers under libFuzzer with ASan and UBSan, and the loader's threads under TSan.
+
+DDPBENCH_FUZZ_SECONDS is each reader's time, by default 300. The inputs found so far, and any that
+failed, stay in sanitize/ of the build folder.
+"""
+
+import json
+import os
+import re
+import shutil
+import struct
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from program import BUILD, REPO, SAMPLES, execute
+
+pytestmark = pytest.mark.long
+
+FOLDER = BUILD / "sanitize"
+SECONDS = int(os.environ.get("DDPBENCH_FUZZ_SECONDS", 300))
+SOURCES = {
+    "config": "harness/config/*.cpp",
+    "result": "harness/results/*pp",
+    "safetensors": "harness/layers/safetensors.cpp",
+    "log": "harness/importers/*.cpp",
+}
+
+
+def build(target):
+    if not shutil.which("clang++"):
+        pytest.skip("needs clang, which tests/run.sh --long installs")
+    torch = Path(find_spec("torch").origin).parent
+    configure = ["cmake", "-GNinja", "-S", REPO / "tests/sanitize", "-B", FOLDER]
+    configure += [f"-DDDPBENCH_TORCH_DIR={torch}"]
+    for command in (configure, ["cmake", "--build", FOLDER, "--target", target]):
+        done = execute(*command, env=os.environ | {"CC": "clang", "CXX": "clang++"}, timeout=3600)
+        assert done.returncode == 0, done.stdout + done.stderr
+    return FOLDER / target
+
+
+def config_seeds():
+    yield from (file.read_bytes() for file in REPO.glob("configs/*.yaml"))
+    yield "inject: rank=1,phase=data,ms=200\r\nglobal_batch: 64\r\n".encode("utf-16")
+    yield b"lr: &a 0.1\nmomentum: *a\nsweep: {bucket_mib: [1, auto], accumulate: [1, 2]}\n"
+
+
+def result_seeds():
+    yield from (file.read_bytes() for file in REPO.glob("tests/formats/**/sweep.json"))
+    for file in REPO.glob("tests/formats/**/result.json"):
+        result, steps = json.loads(file.read_text()), file.with_name("steps.csv").read_bytes()[:900]
+        for changes in ({}, {"status": "running", "summary": None, "ranks": []}):
+            yield json.dumps(result | changes, separators=(",", ":")).encode() + b"\0" + steps
+
+
+def safetensors_seeds():
+    for dtype, size in (("F32", 24), ("BF16", 12), ("I64", 48)):
+        tensor = {"dtype": dtype, "shape": [2, 3], "data_offsets": [0, size]}
+        header = json.dumps({"__metadata__": {"a": "b"}, "fc.weight": tensor}).encode()
+        yield struct.pack("<Q", len(header)) + header + bytes(size)
+
+
+def log_seeds():
+    lines = [
+        "Train: 0 [{i}/5004 (  0%)]  Loss: 6.9 (6.9)  Time: 0.4s, 2560.00/s  (0.4s, 2560.00/s)  "
+        "LR: 1.0e-01  Data: 0.010 (0.010)",
+        "Epoch: [0][{i}/5005]\tTime  0.400 ( 0.400)\tData  0.010 ( 0.010)\tLoss 6.9e+00 (6.9e+00)",
+        "Epoch: [0][{i}/625]\tTime 0.400 (0.400)\tSpeed 2560.000 (2560.000)\tLoss 6.9 (6.9)",
+        "Epoch: [0]  [{i}/5005]  eta: 0:33:00  lr: 0.1  img/s: 320.0  time: 0.4000  data: 0.0100",
+    ]
+    for line in lines:
+        yield "".join(line.format(i=i) + "\n" for i in range(0, 100, 10)).encode()
+    yield from (file.read_bytes()[:6000] for file in SAMPLES.glob("logs/*.log"))
+
+
+def dictionary(reader):
+    """The words that the reader's own source looks for."""
+    text = "".join(file.read_text() for file in REPO.glob(SOURCES[reader]))
+    words = re.findall(r'"([ !#-\[\]-~]{2,40})"', text) + re.findall(r"FIELD\((\w+)\)", text)
+    words += ["9223372036854775807", "2147483647", "1e308", "-1", "null", "nan"]
+    return "".join(f'"{word}"\n' for word in sorted(set(words)))
+
+
+@pytest.mark.parametrize("reader", SOURCES)
+def test_a_reader_survives_fuzzing(reader, tmp_path):
+    program, corpus = build(f"fuzz_{reader}"), FOLDER / f"corpus-{reader}"
+    corpus.mkdir(exist_ok=True)
+    for number, seed in enumerate(globals()[f"{reader}_seeds"]()):
+        (corpus / f"seed{number}").write_bytes(seed)
+    (tmp_path / "words").write_text(dictionary(reader))
+    limits = [f"-max_total_time={SECONDS}", "-max_len=8192", "-timeout=60", "-rss_limit_mb=2048"]
+    words = [*limits, f"-dict={tmp_path / 'words'}", f"-artifact_prefix={FOLDER}/{reader}-"]
+    env = os.environ | {"TMPDIR": str(tmp_path), "UBSAN_OPTIONS": "print_stacktrace=1"}
+    done = execute(program, corpus, *words, env=env, timeout=SECONDS + 600, errors="replace")
+    assert done.returncode == 0, done.stderr[-6000:]
+    print(*done.stderr.splitlines()[-1:], *re.findall(r".*DONE.*", done.stderr))
+
+
+def test_the_loaders_threads_do_not_race():
+    done = execute(build("loader_threads"), "--gtest_filter=Loader*", timeout=1800)
+    assert done.returncode == 0 and "ThreadSanitizer" not in done.stderr, done.stderr[-6000:]
+    assert int(re.search(r"PASSED  \] (\d+)", done.stdout)[1]) >= 9

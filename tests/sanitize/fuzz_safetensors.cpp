@@ -1,0 +1,9 @@
+#include "fuzz.hpp"
+#include "layers/safetensors.hpp"
+
+void ddpbench::read_bytes(std::string_view bytes, const Scratch& folder) {
+  for (const auto& entry : read_safetensors_index(folder.write("weights.safetensors", bytes))) {
+    const StoredTensor& tensor = entry.second;
+    if (tensor.offset > bytes.size() || tensor.bytes > bytes.size() - tensor.offset) std::abort();
+  }
+}
