@@ -11,6 +11,7 @@
 #include "analysis/run_facts.hpp"
 #include "analysis/stalls.hpp"
 #include "results/caveats.hpp"
+#include "results/set_up_steps.hpp"
 #include "results/statistics.hpp"
 
 namespace ddpbench {
@@ -121,13 +122,12 @@ Findings communication(const Result& result) {
 /// Slow early steps, or set-up work, among the measured ones.
 Finding warmup(const Result& result, const Summary& summary) {
   constexpr double kSteadyShare = 0.05;
-  constexpr std::int64_t kStepsWithSetUp = 2;
   Finding finding{.cause = "warmup",
                   .ranks = all_ranks(result),
                   .remedy = "Warm up for longer: this rate is below that of a long job.",
                   .flags = "--warmup auto",
                   .pytorch = "Leave the first steps out of the timing."};
-  if (result.warmup && result.warmup->steps < kStepsWithSetUp && summary.steps > 1) {
+  if (result.warmup && result.warmup->steps < kSetUpSteps && summary.steps > 1) {
     const double median_ms = summary.step_ms.p50.value_or(0);
     const double longest_ms = summary.step_ms.max.value_or(median_ms);
     finding.cost_ms = (longest_ms - median_ms) / static_cast<double>(summary.steps);

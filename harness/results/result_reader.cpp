@@ -4,25 +4,18 @@
 
 #include <set>
 
-#include "results/json.hpp"
 #include "results/result_writer.hpp"
+#include "results/stored_file.hpp"
 #include "results/unfinished.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::size_t kLargestJson = 64 * kMiB;
 constexpr int kDeepestFolder = 4;
 constexpr int kMostEntries = 100000;
-
-template <class Stored>
-Stored read_json(const fs::path& file) {
-  return from_json_text<Stored>(read_text_file(file, kLargestJson), file.string());
-}
 
 bool is_file(const fs::path& path) {
   std::error_code ignored;
@@ -30,7 +23,7 @@ bool is_file(const fs::path& path) {
 }
 
 StoredResult read_result(const fs::path& file) {
-  StoredResult stored{.origin = file, .result = read_json<Result>(file)};
+  StoredResult stored{.origin = file, .result = read_stored<Result>(file)};
   const fs::path steps = file.parent_path() / kStepsFile;
   // A steps.csv beside a renamed copy may belong to another result.
   if (file.filename() != kResultFile || !is_file(steps)) return stored;
@@ -67,7 +60,7 @@ class FolderWalk {
   }
 
   void visit_sweep(const fs::path& folder, const std::set<std::string>& children, int depth) {
-    const auto index = read_json<SweepIndex>(folder / kSweepFile);
+    const auto index = read_stored<SweepIndex>(folder / kSweepFile);
     found_.skipped.insert(found_.skipped.end(), index.skipped.begin(), index.skipped.end());
     std::vector<std::string> missing;
     for (const std::string& run : index.runs) {

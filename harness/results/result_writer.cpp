@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "results/json.hpp"
+#include "results/stored_file.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/system.hpp"
@@ -48,7 +49,7 @@ void check_output_folder(const fs::path& folder) {
   if (!fs::exists(file, error)) return;
   bool abandoned = false;
   try {
-    abandoned = from_json_text<Result>(read_file(file, 64 * kMiB), "").status == Status::running;
+    abandoned = read_stored<Result>(file).status == Status::running;
   } catch (const InputError&) {
     refuse(folder, "already holds a result.json that cannot be read");
   }

@@ -8,7 +8,7 @@
 #include "report/diagnosis_sections.hpp"
 #include "results/json.hpp"
 #include "results/result_writer.hpp"
-#include "studies/measure.hpp"
+#include "studies/case_turn.hpp"
 #include "studies/studies.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -145,13 +145,7 @@ class Diagnoser {
           record({planned_, result, elapsed_s() - started_s});
         }};
     log::info(fmt::format("{:.0f} s: {} {}", started_s, trial.name, as_flags(planned_.changes)));
-    if (session_.rank() < config.world_size) {
-      measure_case(session_, request);
-      session_.job().progress("waiting for the other ranks to finish an experiment");
-    } else {
-      session_.job().idle();
-    }
-    session_.job().everyone().barrier();
+    take_turn(session_, request, Autotuning::shared);
   }
 
   /// Also called, on another thread, when the job is stopped during an experiment.

@@ -4,11 +4,10 @@
 #include <optional>
 #include <span>
 
+#include "results/set_up_steps.hpp"
+
 // When `warmup: auto` and `steps: auto` end. Rank 0 applies these rules and tells the others.
 namespace ddpbench {
-
-/// Autotuning and DDP's rebuild of its buckets make the first two steps unlike the rest.
-inline constexpr int kSetUpSteps = 2;
 
 /// Whether the latest steps take as long as those before them, within 2% or within their noise.
 bool steps_have_settled(std::span<const double> step_ms);

@@ -46,33 +46,34 @@ Session::Session(const Launch& launch, JobConfig config)
 Session::~Session() = default;
 
 std::vector<Config> Session::start(const std::vector<Settings>& cases) {
-  const int launched = job_.launch().size;
-  std::vector<Config> unplaced;
-  unplaced.reserve(cases.size());
-  for (const Settings& settings : cases) unplaced.push_back(make_config(settings, launched, false));
-  inputs_.adopt(index_once_per_host(job_, unplaced));
+  const auto configure = [&](bool on_gpu) {
+    std::vector<Config> configs;
+    configs.reserve(cases.size());
+    for (const Settings& settings : cases) {
+      configs.push_back(make_config(settings, job_.launch().size, on_gpu));
+    }
+    return configs;
+  };
+  // Bad input is refused before a device is opened, and no input depends on the device.
+  const std::vector<Config> on_cpu = configure(/*on_gpu=*/false);
+  inputs_.adopt(index_once_per_host(job_, on_cpu));
   const auto progress = [&] { job_.progress("reading the data set and the weights"); };
-  for (const Settings& settings : cases) {
+  for (const Config& config : on_cpu) {
     progress();
-    inputs_.prepare(make_config(settings, launched, /*on_gpu=*/false), progress);
+    inputs_.prepare(config, progress);
   }
-  check_ranks_agree(cases);
+  check_ranks_agree(cases, on_cpu);
   stopwatch_.lap("read_inputs");
 
   job_.progress("opening the device");
   take_seat();
   stopwatch_.lap("open_device");
   for (const auto& phase : stopwatch_.phases().seconds) startup_.seconds.push_back(phase);
-
-  std::vector<Config> configs;
-  configs.reserve(cases.size());
-  for (const Settings& settings : cases) {
-    configs.push_back(make_config(settings, launched, device_->gpu().has_value()));
-  }
-  return configs;
+  return device_->gpu() ? configure(/*on_gpu=*/true) : on_cpu;
 }
 
-void Session::check_ranks_agree(const std::vector<Settings>& cases) {
+void Session::check_ranks_agree(const std::vector<Settings>& cases,
+                                const std::vector<Config>& configs) {
   // A line per key, so that the message can name the one that differs. Paths may differ by host.
   std::map<std::string, std::string> facts = {{"the ddpbench version", ddpbench_version()}};
   facts["the LibTorch version"] = torch_libraries()["libtorch"].value_or("");
@@ -80,7 +81,9 @@ void Session::check_ranks_agree(const std::vector<Settings>& cases) {
     for (const auto& [key, value] : settings) {
       if (key != "data" && key != "weights" && key != "label") facts[key] += to_text(value) + " ";
     }
-    const auto images = inputs_.images(make_config(settings, job_.launch().size, false));
+  }
+  for (const Config& config : configs) {
+    const auto images = inputs_.images(config);
     facts["the number of images in data"] += std::to_string(images ? images->size() : 0) + " ";
     if (images) facts["which files data holds"] += std::to_string(images->digest_of_names()) + " ";
   }

@@ -51,7 +51,7 @@ class Session {
   void warn_once(const std::string& warning);
 
  private:
-  void check_ranks_agree(const std::vector<Settings>& cases);
+  void check_ranks_agree(const std::vector<Settings>& cases, const std::vector<Config>& configs);
   std::optional<Gpu> choose_gpu() const;
   void take_seat();
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <thread>
 
 #include "report/sweep_text.hpp"
 #include "results/json.hpp"
 #include "results/result_writer.hpp"
-#include "studies/measure.hpp"
+#include "results/stored_file.hpp"
+#include "studies/case_turn.hpp"
 #include "studies/studies.hpp"
 #include "studies/sweep_plan.hpp"
 #include "support/errors.hpp"
@@ -19,13 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMaxJsonBytes = 64 * kMiB;
 constexpr char kFinished = 'y';
-
-template <class Stored>
-Stored read_stored(const fs::path& file) {
-  return from_json_text<Stored>(read_text_file(file, kMaxJsonBytes), file.string());
-}
 
 /// The result of a run that need not be repeated. What a killed or failed attempt left is removed.
 std::optional<Result> keep_if_finished(const fs::path& folder) {
@@ -124,17 +118,7 @@ class Sweep {
                               .show = [&](const Result& result) { results_.push_back(result); }};
     log::info(fmt::format("run {}/{}: {}{}repeat {}", index + 1, plan_.runs.size(), name,
                           name.empty() ? "" : ", ", run.repeat));
-    if (session_.rank() < request.config.world_size) {
-      // A new thread starts with an empty cache of cuDNN's autotuning results.
-      std::thread([&] {
-        session_.job().guarded([&] { session_.device().make_current(); });
-        measure_case(session_, request);
-      }).join();
-      session_.job().progress("waiting for the other ranks to finish a case");
-    } else {
-      session_.job().idle();
-    }
-    session_.job().everyone().barrier();
+    take_turn(session_, request, Autotuning::afresh);
   }
 
   SweepPlan plan_;
