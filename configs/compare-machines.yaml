@@ -12,3 +12,6 @@ sweep:
   channels_last: [false, true]
   sync_bn: [false, true]
   data: [synthetic, generated]
+# The ceiling: what the machine can do with ddpbench's own kernels, which is not what PyTorch gets.
+extra_cases:
+  - {engine: tuned, precision: amp, channels_last: true, data: synthetic}

@@ -28,6 +28,10 @@ void check_one_batch_key(const StudyConfig& study) {
   }
 }
 
+void add_to_name(std::string& name, const std::string& key, const Setting& value) {
+  name += fmt::format("{}{}={}", name.empty() ? "" : ",", key, to_text(value));
+}
+
 class StudyParser {
  public:
   StudyConfig parse(const std::string& yaml) {
@@ -66,18 +70,52 @@ class StudyParser {
       for (const auto& entry : value) read_axis(entry.first, entry.second);
       return;
     }
-    const Option& option = find_option(key.Scalar());
-    if (!study_.given.emplace(option.key, read_value(option, value)).second) {
+    if (const std::string name = lower(key.Scalar());
+        name == "extra_cases" || name == "extra-cases") {
+      return read_extra_cases(value);
+    }
+    set_once(study_.given, find_option(key.Scalar()), value);
+  }
+
+  static void set_once(Settings& settings, const Option& option, const YAML::Node& value) {
+    if (!settings.emplace(option.key, read_value(option, value)).second) {
       throw InputError(option.key + " is set twice");
+    }
+  }
+
+  static const Option& case_option(const YAML::Node& key, const char* section) {
+    const Option& option = find_option(key.Scalar());
+    if (option.whole_job) {
+      throw InputError(
+          fmt::format("{} holds for the whole launch: set it outside `{}:`", option.key, section));
+    }
+    return option;
+  }
+
+  void read_extra_cases(const YAML::Node& list) {
+    constexpr const char* kForm = "extra_cases must be a list of maps, such as `- {engine: tuned}`";
+    if (!list.IsSequence()) throw InputError(kForm);
+    for (const YAML::Node& item : list) {
+      if (!item.IsMap() || item.size() == 0) throw InputError(kForm);
+      Settings& changes = study_.extra_cases.emplace_back();
+      for (const auto& entry : item) {
+        visit(entry.first);
+        set_once(changes, case_option(entry.first, "extra_cases"), entry.second);
+      }
+      check_one_batch_key({changes, {}});
+      check_case_count();
+    }
+  }
+
+  void check_case_count() const {
+    if (cases_ + study_.extra_cases.size() > kMaxSweepCases) {
+      throw InputError(fmt::format("the sweep has more than {} cases", kMaxSweepCases));
     }
   }
 
   void read_axis(const YAML::Node& key, const YAML::Node& list) {
     visit(key);
-    const Option& option = find_option(key.Scalar());
-    if (option.whole_job) {
-      throw InputError(option.key + " holds for the whole launch: set it outside `sweep:`");
-    }
+    const Option& option = case_option(key, "sweep");
     if (is_swept(study_, option.key)) throw InputError(option.key + " is swept twice");
     std::vector<Setting> values;
     const auto add = [&](const YAML::Node& node) {
@@ -95,9 +133,7 @@ class StudyParser {
     }
     if (values.empty()) throw InputError(option.key + " has an empty list of values");
     cases_ *= values.size();
-    if (cases_ > kMaxSweepCases) {
-      throw InputError(fmt::format("the sweep has more than {} cases", kMaxSweepCases));
-    }
+    check_case_count();
     study_.axes.push_back({option.key, std::move(values)});
   }
 
@@ -110,7 +146,9 @@ class StudyParser {
 
 StudyConfig read_study(const std::filesystem::path& file) {
   StudyConfig study = parse_study(read_text_file(file, kMaxConfigBytes), file.string());
-  if (study.given.empty() && study.axes.empty()) throw InputError(file.string() + ": has no keys");
+  if (study.given.empty() && study.axes.empty() && study.extra_cases.empty()) {
+    throw InputError(file.string() + ": has no keys");
+  }
   return study;
 }
 
@@ -134,6 +172,7 @@ void apply_flags(StudyConfig& study, const Settings& flags) {
   check_one_batch_key({flags, {}});
   const auto forget = [&](const std::string& key) {
     study.given.erase(key);
+    for (Settings& changes : study.extra_cases) changes.erase(key);
     std::erase_if(study.axes, [&](const SweepAxis& axis) { return axis.key == key; });
   };
   for (const auto& [key, value] : flags) {
@@ -153,11 +192,23 @@ std::vector<StudyCase> expand(const StudyConfig& study) {
     for (const StudyCase& start : cases) {
       for (const Setting& value : axis.values) {
         StudyCase& next = longer.emplace_back(start);
-        next.name += fmt::format("{}{}={}", next.name.empty() ? "" : ",", axis.key, to_text(value));
+        add_to_name(next.name, axis.key, value);
         next.settings[axis.key] = value;
       }
     }
     cases = std::move(longer);
+  }
+  return cases;
+}
+
+std::vector<StudyCase> expand_extra_cases(const StudyConfig& study) {
+  std::vector<StudyCase> cases;
+  for (const Settings& changes : study.extra_cases) {
+    if (changes.empty()) continue;  // Flags have replaced all of its keys.
+    StudyConfig one{study.given};
+    apply_flags(one, changes);
+    StudyCase& extra = cases.emplace_back(expand(one).front());
+    for (const auto& [key, value] : changes) add_to_name(extra.name, key, value);
   }
   return cases;
 }

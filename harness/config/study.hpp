@@ -20,6 +20,7 @@ struct SweepAxis {
 struct StudyConfig {
   Settings given;
   std::vector<SweepAxis> axes;
+  std::vector<Settings> extra_cases;  ///< Each as its changes to `given`. Only a sweep runs them.
 };
 
 struct StudyCase {
@@ -27,14 +28,18 @@ struct StudyCase {
   Settings settings;  ///< Every key.
 };
 
-/// Reads flat YAML with an optional `sweep:` map. Throws InputError with the file and line.
+/// Reads flat YAML with an optional `sweep:` map and `extra_cases:` list. Throws InputError with
+/// the file and line.
 StudyConfig read_study(const std::filesystem::path& file);
 StudyConfig parse_study(const std::string& yaml, const std::string& origin);
 
-/// Flags win: each replaces the file's value or sweep axis for its key.
+/// Flags win: each replaces the file's value or sweep axis for its key, in extra cases too.
 void apply_flags(StudyConfig& study, const Settings& flags);
 
 /// Every combination of the axes, the last varying fastest; one unnamed case if there are none.
 std::vector<StudyCase> expand(const StudyConfig& study);
+
+/// The extra cases, each named by its own keys.
+std::vector<StudyCase> expand_extra_cases(const StudyConfig& study);
 
 }  // namespace ddpbench

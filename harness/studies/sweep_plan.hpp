@@ -11,7 +11,7 @@ namespace ddpbench {
 struct PlannedRun {
   std::size_t case_index = 0;
   int repeat = 1;
-  std::string folder;  ///< Within the sweep's folder; its number gives the running order.
+  std::string folder;  ///< Within the sweep's folder; numbered in running order.
 };
 
 struct SweepPlan {

@@ -90,12 +90,34 @@ def test_a_killed_sweep_resumes_to_the_full_set(tmp_path):
     assert finished == {file: file.read_bytes() for file in out.glob("000[12]-*/*")}
 
 
+def test_a_finished_sweep_gains_an_extra_case_and_then_repeats(tmp_path):
+    settings = QUICK | {"device": "cpu", "repeats": 2, "sweep": {"batch_size": [2, 3]}}
+    config, out = write_config(tmp_path / "c.yaml", settings), tmp_path / "out"
+
+    def resume(*words):
+        done = ddpbench("sweep", config, "--out", out, "--resume", *words)
+        assert done.returncode == 0, done.stderr
+        return {file: file.read_bytes() for file in out.glob("*/result.json")}
+
+    before = resume()
+    config.write_text(config.read_text() + "\nextra_cases:\n  - {engine: tuned, batch_size: 5}\n")
+    with_extra = resume()
+    assert before.items() < with_extra.items() < resume("--repeats", 3).items()
+    assert [(r["case"], r["status"]) for r in read_sweep(out)] == [
+        ("batch_size=2", "complete"),
+        ("batch_size=3", "complete"),
+        ("batch_size=5,engine=tuned", "unsupported"),
+    ] * 3
+    assert (out / "0006-batch_size=3-r3").is_dir()
+    assert (out / "extra-0003-batch_size=5,engine=tuned-r3").is_dir()
+
+
 @pytest.mark.parametrize(
     ("name", "ranks", "cases"),
     [
         ("quick", 1, 2),
-        ("compare-machines", 1, 8),
-        ("compare-machines", 8, 16),
+        ("compare-machines", 1, 9),
+        ("compare-machines", 8, 17),
         ("scaling", 8, 4),
         ("syncbn", 8, 6),
     ],
@@ -105,6 +127,11 @@ def test_the_shipped_configs_list_their_cases(tmp_path, name, ranks, cases):
     done = ddpbench("sweep", config, "--dry-run", "--np", ranks, cwd=tmp_path)
     assert done.returncode == 0 and done.stdout.startswith(f"{cases} case(s)")
     assert os.listdir(tmp_path) == []
+
+
+def test_a_flag_that_undoes_an_extra_case_drops_it():
+    config = REPO / "configs" / "compare-machines.yaml"
+    assert ddpbench("sweep", config, "--dry-run", "--engine", "stock").stdout.startswith("8 case")
 
 
 def test_the_inventory_holds_nccl_settings_and_no_other_variable(tmp_path):

@@ -50,6 +50,20 @@ TEST(Config, ReadsFilesAsEditorsSaveThem) {
   }
 }
 
+TEST(Config, AnExtraCaseChangesTheKeysOutsideTheSweepAndFlagsWin) {
+  StudyConfig study = parse_study(
+      "global_batch: 8\nseed: 3\nsweep: {lr: [1, 2]}\n"
+      "Extra-Cases:\n- {engine: tuned, batch_size: 2}\n",
+      "c.yaml");
+  EXPECT_EQ(expand(study).size(), 2);
+  EXPECT_EQ(expand_extra_cases(study).at(0).name, "batch_size=2,engine=tuned");
+  EXPECT_EQ(expand_extra_cases(study).at(0).settings,
+            settings_of("seed: 3\nengine: tuned\nbatch_size: 2"));
+  apply_flags(study, {{"global_batch", std::int64_t{4}}});
+  EXPECT_EQ(expand_extra_cases(study).at(0).settings,
+            settings_of("seed: 3\nengine: tuned\nglobal_batch: 4"));
+}
+
 TEST(Config, ErrorsNameTheLineAndTheKey) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"steps: 3\nsyncbn: true", "c.yaml:2: unknown key 'syncbn'; did you mean 'sync_bn'?"},
@@ -57,6 +71,11 @@ TEST(Config, ErrorsNameTheLineAndTheKey) {
       {"batch_size: 99999999999999999999", "batch_size must be"},
       {"lr: nan", "lr must be a number"},
       {"steps:", "steps has no value"},
+      {"extra_cases: {engine: tuned}", "c.yaml:1: extra_cases must be a list of maps"},
+      {"extra_cases: [tuned]", "extra_cases must be a list of maps"},
+      {"extra_cases:\n- engin: tuned", "c.yaml:2: unknown key 'engin'"},
+      {"extra_cases:\n- repeats: 1", "set it outside `extra_cases:`"},
+      {"extra_cases:\n- {batch_size: 2, global_batch: 2}", "exclude each other"},
       {"steps: 1\nSteps: 2", "c.yaml:2: steps is set twice"},
       {"batch_size: [1, 2]", "belong under `sweep:`"},
       {"sweep:\n  device: [cpu]", "c.yaml:2: device holds for the whole launch"},
