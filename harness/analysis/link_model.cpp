@@ -52,10 +52,12 @@ LinkModel LinkModel::varied(double factor, bool ring_only) const {
 
 double LinkModel::hops(int ranks) const { return ring_only_ ? ranks - 1 : tree_depth(ranks); }
 
-double LinkModel::ideal_all_reduce_us(double bytes, int ranks) const {
-  const double ring = 2 * (ranks - 1) * latency_us_ + ring_share(ranks) * send_us(bytes);
-  const double tree = 2 * tree_depth(ranks) * latency_us_ + 2 * send_us(bytes);
-  return ring_only_ ? ring : std::min(ring, tree);
+double LinkModel::ring_us(double bytes, int ranks) const {
+  return 2 * (ranks - 1) * latency_us_ + ring_share(ranks) * send_us(bytes);
+}
+
+double LinkModel::tree_us(double bytes, int ranks) const {
+  return 2 * tree_depth(ranks) * latency_us_ + 2 * send_us(bytes);
 }
 
 double LinkModel::measured_us(double bytes) const {
@@ -71,12 +73,21 @@ double LinkModel::measured_us(double bytes) const {
                    (bytes - size(below)) / (size(*above) - size(below)));
 }
 
+double LinkModel::scale_at(double bytes) const {
+  if (measured_.empty()) return 1;
+  return measured_us(bytes) /
+         std::min(ring_us(bytes, measured_ranks_), tree_us(bytes, measured_ranks_));
+}
+
 double LinkModel::all_reduce_ms(std::int64_t bytes, int ranks) const {
   const auto size = static_cast<double>(bytes);
-  const double scale = measured_.empty() ? 1
-                                         : measured_us(size) / varied(1, false).ideal_all_reduce_us(
-                                                                   size, measured_ranks_);
-  return factor_ * scale * ideal_all_reduce_us(size, ranks) / 1000;
+  // A ring passes on one rank's share at a time, and a transport picks its protocol by what it is
+  // handed. So the measured all-reduce that tells is the one with shares of the same size.
+  // Fewer ranks stay with the message's own size, as larger ones are timed over fewer iterations.
+  const double alike = size * std::min(measured_ranks_, ranks) / ranks;
+  const double ring = scale_at(alike) * ring_us(size, ranks);
+  const double tree = scale_at(size) * tree_us(size, ranks);
+  return factor_ * (ring_only_ ? ring : std::min(ring, tree)) / 1000;
 }
 
 double LinkModel::all_gather_ms(std::int64_t bytes, int ranks) const {

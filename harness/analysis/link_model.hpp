@@ -34,8 +34,11 @@ class LinkModel {
  private:
   double send_us(double bytes) const { return bytes / gb_per_s_ / 1000; }
   double hops(int ranks) const;
-  double ideal_all_reduce_us(double bytes, int ranks) const;
+  double ring_us(double bytes, int ranks) const;
+  double tree_us(double bytes, int ranks) const;
   double measured_us(double bytes) const;
+  /// The measured time of an all-reduce of this size, over the ideal one.
+  double scale_at(double bytes) const;
 
   double latency_us_ = 0;
   double gb_per_s_ = 0;

@@ -153,8 +153,7 @@ def test_two_and_four_ranks_with_hidden_and_exposed_transfer(tmp_path):
                 real = over(link, ranks, "run", tmp_path / f"{name}-{ranks}", settings)
                 for alone in [forced] if name == "sync_bn" else [forced, plain]:
                     errors.append(check_error(name, alone, tmp_path / f"link-{ranks}", real))
-                if ranks == 4:
-                    extrapolated.append(check_error(name, forced, tmp_path / "link-2", real))
+                other = tmp_path / ("link-2" if ranks == 4 else "link-4")
+                extrapolated.append(check_error(name, forced, other, real))
     assert max(errors) < 0.15
-    if max(extrapolated) >= 0.15:
-        pytest.xfail(f"4 ranks from a link measured on 2 are off by {max(extrapolated):.0%}")
+    assert max(extrapolated) < 0.15

@@ -100,7 +100,7 @@ def test_a_finished_sweep_gains_an_extra_case_and_then_repeats(tmp_path):
         return {file: file.read_bytes() for file in out.glob("*/result.json")}
 
     before = resume()
-    config.write_text(config.read_text() + "\nextra_cases:\n  - {engine: tuned, batch_size: 5}\n")
+    write_config(config, settings | {"extra_cases": [{"engine": "tuned", "batch_size": 5}]})
     with_extra = resume()
     assert before.items() < with_extra.items() < resume("--repeats", 3).items()
     assert [(r["case"], r["status"]) for r in read_sweep(out)] == [

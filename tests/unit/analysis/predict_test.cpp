@@ -55,6 +55,15 @@ TEST(LinkModel, GivesAMeasuredTableBackAndRefusesOneThatShowsTooLittle) {
   EXPECT_THROW(LinkModel{sweep}, InputError);
 }
 
+TEST(LinkModel, AHandshakeForLargePiecesEndsWhenMoreRanksMakeThemSmall) {
+  // 1 GB/s and 10 us a hop, and for pieces above 50 kB a round trip before each.
+  const LinkModel link(CollectiveSweep{
+      .operation = "all_reduce",
+      .ranks = 2,
+      .rows = {{8, 20}, {100'000, 120}, {200'000, 260}, {1000 * kMegabyte, 1'000'060}}});
+  EXPECT_NEAR(link.all_reduce_ms(200'000, 4), 6 * (0.01 + 0.05), 1e-4);
+}
+
 TEST(Predict, BackwardHidesAllButTheLastBucketUntilTheyQueue) {
   const PredictedStep fast = at(2, two_buckets(), LinkModel(0, 1));
   EXPECT_NEAR(fast.allreduce_total_ms, 20, 1e-9);
