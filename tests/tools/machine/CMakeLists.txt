@@ -6,3 +6,5 @@ set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
 
 # Linked in, it is also what dlopen finds under the real library's name.
 target_link_libraries(machine_tests PRIVATE fake_nvml)
+# Recorded telemetry is followed all the way into the findings.
+target_link_libraries(machine_tests PRIVATE ddpbench_analysis)

@@ -13,6 +13,7 @@
 namespace {
 
 using ddpbench::FakeNvml;
+using ddpbench::RecordedGpu;
 
 struct Gpu {
   const char* bus_id;
@@ -32,12 +33,23 @@ constexpr int kDriverNotLoaded = 9;
 
 std::atomic<FakeNvml> current_mode = FakeNvml::working;
 std::atomic<int> energy_reads = 0;
+std::atomic<const RecordedGpu*> replayed = nullptr;
 
 template <class Value, class Given>
 int answer(Value* out, Given value) {
   if (current_mode == FakeNvml::tight_lipped) return kNotSupported;
   *out = value;
   return 0;
+}
+
+/// From the recording, if one is being replayed.
+template <class Value, class Given>
+int answer(Value* out, std::optional<Value> RecordedGpu::*field, Given invented) {
+  const RecordedGpu* reading = replayed;
+  if (reading == nullptr) return answer(out, invented);
+  if (field == nullptr) return kNotSupported;
+  const std::optional<Value>& value = reading->*field;
+  return value ? answer(out, *value) : kNotSupported;
 }
 
 int answer_text(char* out, unsigned size, const char* text) {
@@ -52,6 +64,8 @@ void ddpbench::set_fake_nvml(FakeNvml mode) {
   current_mode = mode;
   current_mode.notify_all();
 }
+
+void ddpbench::replay_on_fake_nvml(const RecordedGpu* reading) { replayed = reading; }
 
 int ddpbench::fake_nvml_energy_reads() { return energy_reads; }
 
@@ -78,7 +92,9 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, const Gpu** out) {
   return kNotFound;
 }
 int nvmlDeviceGetName(const Gpu* /*gpu*/, char* out, unsigned size) {
-  return answer_text(out, size, "Mock GPU");
+  const RecordedGpu* reading = replayed;
+  const char* name = reading != nullptr ? reading->name : "Mock GPU";
+  return name != nullptr ? answer_text(out, size, name) : kNotSupported;
 }
 // nvmlPciInfo_t is 17 words long. Domain, bus and device follow 16 bytes of text.
 int nvmlDeviceGetPciInfo_v3(const Gpu* gpu, std::array<unsigned, 17>* out) {
@@ -92,25 +108,31 @@ int nvmlDeviceGetMemoryInfo(const Gpu* /*gpu*/, std::array<std::uint64_t, 3>* ou
   return answer(out, std::array<std::uint64_t, 3>{40ULL << 30U, 39ULL << 30U, 1ULL << 30U});
 }
 int nvmlDeviceGetEnforcedPowerLimit(const Gpu* gpu, unsigned* out) {
-  return answer(out, gpu->healthy ? 400'000 : 250'000);
+  return answer(out, &RecordedGpu::power_limit_mw, gpu->healthy ? 400'000 : 250'000);
 }
 int nvmlDeviceGetPowerManagementDefaultLimit(const Gpu* /*gpu*/, unsigned* out) {
-  return answer(out, 400'000);
+  return answer(out, &RecordedGpu::default_power_limit_mw, 400'000);
 }
 int nvmlDeviceGetMaxClockInfo(const Gpu* /*gpu*/, int clock, unsigned* out) {
-  return answer(out, std::array{1, 1410, 1215, 2}.at(clock));
+  return answer(out, clock == 1 ? &RecordedGpu::max_sm_clock_mhz : nullptr,
+                std::array{1, 1410, 1215, 2}.at(clock));
 }
 int nvmlDeviceGetClockInfo(const Gpu* /*gpu*/, int clock, unsigned* out) {
-  return answer(out, std::array{1, 1380, 1200, 2}.at(clock));
+  return answer(out, clock == 1 ? &RecordedGpu::sm_clock_mhz : &RecordedGpu::memory_clock_mhz,
+                std::array{1, 1380, 1200, 2}.at(clock));
 }
 int nvmlDeviceGetCurrPcieLinkGeneration(const Gpu* /*gpu*/, unsigned* out) {
-  return answer(out, 3);
+  return answer(out, &RecordedGpu::pcie_generation, 3);
 }
-int nvmlDeviceGetMaxPcieLinkGeneration(const Gpu* /*gpu*/, unsigned* out) { return answer(out, 4); }
+int nvmlDeviceGetMaxPcieLinkGeneration(const Gpu* /*gpu*/, unsigned* out) {
+  return answer(out, &RecordedGpu::max_pcie_generation, 4);
+}
 int nvmlDeviceGetCurrPcieLinkWidth(const Gpu* gpu, unsigned* out) {
-  return answer(out, gpu->healthy ? 16 : 8);
+  return answer(out, &RecordedGpu::pcie_width, gpu->healthy ? 16 : 8);
 }
-int nvmlDeviceGetMaxPcieLinkWidth(const Gpu* /*gpu*/, unsigned* out) { return answer(out, 16); }
+int nvmlDeviceGetMaxPcieLinkWidth(const Gpu* /*gpu*/, unsigned* out) {
+  return answer(out, &RecordedGpu::max_pcie_width, 16);
+}
 int nvmlDeviceGetNvLinkState(const Gpu* gpu, unsigned link, int* out) {
   return link < 12 ? answer(out, gpu->healthy ? 1 : 0) : kInvalidArgument;
 }
@@ -119,13 +141,13 @@ int nvmlDeviceGetP2PStatus(const Gpu* from, const Gpu* to, int capability, int* 
   return answer(out, from->healthy && to->healthy ? 0 : 3);
 }
 int nvmlDeviceGetPowerUsage(const Gpu* gpu, unsigned* out) {
-  return answer(out, gpu->healthy ? 380'500 : 249'500);
+  return answer(out, &RecordedGpu::power_mw, gpu->healthy ? 380'500 : 249'500);
 }
 int nvmlDeviceGetTemperature(const Gpu* /*gpu*/, int sensor, unsigned* out) {
-  return sensor == 0 ? answer(out, 71) : kInvalidArgument;
+  return sensor == 0 ? answer(out, &RecordedGpu::temperature_c, 71) : kInvalidArgument;
 }
 int nvmlDeviceGetCurrentClocksThrottleReasons(const Gpu* gpu, std::uint64_t* out) {
-  return answer(out, gpu->healthy ? 0 : 0x4);
+  return answer(out, &RecordedGpu::throttle_reasons, gpu->healthy ? 0 : 0x4);
 }
 int nvmlDeviceGetTotalEnergyConsumption(const Gpu* /*gpu*/, std::uint64_t* out) {
   ++energy_reads;
