@@ -19,7 +19,7 @@ os.environ["DDPBENCH_TEST_DEVICE"] = "cuda"
 sys.path[:0] = [str(TESTS), str(TESTS / "peers")]
 
 import program  # noqa: E402 (it reads the variable above)
-from diagnose_checks import diagnose  # noqa: E402
+from diagnose_checks import DIAGNOSE_CHECKS  # noqa: E402
 from tuned_checks import kernels, sanitizer, tuned_speed  # noqa: E402
 
 MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
@@ -147,7 +147,7 @@ def overhead(folder, photos):
         print(program.ddpbench("report", folder / name / "0").stdout)
 
 
-CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, diagnose]
+CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, *DIAGNOSE_CHECKS]
 CHECKS += [kernels, sanitizer, tuned_training, tuned_speed]
 
 
