@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "analysis/conditions.hpp"
+#include "analysis/run_facts.hpp"
 #include "results/caveats.hpp"
 #include "results/statistics.hpp"
 #include "support/text.hpp"
@@ -155,9 +156,13 @@ std::vector<Case> group_repeats(const std::vector<const Result*>& results) {
 
 Keys varied_keys(const std::vector<Case>& cases) {
   Keys keys;
+  std::set<Setting> optimizers;
   for (const Case& group : cases) {
     keys.merge(differing_keys(cases.front().configuration, group.configuration));
+    if (!is_tuned(group.first())) optimizers.insert(setting_of(group.configuration, "optimizer"));
   }
+  // The tuned engine brings its own optimizer, which is then no choice of the user's.
+  if (optimizers.size() < 2) keys.erase("optimizer");
   return keys;
 }
 
@@ -173,8 +178,10 @@ void name_cases(std::vector<Side>& sides) {
     const std::vector<std::string> suffixes = hardware_suffixes(side);
     for (std::size_t i = 0; i < side.cases.size(); ++i) {
       Case& group = side.cases[i];
-      group.name = describe_settings(
-          only(paths ? group.configuration : without_paths(group.configuration), keys));
+      Settings shown = only(paths ? group.configuration : without_paths(group.configuration), keys);
+      // A tuned case in a study leaves the names of the others as they are.
+      if (shown.size() > 1 && !is_tuned(group.first())) shown.erase("engine");
+      group.name = describe_settings(shown);
       if (group.name.empty()) group.name = "run";
       if (labels.size() > 1) group.name += " on " + group.first().label;
       if (labels.size() == 1) group.name += suffixes[i];

@@ -98,6 +98,27 @@ void add_nccl_settings(Differences& found, const Result& baseline, const Result&
   }
 }
 
+std::string tuned_parts_of(const Result& result) {
+  if (result.source == Source::imported) return kNotStated;
+  return result.tuned_parts ? join(*result.tuned_parts, ", ") : "none";
+}
+
+/// The same setting reaches the hardware decoder on one GPU and not on another.
+std::string main_decoding(const DecodedBy& images) {
+  if (images.hardware >= std::max(images.cuda, images.cpu)) return "the GPU's hardware unit";
+  return images.cuda >= images.cpu ? "CUDA kernels" : "the CPU";
+}
+
+void add_tuning(Differences& found, const Case& baseline, const Case& other) {
+  if (baseline.first().tuned_parts || other.first().tuned_parts) {
+    found.push_back(
+        {"set of tuned parts", tuned_parts_of(baseline.first()), tuned_parts_of(other.first())});
+  }
+  const auto a = decoded_images(baseline.runs);
+  const auto b = decoded_images(other.runs);
+  if (a && b) found.push_back({"decoding of most images", main_decoding(*a), main_decoding(*b)});
+}
+
 /// A caveat that changes what a rate means, and that no setting gives away.
 struct TellingCaveat {
   std::string_view name;
@@ -155,6 +176,7 @@ std::vector<Difference> condition_differences(const Case& baseline, const Case& 
         {"number of usable cores per rank", fmt::format("{:.3g}", *a), fmt::format("{:.3g}", *b)});
   }
   add_nccl_settings(found, baseline.first(), other.first());
+  add_tuning(found, baseline, other);
   add_caveats(found, baseline, other);
   std::erase_if(found, [](const Difference& each) { return each.baseline == each.other; });
   return found;

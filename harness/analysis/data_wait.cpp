@@ -42,6 +42,20 @@ double supply_ms(const Result& result, const RankResult& rank) {
   return images_per_step(result) * image_ms(*rank.loader) / rank.loader->workers;
 }
 
+/// The workers' times leave out what the GPU does, so their shares then tell nothing.
+bool waits_for_gpu_decoder(const Result& result, const RankResult& rank) {
+  return setting_of(result, "decoder") == "gpu" &&
+         supply_ms(result, rank) < kAlikeShare * step_ms_of(result);
+}
+
+/// The next decoder that needs less of the cores; or no change.
+Settings cheaper_decoder(const Result& result) {
+  const std::string decoder = setting_of(result, "decoder");
+  if (decoder == "reference") return {{"decoder", std::string("fast")}};
+  if (decoder == "fast" && on_gpu(result)) return {{"decoder", std::string("gpu")}};
+  return {};
+}
+
 const RankResult& longest_waiter(const Result& result) {
   return *std::max_element(
       result.ranks.begin(), result.ranks.end(),
@@ -95,11 +109,19 @@ std::string loader_remedy(const Result& result, const RankLoader& own, const Ran
                           double cost_ms) {
   const double cores =
       images_per_step(result) * own.cpu_ms.value_or(image_ms(own)) / clear_step_ms(result, cost_ms);
-  if (cpus == nullptr || cores <= cpus->usable_cores) return "Give the loader more workers.";
-  return fmt::format(
-      "Give the loader more workers and cores, or store smaller images: keeping up takes about "
-      "{:.1f} cores for this rank, which has {:.3g}.",
-      cores, cpus->usable_cores);
+  const char* cheaper = cheaper_decoder(result).empty() ? "store smaller images"
+                                                        : "use a cheaper decoder or smaller images";
+  if (cpus != nullptr && cores > cpus->usable_cores) {
+    return fmt::format(
+        "Give the loader more workers and cores, or {}: keeping up takes about {:.1f} cores for "
+        "this rank, which has {:.3g}.",
+        cheaper, cores, cpus->usable_cores);
+  }
+  if (cpus == nullptr || !more_workers(result, cost_ms).empty()) {
+    return "Give the loader more workers.";
+  }
+  return fmt::format("More workers would find no free core: give the rank more cores, or {}.",
+                     cheaper);
 }
 
 }  // namespace
@@ -120,6 +142,7 @@ Settings more_workers(const Result& result, double cost_ms) {
   const RankResult& rank = longest_waiter(result);
   const RankCpus* cpus = cpus_of(result, rank);
   if (!rank.loader || cpus == nullptr || image_ms(*rank.loader) <= 0) return {};
+  if (waits_for_gpu_decoder(result, rank)) return {};
   const RankLoader& own = *rank.loader;
   const double busy_ms = std::max(0.01, own.cpu_ms.value_or(image_ms(own)));
   // A worker that waits for a read leaves its core to another.
@@ -155,9 +178,18 @@ Finding explain_data_wait(const Result& result, double cost_ms) {
   if (!worst.loader) return finding;
   const RankLoader& own = *worst.loader;
   const RankCpus* cpus = cpus_of(result, worst);
+  if (waits_for_gpu_decoder(result, worst)) {
+    finding.evidence += fmt::format(
+        " Its workers need only {:.1f} ms for a step's images, and the GPU does the rest.",
+        supply_ms(result, worst));
+    finding.remedy = "Decode on the CPU if it has cores to spare, or store smaller images.";
+    recommend(finding, {{"decoder", std::string("fast")}});
+    return finding;
+  }
   finding.evidence += describe_loader(result, worst, own);
   finding.remedy = loader_remedy(result, own, cpus, cost_ms);
-  recommend(finding, more_workers(result, cost_ms));
+  const Settings workers = more_workers(result, cost_ms);
+  recommend(finding, workers.empty() && !reads_dominate(own) ? cheaper_decoder(result) : workers);
   if (const Figure others_kib = much_smaller_files_kib(result, own)) {
     finding.evidence += fmt::format(" Its files average {:.0f} KiB, and another rank's {:.0f} KiB.",
                                     own.file_kib.value_or(0), *others_kib);

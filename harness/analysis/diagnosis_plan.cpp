@@ -16,7 +16,8 @@ constexpr double kShortestWindowS = 2;
 constexpr double kLongestWindowS = 10;
 constexpr double kWindowsPerBudget = 30;
 constexpr double kClosingS = 1.5;
-/// cuDNN's autotuning cannot be interrupted. For ResNet-50 on an H100 it takes up to this long.
+/// Neither cuDNN's autotuning nor the tuned engine's set-up can be interrupted. For ResNet-50 on an
+/// H100 each is allowed this long.
 constexpr double kAutotuningS = 20;
 /// Warm-up until the loader's queue has turned over, and the fewest steps that are measured.
 constexpr double kWarmupSteps = 12;
@@ -48,6 +49,15 @@ std::size_t place_of(const std::vector<Finding>& findings, const std::string& ca
       findings.begin());
 }
 
+/// Of the decoders that have run, the best run has the best already.
+bool is_known_decoder(const Outcomes& outcomes, const Candidate& candidate) {
+  const auto decoder = candidate.changes.find("decoder");
+  return decoder != candidate.changes.end() &&
+         std::any_of(outcomes.begin(), outcomes.end(), [&](const Outcome& outcome) {
+           return setting_of(outcome.result, "decoder") == to_text(decoder->second);
+         });
+}
+
 /// The part of an experiment that came before its warm-up steps.
 double set_up_s(const Outcome& outcome) {
   double seconds = 0;
@@ -61,7 +71,7 @@ double set_up_s(const Outcome& outcome) {
 Settings shape_of(Settings changes) {
   std::erase_if(changes, [](const auto& entry) {
     return entry.first != "precision" && entry.first != "channels_last" &&
-           entry.first != "batch_size";
+           entry.first != "batch_size" && entry.first != "engine";
   });
   return changes;
 }
@@ -106,6 +116,11 @@ void DiagnosisPlan::plan_from_baseline() {
     }
   }
   telling_.push_back({kBaselineAgain});
+  if (const Candidate ceiling = ceiling_for(baseline); ceiling.pointless) {
+    skipped_.push_back({kCeiling, *ceiling.pointless});
+  } else {
+    telling_.push_back({kCeiling, ceiling.changes});
+  }
 }
 
 /// The best configuration so far with every other gain, and with what its own findings ask for:
@@ -129,6 +144,7 @@ std::optional<Trial> DiagnosisPlan::combination() {
       // Nothing in one result tells which bucket size is better.
       if (candidate.pointless || candidate.changes.contains("bucket_mib")) continue;
       if (place_of(findings, candidate.cause) == findings.size()) continue;
+      if (is_known_decoder(outcomes_, candidate)) continue;
       for (const auto& [key, value] : candidate.changes) changes[key] = value;
     }
   }
@@ -157,18 +173,22 @@ double DiagnosisPlan::expected_s(const Trial& trial) const {
   }
   double longest_s = 0;
   double shortest_s = set_up_s(outcomes_[0]);
-  bool tuned = false;
+  bool known = false;
   for (const Outcome& outcome : outcomes_) {
     if (!outcome.measured()) continue;
     longest_s = std::max(longest_s, set_up_s(outcome));
     shortest_s = std::min(shortest_s, set_up_s(outcome));
-    tuned = tuned || shape_of(outcome.trial.changes) == shape_of(trial.changes);
+    known = known || shape_of(outcome.trial.changes) == shape_of(trial.changes);
   }
-  const bool autotunes = on_gpu(baseline) && setting_of(baseline, "cudnn_benchmark") == "true";
+  const bool autotunes = trial.changes.contains("engine") ||
+                         (on_gpu(baseline) && setting_of(baseline, "cudnn_benchmark") == "true");
   const double step_s = growth * step_ms_of(baseline) / 1000;
-  // A known shape needs only the model built, which the user's autotuning says nothing about.
-  const double start_s = tuned ? std::min(shortest_s, kShortestWindowS + 3 * step_s)
-                               : std::max(1.5 * longest_s, autotunes ? kAutotuningS : 0);
+  // A known shape needs only the model built, which the user's autotuning says nothing about. The
+  // tuned engine captures its graph anew each time.
+  const double rebuild_s =
+      is_tuned(baseline) ? shortest_s : std::min(shortest_s, kShortestWindowS + 3 * step_s);
+  const double start_s =
+      known ? rebuild_s : std::max(1.5 * longest_s, autotunes ? kAutotuningS : 0);
   return start_s + std::max(kShortestWindowS, kWarmupSteps * step_s) +
          std::max(window_s(), kMeasuredSteps * step_s);
 }
@@ -179,6 +199,7 @@ std::optional<Trial> DiagnosisPlan::next(double elapsed_s) {
   while (auto trial = propose()) {
     const double left_s = std::max(0.0, deadline_s() - elapsed_s);
     if (expected_s(*trial) <= left_s) return trial;
+    ++unaffordable_;
     skipped_.push_back(
         {trial->name, fmt::format("it may take {:.1f} s, and {:.1f} s of the budget were left",
                                   expected_s(*trial), left_s)});
@@ -197,6 +218,11 @@ Result DiagnosisPlan::result(double elapsed_s) const {
         "The budget was exceeded by {:.1f} s: start-up, autotuning and an experiment's first steps "
         "cannot be cut short.",
         elapsed_s - budget_s_));
+  }
+  if (unaffordable_ > 0) {
+    diagnosis.notes.push_back(fmt::format(
+        "The budget had no room for {} of the experiments: a larger --budget may find more.",
+        unaffordable_));
   }
   result.case_name.reset();
   if (outcomes_[0].measured()) result.findings = weigh_findings(outcomes_, diagnosis);

@@ -39,6 +39,7 @@ class DiagnosisPlan {
   std::deque<Trial> speculative_;
   std::vector<Settings> proposed_;
   int combinations_ = 0;
+  int unaffordable_ = 0;
   std::vector<SkippedExperiment> skipped_;
 };
 

@@ -22,6 +22,7 @@ std::vector<Series> series_over(const Side& side, const std::string& key) {
     if (!group.comparable() || run.source == Source::imported) continue;
     Settings rest = group.configuration;
     rest.erase(key);
+    if (key == "engine") rest.erase("optimizer");  // The tuned engine brings its own.
     Hardware hardware = hardware_of(run);
     // More ranks may bring in hosts of another kind.
     if (key == "world_size") hardware.cpu_models.resize(1);

@@ -100,8 +100,7 @@ std::string explain_disagreement(const WaterfallStage& stage) {
   static const std::map<std::string, std::pair<const char*, const char*>> more_and_less = {
       {"compute",
        {"The device may have slowed down since the first run.",
-        "The ledger books as work whatever slows the kernels or their launch: the loader's "
-        "threads, "
+        "The ledger books as work whatever slows the kernels or their launch: the loader, "
         "transfers, SyncBatchNorm's own steps and other ranks."}},
       {"other_ranks",
        {"The ranks slow each other down, or one is paused; the ledger compares only their work.",
@@ -110,10 +109,11 @@ std::string explain_disagreement(const WaterfallStage& stage) {
        {"Ranks in lockstep also wait for whichever is late, which the ledger books as peer_wait.",
         "A late or paused rank, or the loader's threads, may lengthen the collectives."}},
       {"sync_bn",
-       {"SyncBatchNorm also adds kernels, host synchronisations and waits for other ranks.",
+       {"SyncBatchNorm also adds kernels, waits for other ranks and, in the stock engine, host "
+        "synchronisations.",
         "Part of that time is spent waiting for something else once it is gone."}},
       {"data",
-       {"The loader also takes cores and memory bandwidth from the step itself.",
+       {"The loader also takes cores, memory bandwidth and any decoding on the GPU from the step.",
         "Part of that time is spent waiting for something else once it is gone."}}};
   const auto& [more, less] = more_and_less.at(stage.name);
   return fmt::format("The experiments give {:.1f} ms for {}, and the ledger {:.1f} ms. {}",

@@ -17,6 +17,7 @@ inline constexpr const char* kWithoutData = "synthetic";
 inline constexpr const char* kWithoutSyncBn = "no_sync_bn";
 inline constexpr const char* kWithoutAllReduce = "no_allreduce";
 inline constexpr const char* kOneRank = "one_rank";
+inline constexpr const char* kCeiling = "ceiling";
 
 inline constexpr const char* kExperimentsFolder = "experiments";
 inline constexpr const char* kBestConfigFile = "best.yaml";

@@ -162,8 +162,8 @@ Finding compute(const Result& result) {
       .remedy = "None is needed."};
   if (has_caveat(result, "host_bound") || setting_of(result, "sync_bn") == "true") {
     finding.evidence +=
-        " That time includes the GPU's waits for the host and any SyncBatchNorm kernels, whose "
-        "cost one run cannot show.";
+        " That time includes any waits for the host and SyncBatchNorm kernels. One run cannot show "
+        "their cost.";
     finding.remedy = "`ddpbench diagnose` measures that cost.";
   }
   return finding;

@@ -136,9 +136,9 @@ Finding host_bound(const Result& result, const std::vector<int>& ranks) {
           "Rank {}'s GPU ran its kernels as soon as the host launched them in {}: {:.1f} ms of "
           "each {:.1f} ms step. One run cannot show how much of that the GPU stood idle.",
           worst.rank, join(worst.host_bound, ", "), host_bound_ms(worst), step_ms_of(result)),
-      .remedy =
-          "Use a larger batch, which changes the training, or launch less with CUDA graphs. A "
-          "faster GPU would not help."};
+      .remedy = fmt::format(
+          "Use a larger batch, which changes the training{}. A faster GPU would not help.",
+          is_tuned(result) ? "" : ", or launch less with CUDA graphs")};
   recommend(finding, larger_batch(result, 4));
   return finding;
 }

@@ -249,6 +249,7 @@ Result predict(const Result& run, const std::vector<StepRow>& steps, const Predi
                 .label = run.label,
                 .config = run.config,
                 .precision_effective = run.precision_effective,
+                .tuned_parts = run.tuned_parts,
                 .machine = run.machine,
                 .software = run.software};
   add_caveat(result, "predicted");

@@ -9,6 +9,7 @@
 #include "analysis/data_wait.hpp"
 #include "analysis/run_facts.hpp"
 #include "analysis/stalls.hpp"
+#include "results/caveats.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -26,14 +27,30 @@ std::optional<std::string> unless(bool worthwhile, const char* reason) {
   return worthwhile ? std::nullopt : std::optional<std::string>(reason);
 }
 
-void add_workers(Candidates& candidates, const Result& result) {
+void add_loader_settings(Candidates& candidates, const Result& result) {
   if (!result.loader) return;
   const double wait_ms = data_wait_cost_ms(result);
+  const std::string cause = explain_data_wait(result, wait_ms).cause;
+  const auto keeps_up =
+      unless(wait_ms >= kWorthTryingShare * step_ms_of(result), "the loader keeps up");
   const Settings changes = more_workers(result, wait_ms);
-  candidates.push_back({"workers", explain_data_wait(result, wait_ms).cause, changes,
-                        wait_ms < kWorthTryingShare * step_ms_of(result)
-                            ? "the loader keeps up"
-                            : unless(!changes.empty(), "more workers would find no free core")});
+  candidates.push_back(
+      {"workers", cause, changes,
+       keeps_up ? keeps_up
+                : unless(!changes.empty(), "more workers would find no free core, or no work")});
+
+  const std::string decoder = setting_of(result, "decoder");
+  const auto try_decoder = [&](const std::string& name, std::optional<std::string> pointless) {
+    candidates.push_back({name + "_decoder", cause, {{"decoder", name}}, std::move(pointless)});
+  };
+  const auto no_help =
+      keeps_up ? keeps_up : unless(cause != "storage", "most of the loader's time goes to reading");
+  if (decoder == "reference") try_decoder("fast", no_help);
+  // Decoding takes the GPU from training, which no wait shows.
+  if (decoder == "gpu") try_decoder("fast", keeps_up ? std::nullopt : no_help);
+  if (decoder == "reference" || decoder == "fast") {
+    try_decoder("gpu", on_gpu(result) ? no_help : "it needs a GPU");
+  }
 }
 
 void add_device_settings(Candidates& candidates, const Result& result) {
@@ -82,10 +99,28 @@ void add_communication(Candidates& candidates, const Result& result) {
 
 std::vector<Candidate> candidates_for(const Result& result) {
   Candidates candidates;
-  add_workers(candidates, result);
+  add_loader_settings(candidates, result);
   add_communication(candidates, result);
   add_device_settings(candidates, result);
   return candidates;
+}
+
+Candidate ceiling_for(const Result& result) {
+  Candidate ceiling;
+  if (!is_tuned(result)) ceiling.changes["engine"] = std::string("tuned");
+  if (could_mix_precision(result)) ceiling.changes["precision"] = std::string("fp16");
+  if (setting_of(result, "channels_last") == "false") ceiling.changes["channels_last"] = true;
+  if (!on_gpu(result)) {
+    ceiling.pointless = "the tuned engine needs a GPU";
+  } else if (setting_of(result, "workload") == "timed") {
+    ceiling.pointless = "the timed workload takes as long on any engine";
+  } else if (has_caveat(result, "shared_gpu")) {
+    ceiling.pointless = "the ranks share a GPU";
+  } else if (ceiling.changes.empty()) {
+    ceiling.pointless = "the configuration is tuned, so its rate on synthetic data is the ceiling";
+  }
+  if (result.loader) ceiling.changes["data"] = std::string("synthetic");
+  return ceiling;
 }
 
 Settings larger_batch(const Result& result, int factor) {
@@ -126,16 +161,24 @@ std::string as_pytorch(const Settings& changes) {
       {"bucket_mib", "DistributedDataParallel(bucket_cap_mb={0})"},
       {"grad_compression", "model.register_comm_hook(None, default_hooks.{0}_compress_hook)"},
       {"sync_bn", "no SyncBatchNorm.convert_sync_batchnorm (timm: no --sync-bn)"}};
+  static const std::map<std::string, const char*> decoders = {
+      {"fast", "DALI's fn.decoders.image_random_crop on the CPU"},
+      {"gpu", "DALI's mixed decoder, or torchvision.io.decode_jpeg(device=\"cuda\")"}};
   std::vector<std::string> settings;
   for (const auto& [key, value] : changes) {
-    settings.push_back(fmt::format(fmt::runtime(patterns.at(key)), to_text(value)));
+    const std::string text = to_text(value);
+    settings.push_back(key == "decoder"
+                           ? fmt::format("{} (other code than ddpbench's, so the gain will differ)",
+                                         decoders.at(text))
+                           : fmt::format(fmt::runtime(patterns.at(key)), text));
   }
   return join(settings, "; ");
 }
 
 bool changes_arithmetic(const Settings& changes) {
   return changes.contains("precision") || changes.contains("batch_size") ||
-         changes.contains("grad_compression") || changes.contains("sync_bn");
+         changes.contains("grad_compression") || changes.contains("sync_bn") ||
+         changes.contains("decoder");
 }
 
 void recommend(Finding& finding, const Settings& changes) {

@@ -42,6 +42,21 @@ bool on_gpu(const Result& result) {
   return !result.ranks.empty() && result.ranks.front().gpu && !has_caveat(result, "cpu");
 }
 
+bool is_tuned(const Result& result) { return setting_of(result, "engine") == "tuned"; }
+
+std::optional<DecodedBy> decoded_images(const std::vector<const Result*>& runs) {
+  std::optional<DecodedBy> sum;
+  for (const Result* run : runs) {
+    for (const RankResult& rank : run->ranks) {
+      if (!rank.loader || !rank.loader->decoded_by) continue;
+      const DecodedBy& own = *rank.loader->decoded_by;
+      const DecodedBy before = sum.value_or(DecodedBy{});
+      sum = {before.hardware + own.hardware, before.cuda + own.cuda, before.cpu + own.cpu};
+    }
+  }
+  return sum;
+}
+
 bool could_mix_precision(const Result& result) {
   constexpr double kFirstWithTensorCores = 7;
   if (!on_gpu(result)) return false;

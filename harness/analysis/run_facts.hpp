@@ -25,6 +25,9 @@ double longest_paused_ms(const Result& result);
 /// A config key's value as a user would type it; empty where the result lacks the key.
 std::string setting_of(const Result& result, const std::string& key);
 bool on_gpu(const Result& result);
+bool is_tuned(const Result& result);
+/// The sum over all ranks of these runs; null where none decoded on a GPU.
+std::optional<DecodedBy> decoded_images(const std::vector<const Result*>& runs);
 /// Whether the run used 32 bits or more on GPUs that have tensor cores.
 bool could_mix_precision(const Result& result);
 /// Ranks whose GPU waited for the host in phases that make up half of the step or more.

@@ -13,6 +13,10 @@
 namespace ddpbench {
 namespace {
 
+void drop_what_one_run_cannot(std::string& evidence) {
+  evidence.erase(std::min(evidence.size(), evidence.find(" One run cannot")));
+}
+
 class Scales {
  public:
   Scales(const Outcomes& outcomes, const Diagnosis& diagnosis)
@@ -24,7 +28,7 @@ class Scales {
   std::vector<Finding> weigh() && {
     if (diagnosis_.waterfall.empty()) return findings_;
     weigh_removal({"data"}, {"loader", "storage", "cpu_binding"}, "On synthetic data",
-                  explain_data_wait(run_, 0));
+                  unseen_data_cost());
     weigh_removal({"sync_bn"}, {"sync_bn"}, "Without SyncBatchNorm", sync_bn_finding(run_));
     weigh_removal({"allreduce", "overlap"}, {"allreduce"}, "Without the all-reduce",
                   allreduce_finding(run_));
@@ -32,10 +36,15 @@ class Scales {
     std::set<std::string> causes;
     for (const Remedy& remedy : diagnosis_.remedies) {
       if (remedy.cause && remedy.speedup && causes.insert(*remedy.cause).second) {
-        weigh_remedy(remedy, *remedy.cause, *remedy.speedup);
+        const Remedy& chosen = safest_like(remedy);
+        weigh_remedy(chosen, *remedy.cause, chosen.speedup.value_or(1));
       }
     }
     rank_findings(findings_, run_);
+    if (Finding* compute = find({"compute"})) {
+      drop_what_one_run_cannot(compute->evidence);
+      compute->remedy = "None is needed.";
+    }
     return std::move(findings_);
   }
 
@@ -45,6 +54,34 @@ class Scales {
       if (causes.contains(finding.cause)) return &finding;
     }
     return nullptr;
+  }
+
+  /// For a step that is shorter on synthetic data, though the ledger raised no alarm.
+  Finding unseen_data_cost() const {
+    const double wait_ms = data_wait_cost_ms(run_);
+    const auto added = stage({"data"});
+    if (!added || wait_ms >= added->added_ms / 2) return explain_data_wait(run_, wait_ms);
+    return {.cause = "loader",
+            .ranks = all_ranks(run_),
+            .evidence = fmt::format(
+                "The job waits only {:.1f} ms a step for its batches, but loading them slows the "
+                "step itself.",
+                wait_ms),
+            .remedy =
+                "Leave the training thread a core of its own, or try another decoder. More workers "
+                "would not help."};
+  }
+
+  /// Of the gains for its cause that are as large within the noise, one that keeps the arithmetic.
+  const Remedy& safest_like(const Remedy& best) const {
+    const double least = best.speedup.value_or(0) * (1 - best.noise.value_or(0));
+    for (const Remedy& other : diagnosis_.remedies) {
+      if (other.cause == best.cause && other.verdict == "gain" && !other.changes_arithmetic &&
+          other.speedup >= least) {
+        return other;
+      }
+    }
+    return best;
   }
 
   /// Several neighbouring stages as one.
@@ -124,7 +161,7 @@ class Scales {
     std::string& evidence = finding->evidence;
     if (sets_cost && gain) {
       finding->cost_ms = saved_ms;
-      evidence.erase(std::min(evidence.size(), evidence.find(" One run cannot")));
+      drop_what_one_run_cannot(evidence);
     }
     if (!evidence.empty()) evidence += ' ';
     evidence +=

@@ -8,7 +8,9 @@
 
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
+#include "analysis/run_facts.hpp"
 #include "report/cause_sentences.hpp"
+#include "report/engine_text.hpp"
 #include "report/probe_sections.hpp"
 #include "report/verdicts.hpp"
 #include "report/wording.hpp"
@@ -53,6 +55,26 @@ void add_highest_rate(Lines& lines, const Study& study) {
   if (best == nullptr || cases <= 2) return;
   lines.push_back(fmt::format("The highest rate is {}, on {}.",
                               quantity(best->images_per_s, "images/s"), named(*leader, *best)));
+}
+
+/// A tuned case tends to have the highest rate, which a PyTorch job will not reach.
+void add_tuned_note(Lines& lines, const Study& study) {
+  bool tuned = false;
+  Lines stock_rates;
+  for (const Side& side : study.sides) {
+    Figure stock;
+    for (const Case& group : side.cases) {
+      if (!group.comparable()) continue;
+      tuned = tuned || is_tuned(group.first());
+      if (!is_tuned(group.first())) stock = std::max(stock, group.images_per_s);
+    }
+    if (stock && is_tuned(fastest_case(side)->first())) {
+      stock_rates.push_back(fmt::format("{} on {}", quantity(stock, "images/s"), side.name));
+    }
+  }
+  if (tuned) lines.emplace_back(kTunedNote);
+  if (stock_rates.empty()) return;
+  lines.push_back("Without it, the highest rate is " + listed(stock_rates, 10) + ".");
 }
 
 /// Fastest first. Of many machines only the two ends are spelt out; ranking_table has them all.
@@ -219,6 +241,7 @@ Sentences conclusion_of(const Study& study) {
   add_verdicts(lines, study);
   add_other_differences(lines, study);
   if (!study.comparisons.empty()) add_highest_rate(lines, study);
+  add_tuned_note(lines, study);
   if (study.sides.size() == 1) add_toggles(lines, study.sides.front());
   append(lines, cause_sentences(study));
   add_costs(lines, study);

@@ -4,7 +4,9 @@
 #include <map>
 
 #include "analysis/efficiency.hpp"
+#include "analysis/experiments.hpp"
 #include "analysis/findings.hpp"
+#include "analysis/run_facts.hpp"
 #include "report/formats.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -42,8 +44,10 @@ std::vector<std::string> columns_of(const Study& study) {
   columns.insert(columns.end(),
                  {"lost_share", "reachable_images_per_s", "share_of_peak", "images_per_joule",
                   "cost_per_epoch", "message_bytes", "bus_gb_per_s", "reason"});
-  if (std::any_of(study.stored.begin(), study.stored.end(),
-                  [](const auto& entry) { return entry.first->diagnosis.has_value(); })) {
+  const bool diagnosed =
+      std::any_of(study.stored.begin(), study.stored.end(),
+                  [](const auto& entry) { return entry.first->diagnosis.has_value(); });
+  if (diagnosed) {
     for (const char* stage :
          {"compute", "rest", "other_ranks", "allreduce", "overlap", "sync_bn", "data"}) {
       columns.push_back(fmt::format("waterfall_{}_ms", stage));
@@ -55,6 +59,10 @@ std::vector<std::string> columns_of(const Study& study) {
     columns.insert(columns.end(),
                    {"baseline", "ratio", "ratio_low", "ratio_high", "verdict", "differences"});
   }
+  // Last, so that the older columns keep their places.
+  columns.insert(columns.end(), {"tuned_parts", "decoder", "decoded_by_hardware", "decoded_by_cuda",
+                                 "decoded_by_cpu"});
+  if (diagnosed) columns.emplace_back("ceiling_images_per_s");
   return columns;
 }
 
@@ -96,6 +104,8 @@ Record identify(const Side& side, const Case& group, const Result& run) {
                    {"reason", text(run.error.value_or(""))}};
   for (const auto& [key, value] : only(group.configuration, kHeadlineKeys))
     record[key] = text(to_text(value));
+  if (run.tuned_parts) record["tuned_parts"] = text(join(*run.tuned_parts, " "));
+  if (group.kind_of_data() != "synthetic") record["decoder"] = text(setting_of(run, "decoder"));
   if (summary.world_size) record["world_size"] = integer(summary.world_size);
   if (summary.batch_size) record["batch_size"] = integer(summary.batch_size);
   if (summary.global_batch) record["global_batch"] = integer(summary.global_batch);
@@ -113,6 +123,10 @@ void put_findings(Record& record, const Result& run) {
   const Diagnosis diagnosis = run.diagnosis.value_or(Diagnosis{});
   for (const WaterfallStage& stage : diagnosis.waterfall) {
     record[fmt::format("waterfall_{}_ms", stage.name)] = figure(stage.added_ms);
+  }
+  for (const Experiment& experiment : diagnosis.experiments) {
+    if (experiment.name == kCeiling)
+      record["ceiling_images_per_s"] = figure(experiment.images_per_s);
   }
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
@@ -135,6 +149,11 @@ void put_figures(Record& record, const Side& side, const Case& group) {
   if (const auto stalls = stalls_of(group)) {
     record["lost_share"] = figure(stalls->lost_share);
     record["reachable_images_per_s"] = figure(stalls->reachable_images_per_s);
+  }
+  if (const auto images = decoded_images(group.runs)) {
+    record["decoded_by_hardware"] = std::to_string(images->hardware);
+    record["decoded_by_cuda"] = std::to_string(images->cuda);
+    record["decoded_by_cpu"] = std::to_string(images->cpu);
   }
   put_findings(record, *typical_run(group));
   const Efficiency efficiency = efficiency_of(group);

@@ -8,6 +8,8 @@
 
 #include "analysis/experiments.hpp"
 #include "analysis/remedies.hpp"
+#include "analysis/run_facts.hpp"
+#include "report/engine_text.hpp"
 #include "report/finding_sections.hpp"
 #include "report/plots.hpp"
 #include "report/run_text.hpp"
@@ -92,7 +94,30 @@ std::string spaced(std::string name) {
   return name;
 }
 
-std::vector<Block> remedy_blocks(const Diagnosis& diagnosis) {
+/// Empty unless the ceiling was measured.
+std::string describe_ceiling(const Result& result) {
+  const Diagnosis diagnosis = result.diagnosis.value_or(Diagnosis{});
+  const Figure baseline = rate_of(diagnosis, kBaseline);
+  for (const Experiment& ceiling : diagnosis.experiments) {
+    if (ceiling.name != kCeiling || !ceiling.images_per_s || !baseline) continue;
+    return fmt::format(
+        "The ceiling is {}, or {} the {} as configured. That is the tuned engine in {} on "
+        "synthetic data, at the same batch and ranks.",
+        quantity(ceiling.images_per_s, "images/s"), times(*ceiling.images_per_s / *baseline),
+        number(baseline),
+        ceiling.changes.contains("precision") ? to_text(ceiling.changes.at("precision"))
+                                              : result.precision_effective.value_or(kUnknown));
+  }
+  return "";
+}
+
+std::vector<Block> ceiling_blocks(const Result& result) {
+  const std::string ceiling = describe_ceiling(result);
+  if (ceiling.empty()) return {};
+  return {Sentences{{ceiling, kTunedNote}}};
+}
+
+std::vector<Block> remedy_blocks(const Diagnosis& diagnosis, bool tuned) {
   Table table{{text_column("flags"),
                {"images/s"},
                {"speedup"},
@@ -111,7 +136,11 @@ std::vector<Block> remedy_blocks(const Diagnosis& diagnosis) {
   }
   return {Paragraph{"Each was measured against the configuration as given. One that changes the "
                     "arithmetic may change the accuracy too."},
-          table, Paragraph{pytorch.items.empty() ? "" : "The gains in a PyTorch job:"}, pytorch};
+          Paragraph{tuned ? "These are gains of the tuned engine, in which mixed precision also "
+                            "switches on any fused layers. A PyTorch job would gain other amounts."
+                          : ""},
+          table, Paragraph{pytorch.items.empty() ? "" : "The same changes in a PyTorch job:"},
+          pytorch};
 }
 
 std::vector<Block> experiment_blocks(const Diagnosis& diagnosis) {
@@ -137,25 +166,29 @@ std::vector<Block> experiment_blocks(const Diagnosis& diagnosis) {
           table, skipped};
 }
 
+std::string describe_best(const Diagnosis& diagnosis) {
+  for (const Remedy& remedy : diagnosis.remedies) {
+    if (remedy.experiment != diagnosis.best) continue;
+    return fmt::format("The best configuration measured, in {}, has {}: {} against {}, or {}.{}",
+                       kBestConfigFile, remedy.flags,
+                       quantity(rate_of(diagnosis, remedy.experiment), "images/s"),
+                       number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
+                       remedy.changes_arithmetic ? " It changes the training's arithmetic." : "");
+  }
+  return diagnosis.remedies.empty() ? "No remedy was tried."
+                                    : "No remedy that was tried gained more than noise.";
+}
+
 }  // namespace
 
 std::vector<std::string> diagnosis_conclusions(const Result& result) {
   if (!result.diagnosis || result.findings.empty()) return {};
-  const Diagnosis& diagnosis = *result.diagnosis;
   std::vector<std::string> lines = {
-      fmt::format("The first finding is {}.", describe_finding(result.findings.front(), result))};
-  for (const Remedy& remedy : diagnosis.remedies) {
-    if (remedy.experiment != diagnosis.best) continue;
-    lines.push_back(fmt::format(
-        "The best configuration measured, in {}, has {}: {} against {}, or {}.{}", kBestConfigFile,
-        remedy.flags, quantity(rate_of(diagnosis, remedy.experiment), "images/s"),
-        number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
-        remedy.changes_arithmetic ? " It changes the training's arithmetic." : ""));
-    return lines;
+      fmt::format("The first finding is {}.", describe_finding(result.findings.front(), result)),
+      describe_best(*result.diagnosis)};
+  if (const std::string ceiling = describe_ceiling(result); !ceiling.empty()) {
+    lines.push_back(ceiling + " It is no PyTorch setting.");
   }
-  lines.emplace_back(diagnosis.remedies.empty()
-                         ? "No remedy was tried."
-                         : "No remedy that was tried gained more than noise.");
   return lines;
 }
 
@@ -174,7 +207,8 @@ void add_waterfall(Document& document, const Result& result, bool with_charts, i
 
 void add_remedies(Document& document, const Result& result, int level) {
   if (!result.diagnosis) return;
-  document.add_section({"Remedies", level}, remedy_blocks(*result.diagnosis));
+  document.add_section({"Remedies", level}, remedy_blocks(*result.diagnosis, is_tuned(result)));
+  document.add_section({"The ceiling", level}, ceiling_blocks(result));
   document.add_section({"Experiments", level}, experiment_blocks(*result.diagnosis));
 }
 

@@ -45,7 +45,10 @@ std::string reachable_rate(const Case& group, const Finding& finding) {
 }  // namespace
 
 std::string describe_finding(const Finding& finding, const Result& result) {
-  if (finding.cause == "compute") return "compute: no fault was found";
+  if (finding.cause == "compute") {
+    return findings_of(result).size() > 1 ? "compute: no other finding is known to cost a tenth"
+                                          : "compute: no fault was found";
+  }
   std::string text = finding.cause;
   if (!finding.ranks.empty()) {
     text += (finding.ranks.size() == 1 ? " on rank " : " on ranks ") + ranges_of(finding.ranks);
@@ -99,8 +102,8 @@ std::vector<Block> finding_blocks(const Study& study) {
   examples.resize(std::min(examples.size(), kMostInFull));
   std::vector<Block> blocks = {
       Paragraph{
-          "The cause compute means that no fault was found. Of repeats, the middle one by time "
-          "lost is shown. A report on one result gives all of its evidence."},
+          "The cause compute means that no costly fault was found. Of repeats, the middle one by "
+          "time lost is shown. A report on one result gives all of its evidence."},
       table};
   for (const Example& example : examples) add_in_full(blocks, example.title, example.finding);
   return blocks;

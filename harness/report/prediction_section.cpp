@@ -51,14 +51,13 @@ std::vector<std::string> prediction_conclusions(const Prediction& prediction) {
       std::find_if(prediction.rows.begin(), prediction.rows.end(),
                    [](const auto& step) { return step.efficiency < kGoodEfficiency; });
   const PredictedStep& step = poor == prediction.rows.end() ? prediction.rows.back() : *poor;
-  return {
-      fmt::format("Predicted: {} would train about {} images/s ({} to {}), at {} efficiency.",
-                  on_ranks(step), roughly(step.images_per_s), roughly(step.images_per_s_range[0]),
-                  roughly(step.images_per_s_range[1]), percent(step.efficiency)),
-      poor == prediction.rows.end()
-          ? "The largest cost there is " + largest_cost(step) + "."
-          : fmt::format("That is the first count below {} efficiency. Its largest cost is {}.",
-                        percent(kGoodEfficiency), largest_cost(step))};
+  return {fmt::format("Predicted: {} would train about {} images/s ({}), at {} efficiency.",
+                      on_ranks(step), roughly(step.images_per_s), span_of(step.images_per_s_range),
+                      percent(step.efficiency)),
+          poor == prediction.rows.end()
+              ? "The largest cost there is " + largest_cost(step) + "."
+              : fmt::format("That is the first count below {} efficiency. Its largest cost is {}.",
+                            percent(kGoodEfficiency), largest_cost(step))};
 }
 
 ProbeSection prediction_section(const Prediction& prediction) {

@@ -31,7 +31,8 @@ Document probe_document(const Result& result, bool with_charts) {
   document.add(Sentences{probe_conclusions(result), Tone::conclusion});
   Facts facts = run_identity(result);
   std::erase_if(facts.items, [&](const auto& fact) {
-    const bool trains = fact.first == "Configuration" || fact.first == "Effective precision";
+    const bool trains = fact.first == "Configuration" || fact.first == "Effective precision" ||
+                        fact.first == "Engine";
     return fact.first == "Other settings" || (trains && result.collectives);
   });
   document.add(std::move(facts));

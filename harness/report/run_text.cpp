@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "report/engine_text.hpp"
 #include "report/finding_sections.hpp"
 #include "report/imported_text.hpp"
 #include "report/probe_sections.hpp"
@@ -224,6 +225,7 @@ Facts run_identity(const Result& result) {
   facts.add("GPU", gpu_of(result).value_or(""));
   facts.add("Configuration", describe_settings(only(configuration, kHeadlineKeys)));
   facts.add("Effective precision", result.precision_effective.value_or(kUnknown));
+  add_engine_facts(facts, result);
   facts.add("Other settings", join(others, ", "));
   return facts;
 }

@@ -7,6 +7,7 @@
 #include "report/charts.hpp"
 #include "report/conclusion.hpp"
 #include "report/diagnosis_sections.hpp"
+#include "report/engine_text.hpp"
 #include "report/finding_sections.hpp"
 #include "report/formats.hpp"
 #include "report/imported_text.hpp"
@@ -170,6 +171,7 @@ class Writer {
     document_.add_section({"Throughput"},
                           {Paragraph{common_settings()}, chart(throughput_chart, study_),
                            throughput_table(study_.sides)});
+    document_.add_section({"Where this is not PyTorch's work", 3}, {engine_table(study_.sides)});
     document_.add_section({"Against the baseline, " + study_.sides.front().name},
                           {Paragraph{"A ratio above 1 is faster. A verdict of faster or slower "
                                      "needs 3 or more repeats on each "

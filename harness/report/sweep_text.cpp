@@ -1,6 +1,7 @@
 #include "report/sweep_text.hpp"
 
 #include "report/case_tables.hpp"
+#include "report/engine_text.hpp"
 
 namespace ddpbench {
 
@@ -14,6 +15,7 @@ std::string render_sweep_text(const std::vector<Result>& results,
 
   Document document{.title = results.empty() ? "" : results.front().label};
   document.add(throughput_table(sides));
+  document.add_section({"Where this is not PyTorch's work", 3}, {engine_table(sides)});
   document.add_section({"Not measured", 3}, {unfinished_table(sides)});
   document.add(caveat_sentences(sides));
   return to_plain_text(document);

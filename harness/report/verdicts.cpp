@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/run_facts.hpp"
 #include "report/probe_sections.hpp"
 #include "report/rank_tables.hpp"
 #include "report/study.hpp"
@@ -163,14 +164,19 @@ std::string describe_verdicts(const RatioSummary& ratios) {
 }
 
 std::vector<DataSlice> slices_of(const Comparison& comparison) {
-  std::vector<DataSlice> slices = {{"image files"}, {"synthetic data"}, {"unlike or unknown data"}};
+  std::vector<DataSlice> slices = {{"image files"},
+                                   {"synthetic data"},
+                                   {"image files with the tuned engine"},
+                                   {"synthetic data with the tuned engine"},
+                                   {"unlike or unknown data"}};
   for (const Pair& pair : comparison.pairs) {
     if (!pair.ratio) continue;
     const auto baseline = pair.baseline->kind_of_data();
     const auto other = pair.other->kind_of_data();
     const bool synthetic = baseline == "synthetic";
     const bool alike = baseline && other && synthetic == (other == "synthetic");
-    DataSlice& slice = alike ? slices[synthetic ? 1 : 0] : slices.back();
+    const bool tuned = is_tuned(pair.baseline->first()) && is_tuned(pair.other->first());
+    DataSlice& slice = alike ? slices[(tuned ? 2 : 0) + (synthetic ? 1 : 0)] : slices.back();
     slice.pairs.push_back(&pair);
     slice.ratios.add(*pair.ratio);
   }

@@ -12,7 +12,8 @@ namespace ddpbench {
 std::string summary_of(const Side& side);
 
 /// The pairs of a comparison that have a ratio, and one kind of data. A mean over both kinds would
-/// hide a machine that computes fast and loads slowly.
+/// hide a machine that computes fast and loads slowly. Pairs on the tuned engine are kept apart
+/// too.
 struct DataSlice {
   std::string data;  ///< "synthetic data", for example; empty where the comparison has one slice.
   std::vector<const Pair*> pairs;

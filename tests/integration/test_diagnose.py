@@ -45,6 +45,7 @@ def test_it_keeps_to_the_budget_and_lists_what_it_skipped(diagnosed):
     skipped = read_result(out)["diagnosis"]["skipped"]
     assert any("budget" in each["reason"] for each in skipped)
     assert all(f"Skipped {each['name']}" in text for each in skipped)
+    assert "ceiling" in [each["name"] for each in skipped]
 
 
 def test_each_experiment_keeps_a_result_that_says_what_it_is(diagnosed):

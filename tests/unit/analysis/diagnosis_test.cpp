@@ -1,13 +1,16 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <map>
 
 #include "analysis/diagnosis_plan.hpp"
+#include "analysis/run_facts.hpp"
 #include "runs.hpp"
 
 namespace ddpbench {
 namespace {
 
+using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -82,6 +85,135 @@ Rig untuned(double layout_speedup) {
   };
 }
 
+/// One GPU in TF32 whose 15 workers have all of its cores. The tuned engine is twice as fast as
+/// mixed precision. A decoder's loader needs `loader_ms` for a step.
+Rig short_of_cores(const Settings& own, const std::map<std::string, double>& loader_ms) {
+  return [=](const Trial& trial) {
+    Settings settings = trial.changes;
+    settings.insert(own.begin(), own.end());
+    settings.insert({{"engine", "stock"s}, {"decoder", "reference"s}, {"precision", "fp32"s}});
+    Result result = healthy_run(1);
+    result.config["data"] = "generated"s;
+    for (const auto& [key, value] : settings) result.config[key] = value;
+    const bool amp = settings.at("precision") == Setting("fp16"s);
+    const double work_ms = (amp ? 50.0 : 100.0) / (is_tuned(result) ? 2 : 1);
+    result.precision_effective = amp ? "fp16" : "tf32";
+    result.ranks[0].ledger_ms[Part::forward] = work_ms / 2;
+    result.ranks[0].ledger_ms[Part::backward] = work_ms / 2;
+    result.ranks[0].peak_allocated_mib = 40000;
+    set_step(result, work_ms);
+    if (setting_of(result, "data") == "synthetic") return result;
+    const double needed_ms = loader_ms.at(setting_of(result, "decoder"));
+    const double image_ms = needed_ms * 15 / 100;
+    add_loaders(result, 15);
+    result.ranks[0].loader = RankLoader{15, 0, image_ms, 0, image_ms, 110};
+    delay(result, 0, Part::data_wait, std::max(0.0, needed_ms - work_ms));
+    return result;
+  };
+}
+
+std::string why_skipped(const Result& result, const std::string& name) {
+  for (const SkippedExperiment& skipped : result.diagnosis.value().skipped) {
+    if (skipped.name == name) return skipped.reason;
+  }
+  return "";
+}
+
+Experiment experiment_of(const Result& result, const std::string& name) {
+  for (const Experiment& experiment : result.diagnosis.value().experiments) {
+    if (experiment.name == name) return experiment;
+  }
+  throw std::out_of_range(name);
+}
+
+TEST(Diagnosis, TheCeilingIsMeasuredButNeverRecommended) {
+  const Result result = diagnosed(600, short_of_cores({}, {{"reference", 10}}));
+  EXPECT_EQ(experiment_of(result, kCeiling).changes,
+            (Settings{{"data", "synthetic"s}, {"engine", "tuned"s}, {"precision", "fp16"s}}));
+  EXPECT_EQ(experiment_of(result, kCeiling).images_per_s, 4000);
+  EXPECT_THROW(remedy_of(result, kCeiling), std::out_of_range);
+  EXPECT_EQ(result.diagnosis.value().best, "amp");
+  EXPECT_EQ(why_skipped(result, "gpu_decoder"), "the loader keeps up");
+}
+
+TEST(Diagnosis, TheCeilingIsSkippedWithItsReason) {
+  const Result on_cpu = diagnosed(600, [](const Trial& trial) {
+    Result run = short_of_cores({}, {{"reference", 400}, {"fast", 200}})(trial);
+    run.caveats = {"cpu"};
+    return run;
+  });
+  EXPECT_THAT(why_skipped(on_cpu, kCeiling), HasSubstr("needs a GPU"));
+  EXPECT_THAT(why_skipped(on_cpu, "gpu_decoder"), HasSubstr("needs a GPU"));
+  EXPECT_EQ(remedy_of(on_cpu, "fast_decoder").speedup, 2);
+  const Settings tuned = {{"engine", "tuned"s}, {"precision", "fp16"s}};
+  EXPECT_THAT(why_skipped(diagnosed(600, short_of_cores(tuned, {{"reference", 10}})), kCeiling),
+              HasSubstr("is the ceiling"));
+  EXPECT_THAT(why_skipped(diagnosed(65, short_of_cores({}, {{"reference", 10}})), kCeiling),
+              HasSubstr("budget"));
+}
+
+TEST(Diagnosis, DecodersAreTriedWhereCoresAreTheLimit) {
+  const Result result =
+      diagnosed(600, short_of_cores({}, {{"reference", 400}, {"fast", 200}, {"gpu", 20}}));
+  EXPECT_EQ(remedy_of(result, "fast_decoder").speedup, 2);
+  EXPECT_EQ(remedy_of(result, "gpu_decoder").speedup, 4);
+  EXPECT_EQ(result.findings.at(0).flags, "--decoder gpu");
+  EXPECT_THAT(result.findings.at(0).pytorch.value(), HasSubstr("decode_jpeg"));
+  EXPECT_EQ(remedy_of(result, result.diagnosis.value().best.value()).flags,
+            "--decoder gpu --precision amp");
+}
+
+TEST(Diagnosis, ADecoderThatLostIsNotCombinedAndOneInUseIsNotTried) {
+  const std::map<std::string, double> slow_gpu = {{"reference", 400}, {"fast", 200}, {"gpu", 800}};
+  const Result result = diagnosed(600, short_of_cores({}, slow_gpu));
+  for (const Remedy& remedy : result.diagnosis.value().remedies) {
+    if (remedy.cause) continue;
+    EXPECT_THAT(remedy.flags, testing::Not(HasSubstr("gpu")));
+  }
+  EXPECT_EQ(result.diagnosis.value().best, "fast_decoder");
+  const Result on_gpu = diagnosed(600, short_of_cores({{"decoder", "gpu"s}}, slow_gpu));
+  for (const Remedy& remedy : on_gpu.diagnosis.value().remedies) {
+    EXPECT_THAT(remedy.flags, testing::Not(HasSubstr("gpu")));
+  }
+  EXPECT_EQ(on_gpu.findings.at(0).flags, "--decoder fast");
+}
+
+TEST(Diagnosis, MoreWorkersAreAdvisedBeforeADecoderThatGainsNoMore) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = healthy_run(1);
+    run.config["decoder"] = "reference"s;
+    add_loaders(run, 2);
+    set_step(run, trial.changes.contains("decoder") ? 99 : 100);
+    if (trial.changes.empty()) delay(run, 0, Part::data_wait, 100);
+    return run;
+  });
+  EXPECT_EQ(result.findings.at(0).flags, "--workers 6");
+}
+
+TEST(Diagnosis, ALoaderThatSlowsTheStepWithoutAWaitGetsNoMoreWorkers) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = healthy_run(1);
+    set_step(run, 100);
+    if (trial.changes.contains("data")) return run;
+    add_loaders(run, 8);
+    delay(run, 0, Part::forward, 30);
+    return run;
+  });
+  EXPECT_EQ(named(result.findings), (Named{{"loader", {0}}}));
+  EXPECT_THAT(result.findings[0].evidence, HasSubstr("slows the step itself"));
+  EXPECT_FALSE(result.findings[0].flags);
+}
+
+TEST(Diagnosis, ItDoesNotAskForItself) {
+  const Result result = diagnosed(600, [](const Trial&) {
+    Result run = healthy_run();
+    run.config["sync_bn"] = true;
+    set_step(run, 100);
+    return run;
+  });
+  EXPECT_EQ(result.findings.at(0).remedy, "None is needed.");
+}
+
 TEST(Diagnosis, TheWaterfallSplitsTheStepAndChecksTheLedger) {
   const Result result = diagnosed(600, layered);
   const Diagnosis& diagnosis = result.diagnosis.value();
@@ -117,6 +249,7 @@ TEST(Diagnosis, ASmallBudgetGoesToTheRemovalsAndListsTheRest) {
   EXPECT_THAT(names_of(diagnosis.skipped), testing::IsSupersetOf({"no_allreduce", "workers"}));
   EXPECT_THAT(names_of(diagnosis.waterfall), ElementsAre("rest", "sync_bn", "data"));
   EXPECT_EQ(diagnosis.best, "baseline");
+  EXPECT_THAT(diagnosis.notes.back(), HasSubstr("a larger --budget"));
 }
 
 TEST(Diagnosis, AutotuningNeverOverrunsTheBudget) {

@@ -60,6 +60,46 @@ TEST(Findings, OneSlowLoaderIsToldByItsStages) {
   EXPECT_EQ(causes(result), (Named{{"cpu_binding", {1}}}));
 }
 
+TEST(Findings, WithoutFreeCoresTheNextDecoderIsAdvised) {
+  Result result = healthy_run(1);
+  add_loaders(result, 2);
+  delay(result, 0, Part::data_wait, 100);
+  result.machine.hosts[0].ranks[0].usable_cores = 3;
+  result.config["decoder"] = "reference"s;
+  EXPECT_EQ(first(result).flags, "--decoder fast");
+  result.config["decoder"] = "fast"s;
+  EXPECT_EQ(first(result).flags, "--decoder gpu");
+  result.config["decoder"] = "gpu"s;
+  EXPECT_FALSE(first(result).flags);
+  EXPECT_THAT(first(result).remedy, testing::Not(HasSubstr("decoder")));
+}
+
+TEST(Findings, WorkersThatWaitForACoreAreNotMultiplied) {
+  Result result = healthy_run(1);
+  delay(result, 0, Part::data_wait, 100);
+  result.ranks[0].loader = RankLoader{15, 0, 20, 10, 4, 110};
+  EXPECT_THAT(first(result).remedy, HasSubstr("no free core"));
+}
+
+TEST(Findings, WorkersThatOnlyReadForTheGpuDoNotFrameTheStorage) {
+  Result result = healthy_run(1);
+  result.config["decoder"] = "gpu"s;
+  delay(result, 0, Part::data_wait, 100);
+  result.ranks[0].loader = RankLoader{4, 0.04, 0.01, 0, 0.05, 110};
+  EXPECT_EQ(causes(result), (Named{{"loader", {0}}}));
+  EXPECT_EQ(first(result).flags, "--decoder fast");
+  result.ranks[0].loader->read_ms = 8;
+  EXPECT_EQ(causes(result), (Named{{"storage", {0}}}));
+}
+
+TEST(Findings, TheTunedEngineIsNotToldToUseGraphs) {
+  Result result = healthy_run(1);
+  result.ranks[0].host_bound = {"forward", "backward"};
+  EXPECT_THAT(first(result).remedy, HasSubstr("CUDA graphs"));
+  result.config["engine"] = "tuned"s;
+  EXPECT_THAT(first(result).remedy, testing::Not(HasSubstr("graph")));
+}
+
 TEST(Findings, TheStragglerIsNamedAndNotThoseThatWait) {
   Result result = healthy_run();
   delay(result, 2, Part::backward, 30);
