@@ -13,6 +13,21 @@ source "$here/setup/cuda.sh"
 # shellcheck source=launch/setup/ranks.sh
 source "$here/setup/ranks.sh"
 
+# mpirun waits for as long as TCP does for a host that is cut off. This ends it 10 s after its ranks
+# on this host have gone, which is far longer than the others need to follow them.
+end_mpirun_after_its_ranks() {
+  local own=$BASHPID had_ranks=false polls=0
+  while grep -qsx "PPid:.$$" "/proc/$own/status"; do
+    if pgrep -P $$ -x ddpbench >/dev/null 2>&1; then
+      had_ranks=true polls=0
+    elif $had_ranks && ((++polls == 20)); then
+      say "ending mpirun, which still waits for a host that does not answer"
+      kill -KILL $$
+    fi
+    sleep 0.5
+  done
+}
+
 plan_ranks "$@"
 
 options=(-np "$RANKS")
@@ -33,6 +48,7 @@ if [[ -n ${HOSTS:-} ]]; then
         LD_LIBRARY_PATH) options+=(-x "$name") ;;
     esac
   done
+  end_mpirun_after_its_ranks &
 fi
 
 # Open MPI's own binding can leave a rank one core for all its loader threads.

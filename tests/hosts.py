@@ -13,6 +13,9 @@ from slow_link import FAST_NET, HUB_ADDRESS, SlowLink, _ip, slow_link
 ENTER = """#!/bin/sh -e
 hostname "$1"
 mount --bind "{folder}/hosts" /etc/hosts
+# With one boot id, the ranks would know that they can see each other's processes.
+[ -e "{folder}/boot-$1" ] || cat /proc/sys/kernel/random/uuid >"{folder}/boot-$1"
+mount --bind "{folder}/boot-$1" /proc/sys/kernel/random/boot_id
 mkdir -p "{folder}/disk-$1"
 mount --bind "{folder}/disk-$1" "{folder}/disk"
 cd "{folder}/disk"

@@ -246,7 +246,8 @@ def test_a_lost_rank_on_another_host(job, launcher, blow, victim):
 @pytest.mark.parametrize("launcher", ["mpirun", "torchrun"])
 def test_a_host_that_is_cut_off(job, launcher):
     job.start_on_two_hosts(launcher)
-    errors = job.strike(lambda: [job.hosts.cut("host2", each) for each in ("slow", "fast")])
+    within_s = JOB["timeout"] + GRACE_S + (10 if launcher == "mpirun" else 0)
+    errors = job.strike(lambda: [job.hosts.cut("host2", way) for way in ("slow", "fast")], within_s)
     assert names(errors, 1, "host2") and read_result(job.result)["status"] == "failed"
 
 

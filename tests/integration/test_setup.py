@@ -14,7 +14,8 @@ import pytest
 
 REPO = Path(__file__).resolve().parents[2]
 BASIC_TOOLS = (
-    "awk bash cat cksum cp cut dirname env flock grep mkdir mktemp nproc realpath rm sed touch wc"
+    "awk bash cat cksum cp cut dirname env flock grep mkdir mktemp nproc realpath rm sed sleep "
+    "touch wc"
 )
 TARGETS = {
     "12.6": "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90",
