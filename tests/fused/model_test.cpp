@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include <barrier>
+#include <condition_variable>
 #include <future>
 
 #include "bench.hpp"
@@ -238,20 +238,25 @@ Tensors fused_model(const Variant& variant, const Workload& model, const FusedOp
 /// Two threads as two ranks with SyncBatchNorm. They skip the collective with that number.
 Tensors fused_on_two_ranks(const Variant& variant, int& collectives, int skipped = -1) {
   const WholeBatch batch;
-  std::array<Tensor, 2> offered;
+  Tensor waiting;
   std::mutex turn;  // The ranks share the backend's second stream.
-  std::barrier meeting(2, [&]() noexcept {
-    if (collectives++ != skipped) offered[1].copy_(offered[0].add_(offered[1]));
-  });
+  std::condition_variable met;
   const auto run_rank = [&](std::int64_t rank, const std::shared_ptr<Workload>& model) {
     std::unique_lock lock(turn);
     FusedOptions options = variant.options();
     options.ranks = 2;
     options.sum_over_ranks = [&](const Tensor& sums) {
-      offered.at(rank) = sums;
-      lock.unlock();
-      meeting.arrive_and_wait();
-      lock.lock();
+      if (!waiting.defined()) {
+        waiting = sums;
+        const int number = collectives;
+        TORCH_CHECK(
+            met.wait_for(lock, std::chrono::minutes(5), [&] { return collectives > number; }),
+            "the other rank never came");
+        return;
+      }
+      if (collectives++ != skipped) sums.copy_(waiting.add_(sums));
+      waiting.reset();
+      met.notify_all();
     };
     return fused_model(variant, *model, options, batch.images.chunk(2).at(rank),
                        batch.gradient.chunk(2).at(rank));
