@@ -13,6 +13,7 @@ REPO = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("DDPBENCH_BUILD", REPO / "build")).resolve()
 PROGRAM = BUILD / "ddpbench"
 SAMPLES = Path(os.environ.get("DDPBENCH_SAMPLES", REPO.parent / "shared" / "data"))
+PHOTOS = Path(os.environ.get("DDPBENCH_PHOTOS", SAMPLES / "photos"))
 DEVICE = os.environ.get("DDPBENCH_TEST_DEVICE", "cpu")
 
 TIMED = {"workload": "timed", "data": "synthetic", "batch_size": 4, "image_size": 16}

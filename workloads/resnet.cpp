@@ -22,7 +22,7 @@ struct Flow {
   void shrink(std::int64_t stride) { side = (side + stride - 1) / stride; }
 };
 
-class Conv : public torch::nn::Module {
+class Conv : public Layer {
  public:
   Conv(Flow& flow, std::int64_t channels, std::int64_t kernel, std::int64_t stride)
       : weight_(
@@ -40,7 +40,7 @@ class Conv : public torch::nn::Module {
     weight_.normal_(0, std::sqrt(2.0 / static_cast<double>(fan_out)), random);
   }
 
-  Tensor forward(const Tensor& x) const { return at::conv2d(x, weight_, {}, stride_, padding_); }
+  Tensor forward(const Tensor& x) override { return at::conv2d(x, weight_, {}, stride_, padding_); }
 
  private:
   Tensor weight_;
@@ -55,7 +55,7 @@ struct ConvNorm {
                                    std::make_shared<Conv>(flow, channels, kernel, stride))),
         norm(owner.register_module(norm_name, std::make_shared<BatchNorm>(channels))) {}
 
-  Tensor operator()(const Tensor& x) const { return norm->forward(conv->forward(x)); }
+  Tensor operator()(const Tensor& x) const { return (*norm)((*conv)(x)); }
 
   std::shared_ptr<Conv> conv;
   std::shared_ptr<BatchNorm> norm;
@@ -122,10 +122,9 @@ class ResNet : public Workload {
             std::make_shared<Block>(flow_, depth.bottleneck, 64 << stage, stride)));
       }
     }
-    const auto fc = add_folder(*this, "fc");
-    fc_weight_ = fc->register_parameter("weight", torch::empty({classes, flow_.channels}));
-    fc_bias_ = fc->register_parameter("bias", torch::empty({classes}));
-    flow_.multiply_adds += fc_weight_.numel();
+    fc_ = register_module("fc",
+                          std::make_shared<Dense>(at::IntArrayRef{classes, flow_.channels}, true));
+    flow_.multiply_adds += classes * flow_.channels;
   }
 
   void initialize(at::Generator& random) override {
@@ -133,28 +132,32 @@ class ResNet : public Workload {
     for (const auto& module : modules(/*include_self=*/false)) {
       if (auto* conv = module->as<Conv>()) conv->initialize(random);
     }
-    const double bound = 1 / std::sqrt(static_cast<double>(flow_.channels));
-    fc_weight_.uniform_(-bound, bound, random);
-    fc_bias_.uniform_(-bound, bound, random);
+    fc_->initialize(random);
   }
 
-  /// Two operations per multiply-add, and backward counts as two forward passes.
-  Figure gflop_per_image() const override {
-    return 6e-9 * static_cast<double>(flow_.multiply_adds);
-  }
+  Figure gflop_per_image() const override { return training_gflop(flow_.multiply_adds); }
 
   Tensor forward(const Tensor& images) override {
-    Tensor x = at::max_pool2d(stem_(images).relu_(), 3, 2, 1);
-    for (const auto& block : blocks_) x = block->forward(x);
-    return at::linear(at::adaptive_avg_pool2d(x, {1, 1}).flatten(1), fc_weight_, fc_bias_);
+    Tensor x = (*maxpool_)((*relu_)(stem_(images)));
+    for (const auto& block : blocks_) x = (*block)(x);
+    return (*fc_)((*avgpool_)(x));
   }
 
  private:
+  std::shared_ptr<Layer> add(const std::string& name, Operation::Function function) {
+    return register_module(name, std::make_shared<Operation>(std::move(function)));
+  }
+
   Flow flow_;
   ConvNorm stem_;
+  std::shared_ptr<Layer> relu_ = add("relu", [](const Tensor& x) { return x.relu_(); });
+  std::shared_ptr<Layer> maxpool_ =
+      add("maxpool", [](const Tensor& x) { return at::max_pool2d(x, 3, 2, 1); });
+  std::shared_ptr<Layer> avgpool_ = add("avgpool", [](const Tensor& x) {
+    return at::adaptive_avg_pool2d(x, {1, 1}).flatten(1);
+  });
   std::vector<std::shared_ptr<Block>> blocks_;
-  Tensor fc_weight_;
-  Tensor fc_bias_;
+  std::shared_ptr<Dense> fc_;
 };
 
 }  // namespace

@@ -45,7 +45,7 @@ class TimedLayer : public Layer {
   void initialize(at::Generator& random) { weight_.uniform_(-1, 1, random); }
 
   Tensor forward(const Tensor& x) override {
-    return Sleep::apply(norm_->forward(at::tanh(x + weight_.mean())), forward_ms_, backward_ms_);
+    return Sleep::apply((*norm_)(at::tanh(x + weight_.mean())), forward_ms_, backward_ms_);
   }
 
  private:
@@ -72,7 +72,7 @@ class Timed : public Workload {
 
   Tensor forward(const Tensor& images) override {
     Tensor x = images.narrow(2, 0, kCornerSide).narrow(3, 0, kCornerSide).contiguous();
-    for (const auto& layer : layers_) x = layer->forward(x);
+    for (const auto& layer : layers_) x = (*layer)(x);
     x = x.flatten(1);
     return at::constant_pad_nd(x, {0, classes_ - x.size(1)});
   }

@@ -1,34 +1,41 @@
 #pragma once
 
-#include <torch/nn/module.h>
-
 #include <memory>
+#include <vector>
 
 #include "config/config.hpp"
+#include "layers/layer.hpp"
 #include "results/parts.hpp"
 
 namespace ddpbench {
-
-/// A module with one input and one output.
-class Layer : public torch::nn::Module {
- public:
-  virtual at::Tensor forward(const at::Tensor& input) = 0;
-};
 
 /// An image classifier: images in, logits out. It is built on the CPU in single precision, with
 /// its large tensors left unset, which is cheap.
 class Workload : public Layer {
  public:
   virtual void initialize(at::Generator& random) = 0;
-  /// Of one training step, where the workload computes at all.
+  /// Of one training step, where that is known.
   virtual Figure gflop_per_image() const = 0;
+  /// The mean over the batch; by default, of the cross-entropy.
+  virtual at::Tensor loss(const at::Tensor& logits, const at::Tensor& labels) const;
+  /// The logits by which validation judges.
+  virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
 };
 
 std::shared_ptr<Workload> make_resnet(const Config& config, std::int64_t classes);
 std::shared_ptr<Workload> make_timed(const Config& config, std::int64_t classes);
+std::shared_ptr<Workload> make_conv3d(const Config& config, std::int64_t classes);
+std::shared_ptr<Workload> make_cifar_net();
+std::shared_ptr<Workload> make_torchscript(const Config& config);
 
-inline std::shared_ptr<Workload> make_workload(const Config& config, std::int64_t classes) {
-  return config.workload == "timed" ? make_timed(config, classes) : make_resnet(config, classes);
+std::shared_ptr<Workload> make_workload(const Config& config, std::int64_t classes);
+
+/// Two operations per multiply-add of the forward pass, and backward counts as two of those passes.
+inline double training_gflop(std::int64_t multiply_adds) {
+  return 6e-9 * static_cast<double>(multiply_adds);
 }
+
+/// Those that are not frozen.
+std::vector<at::Tensor> trained(std::vector<at::Tensor> parameters);
 
 }  // namespace ddpbench

@@ -9,7 +9,8 @@
 namespace ddpbench {
 
 Settings configuration_of(const Result& result) {
-  static const Keys incidental = {"seed", "steps", "warmup", "timeout", "bind_cores", "label"};
+  static const Keys incidental = {"seed",       "steps", "warmup",  "timeout",
+                                  "bind_cores", "label", "profile", "timers"};
   Settings configuration = result.config;
   std::erase_if(configuration, [](const auto& entry) {
     return incidental.contains(entry.first) || entry.second == Setting{};

@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "config/cifar.hpp"
+#include "config/conflicts.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
@@ -56,11 +58,57 @@ std::optional<std::string> conflict_with_ranks(const Values& values, int launche
   return std::nullopt;
 }
 
+/// Empty for `max`.
+std::optional<int> batch_size_of(const Values& values, const Config& config) {
+  constexpr int kUsualBatch = 128;
+  if (const auto total = values.maybe<int>("global_batch")) {
+    return *total / (config.world_size * config.accumulate);
+  }
+  if (values.maybe<std::string>("batch_size") != "auto") return values.maybe<int>("batch_size");
+  if (config.workload == "conv3d") return 1;
+  return config.cifar() ? kCifarBatch : kUsualBatch;
+}
+
+std::optional<EpochConfig> epochs_of(const Values& values, const Config& config) {
+  static const std::map<std::string, LrSchedule> schedules = {{"cosine", LrSchedule::cosine},
+                                                              {"step", LrSchedule::step},
+                                                              {"constant", LrSchedule::constant}};
+  auto count = values.maybe<int>("epochs");
+  auto target = values.maybe<double>("target_accuracy");
+  if (config.cifar()) {
+    if (!count && !config.steps && !config.synthetic()) count = kCifarEpochs;
+    if (!target) target = kCifarTargetPercent;
+  }
+  if (!count) return std::nullopt;
+  return EpochConfig{.count = *count,
+                     .schedule = schedules.at(values.get<std::string>("lr_schedule")),
+                     .lr_warmup_epochs = values.get<double>("lr_warmup_epochs"),
+                     .average_bn = values.get<bool>("average_bn"),
+                     .target_percent = target};
+}
+
+/// What is off or does not apply is null, as in a result from before its key existed.
+void clear_unused(Settings& settings, const Config& config) {
+  const auto clear = [&](std::initializer_list<const char*> keys) {
+    for (const char* key : keys) settings[key] = Setting();
+  };
+  if (!config.profile) clear({"profile"});
+  if (!config.timers) clear({"timers"});
+  if (config.synthetic()) clear({"class_map"});
+  if (!config.epochs) clear({"average_bn"});
+  if (!config.epochs || config.cifar()) clear({"lr_schedule", "lr_warmup_epochs"});
+  if (config.cifar()) clear({"lr", "momentum", "weight_decay", "optimizer", "decoder", "workers"});
+}
+
 Settings stored_form(Settings settings, const Config& config, bool on_gpu) {
   if (settings["precision"] == Setting("auto")) settings["precision"] = on_gpu ? "fp16" : "fp32";
   settings["device"] = on_gpu ? "cuda" : "cpu";
   settings["world_size"] = std::int64_t{config.world_size};
   settings["sync_bn"] = config.sync_bn;
+  settings["image_size"] = std::int64_t{config.image_size};
+  if (config.batch_size) settings["batch_size"] = std::int64_t{*config.batch_size};
+  if (config.epochs) settings["epochs"] = std::int64_t{config.epochs->count};
+  clear_unused(settings, config);
   if (settings["global_batch"] != Setting()) settings["batch_size"] = Setting();
   settings.erase("label");
   settings.erase("repeats");
@@ -73,9 +121,70 @@ Settings stored_form(Settings settings, const Config& config, bool on_gpu) {
 /// ResNet's last stage sees 1/32 of the image's side, and BatchNorm needs two values per channel.
 void check_batch_norm_has_values(const Config& config) {
   const int images = config.batch_size.value_or(2) * (config.sync_bn ? config.world_size : 1);
-  if (config.workload != "timed" && images == 1 && config.image_size <= 32) {
+  if (config.workload.starts_with("resnet") && !config.scripted() && images == 1 &&
+      config.image_size <= 32) {
     throw InputError("batch_size 1 needs an image_size above 32: BatchNorm would see one value");
   }
+}
+
+/// For settings that fit the launched ranks.
+Config resolve(const Settings& settings, int launched, bool on_gpu) {
+  static const std::map<std::string, Precision> precisions = {
+      {"fp16", Precision::fp16},
+      {"bf16", Precision::bf16},
+      {"fp32", Precision::fp32},
+      {"fp32_strict", Precision::fp32_strict},
+      {"fp64", Precision::fp64}};
+  static const std::map<std::string, Compression> compressions = {
+      {"none", Compression::none}, {"fp16", Compression::fp16}, {"bf16", Compression::bf16}};
+  static const std::map<std::string, DecoderKind> decoders = {{"reference", DecoderKind::reference},
+                                                              {"fast", DecoderKind::fast},
+                                                              {"gpu", DecoderKind::gpu}};
+
+  const Values values(settings);
+  Config config;
+  config.workload = values.get<std::string>("workload");
+  config.world_size = values.world_size(launched);
+  config.accumulate = values.get<int>("accumulate");
+  config.batch_size = batch_size_of(values, config);
+  config.image_size = config.cifar() ? int{kCifarSide} : values.get<int>("image_size");
+  config.channels_last = values.get<bool>("channels_last");
+  config.force_collectives = values.get<bool>("force_collectives");
+  config.sync_bn = values.get<bool>("sync_bn") && config.distributed();
+  config.cudnn_benchmark = values.get<bool>("cudnn_benchmark");
+  config.tuned = values.get<std::string>("engine") == "tuned";
+  config.sgd = {.fused = config.tuned || values.get<std::string>("optimizer") == "fused",
+                .lr = values.get<double>("lr"),
+                .momentum = values.get<double>("momentum"),
+                .weight_decay = values.get<double>("weight_decay")};
+  config.weights = values.maybe<std::string>("weights");
+  config.seed = static_cast<std::uint64_t>(values.get<std::int64_t>("seed"));
+  config.data = values.get<std::string>("data");
+  config.decoder = decoders.at(values.get<std::string>("decoder"));
+  config.workers = values.maybe<int>("workers");
+  config.steps = values.maybe<int>("steps");
+  config.warmup = values.maybe<int>("warmup");
+  config.bucket_mib = values.maybe<double>("bucket_mib");
+  config.compression = compressions.at(values.get<std::string>("grad_compression"));
+  config.memory_limit_mib = values.maybe<int>("memory_limit_mib");
+  config.inject = values.injection();
+  config.timed = {.layers = values.get<int>("timed_layers"),
+                  .forward_ms = values.get<double>("timed_forward_ms"),
+                  .backward_ms = values.get<double>("timed_backward_ms"),
+                  .gradient_mib = values.get<double>("timed_gradient_mib")};
+  config.epochs = epochs_of(values, config);
+  // Its images are on the device, and no loader runs.
+  if (config.cifar()) config.data = "synthetic";
+  config.class_map = values.maybe<std::string>("class_map");
+  config.metrics_every = values.maybe<int>("metrics_every");
+  config.profile = values.get<bool>("profile");
+  config.timers = values.get<bool>("timers");
+  config.stored = stored_form(settings, config, on_gpu);
+  config.precision = precisions.at(std::get<std::string>(config.stored.at("precision")));
+  // A result records what ran, and the tuned engine leaves no choice in these.
+  if (config.tuned) config.stored["optimizer"] = "fused";
+  if (config.fused_layers()) config.stored["channels_last"] = config.channels_last = true;
+  return config;
 }
 
 }  // namespace
@@ -103,61 +212,16 @@ std::optional<std::string> why_not_applicable(const Settings& settings, int laun
       !values.get<bool>("force_collectives")) {
     return "SyncBatchNorm does not apply to one rank";
   }
-  return conflict_with_ranks(values, launched);
+  if (auto conflict = conflict_with_ranks(values, launched)) return conflict;
+  return find_conflict(resolve(settings, launched, /*on_gpu=*/false), settings);
 }
 
 Config make_config(const Settings& settings, int launched, bool on_gpu) {
-  static const std::map<std::string, Precision> precisions = {
-      {"fp16", Precision::fp16},
-      {"bf16", Precision::bf16},
-      {"fp32", Precision::fp32},
-      {"fp32_strict", Precision::fp32_strict},
-      {"fp64", Precision::fp64}};
-  static const std::map<std::string, Compression> compressions = {
-      {"none", Compression::none}, {"fp16", Compression::fp16}, {"bf16", Compression::bf16}};
-  static const std::map<std::string, DecoderKind> decoders = {{"reference", DecoderKind::reference},
-                                                              {"fast", DecoderKind::fast},
-                                                              {"gpu", DecoderKind::gpu}};
-
-  const Values values(settings);
-  if (const auto conflict = conflict_with_ranks(values, launched)) throw InputError(*conflict);
-  Config config;
-  config.workload = values.get<std::string>("workload");
-  config.world_size = values.world_size(launched);
-  config.accumulate = values.get<int>("accumulate");
-  const auto total = values.maybe<int>("global_batch");
-  config.batch_size =
-      total ? *total / (config.world_size * config.accumulate) : values.maybe<int>("batch_size");
-  config.image_size = values.get<int>("image_size");
-  config.channels_last = values.get<bool>("channels_last");
-  config.force_collectives = values.get<bool>("force_collectives");
-  config.sync_bn = values.get<bool>("sync_bn") && config.distributed();
-  config.cudnn_benchmark = values.get<bool>("cudnn_benchmark");
-  config.tuned = values.get<std::string>("engine") == "tuned";
-  config.sgd = {.fused = config.tuned || values.get<std::string>("optimizer") == "fused",
-                .lr = values.get<double>("lr"),
-                .momentum = values.get<double>("momentum"),
-                .weight_decay = values.get<double>("weight_decay")};
-  config.weights = values.maybe<std::string>("weights");
-  config.seed = static_cast<std::uint64_t>(values.get<std::int64_t>("seed"));
-  config.data = values.get<std::string>("data");
-  config.decoder = decoders.at(values.get<std::string>("decoder"));
-  config.workers = values.maybe<int>("workers");
-  config.steps = values.maybe<int>("steps");
-  config.warmup = values.maybe<int>("warmup");
-  config.bucket_mib = values.maybe<double>("bucket_mib");
-  config.compression = compressions.at(values.get<std::string>("grad_compression"));
-  config.memory_limit_mib = values.maybe<int>("memory_limit_mib");
-  config.inject = values.injection();
-  config.timed = {.layers = values.get<int>("timed_layers"),
-                  .forward_ms = values.get<double>("timed_forward_ms"),
-                  .backward_ms = values.get<double>("timed_backward_ms"),
-                  .gradient_mib = values.get<double>("timed_gradient_mib")};
-  config.stored = stored_form(settings, config, on_gpu);
-  config.precision = precisions.at(std::get<std::string>(config.stored.at("precision")));
-  // A result records what ran, and the tuned engine leaves no choice in these.
-  if (config.tuned) config.stored["optimizer"] = "fused";
-  if (config.fused_layers()) config.stored["channels_last"] = config.channels_last = true;
+  if (const auto conflict = conflict_with_ranks(Values(settings), launched)) {
+    throw InputError(*conflict);
+  }
+  Config config = resolve(settings, launched, on_gpu);
+  if (const auto conflict = find_conflict(config, settings)) throw InputError(*conflict);
   check_batch_norm_has_values(config);
   return config;
 }

@@ -31,6 +31,11 @@ std::optional<Injection> parse_injection(std::string_view text) {
     if (!rank || *rank < 0 || *rank > kHighestRank) return std::nullopt;
     injection.rank = static_cast<int>(*rank);
   }
+  if (const auto given = fields.extract("layer")) {
+    injection.layer = given.mapped();
+    if (fields.try_emplace("phase", "forward").first->second != "forward") return std::nullopt;
+    if (injection.layer.empty()) return std::nullopt;
+  }
   const auto* phase = std::find(kPhases.begin(), kPhases.end(), fields["phase"]);
   const auto ms = parse_number(fields["ms"]);
   if (fields.size() != 2 || phase == kPhases.end() || !ms || *ms < 0 || *ms > kLongestDelayMs) {
@@ -42,9 +47,10 @@ std::optional<Injection> parse_injection(std::string_view text) {
 }
 
 std::string to_text(const Injection& injection) {
-  return fmt::format("{}phase={},ms={}",
+  return fmt::format("{}phase={},ms={}{}",
                      injection.rank ? fmt::format("rank={},", *injection.rank) : "",
-                     kPhases.at(static_cast<std::size_t>(injection.phase)), injection.ms);
+                     kPhases.at(static_cast<std::size_t>(injection.phase)), injection.ms,
+                     injection.layer.empty() ? "" : ",layer=" + injection.layer);
 }
 
 }  // namespace ddpbench

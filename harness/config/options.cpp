@@ -75,6 +75,16 @@ ValueKind path() {
           }};
 }
 
+ValueKind workload() {
+  const ValueKind names = choice(
+      {"resnet50", "resnet18", "resnet34", "resnet101", "resnet152", "conv3d", "cifar10", "timed"});
+  return {names.description + " or the path of a TorchScript file, such as model.pt",
+          [=](std::string_view text) {
+            const bool is_path = text.find_first_of("./") != std::string_view::npos;
+            return is_path ? path().parse(text) : names.parse(text);
+          }};
+}
+
 ValueKind precision() {
   const ValueKind words = choice({"auto", "amp", "fp16", "bf16", "fp32", "fp32_strict", "fp64"});
   return {words.description, [=](std::string_view text) {
@@ -83,20 +93,22 @@ ValueKind precision() {
 }
 
 ValueKind injection() {
-  return {"rank=R,phase=P,ms=N, where P is data, forward, backward or allreduce",
-          [](std::string_view text) -> Parsed {
-            const auto parsed = parse_injection(text);
-            return parsed ? Parsed(to_text(*parsed)) : std::nullopt;
-          }};
+  return {
+      "rank=R,phase=P,ms=N, where P is data, forward, backward or allreduce; with forward, "
+      "layer=NAME may follow",
+      [](std::string_view text) -> Parsed {
+        const auto parsed = parse_injection(text);
+        return parsed ? Parsed(to_text(*parsed)) : std::nullopt;
+      }};
 }
 
 std::vector<Option> make_table() {
   constexpr bool kWholeJob = true;
   return {
-      {"workload", choice({"resnet50", "resnet18", "resnet34", "resnet101", "resnet152", "timed"}),
-       "resnet50", "The model; timed is a stand-in that sleeps"},
-      {"batch_size", either(choice({"max"}), integer(1, kMaxBatch)), "128",
-       "Images per rank and forward pass; max is the largest that fits every GPU"},
+      {"workload", workload(), "resnet50", "The model; timed is a stand-in that sleeps"},
+      {"batch_size", either(choice({"auto", "max"}), integer(1, kMaxBatch)), "auto",
+       "Images per rank and forward pass; auto is 128, but 1 for conv3d and 512 for cifar10; max "
+       "is the largest that fits every GPU"},
       {"global_batch", integer(1, kMaxBatch), "",
        "Images per update over all ranks, instead of batch_size (strong scaling)"},
       {"image_size", integer(16, 4096), "224", "Side of the input images in pixels"},
@@ -121,6 +133,22 @@ std::vector<Option> make_table() {
        "Measured optimizer updates; auto is at least 100 and 10 s, and at most 120 s"},
       {"warmup", auto_or(integer(0, kMaxSteps)), "auto",
        "Updates before measuring; auto runs until step times settle"},
+      {"epochs", integer(0, 10'000), "",
+       "Train whole epochs instead of steps, and validate after each; 0 only validates"},
+      {"lr_schedule", choice({"cosine", "step", "constant"}), "cosine",
+       "How the rate falls over the epochs; step divides it by 10 after each third"},
+      {"lr_warmup_epochs", number(0, 10'000), "0", "Epochs over which the rate first rises to lr"},
+      {"average_bn", boolean(), "false",
+       "Average BatchNorm's running statistics over the ranks after each epoch"},
+      {"target_accuracy", number(0, 100), "",
+       "Report the time to this top-1 accuracy, in percent; cifar10's is 94"},
+      {"class_map", path(), "", "A file that gives the model's index for each class folder"},
+      {"metrics_every", integer(1, kMaxSteps), "",
+       "All-reduce and read the loss and accuracy every N steps, as ordinary scripts do"},
+      {"profile", boolean(), "false",
+       "Profile a few extra steps: kernels by phase and layer, and a trace of all ranks"},
+      {"timers", boolean(), "false",
+       "Time a few extra steps by host clocks, CUDA events and summed kernels, side by side"},
       {"world_size", either(choice({"all"}), integer(1, 65536)), "all",
        "How many of the launched ranks take part"},
       {"bucket_mib", auto_or(number(0.001, 100'000)), "auto",

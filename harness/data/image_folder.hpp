@@ -22,6 +22,10 @@ struct ImageFolder {
   std::size_t size() const { return name_offsets_.size(); }
   std::filesystem::path path(std::size_t index) const;
   int label(std::size_t index) const { return directory_of(index).label; }
+  /// Gives class i the label `labels[i]`.
+  void relabel(const std::vector<int>& labels) {
+    for (Directory& directory : directories_) directory.label = labels.at(directory.label);
+  }
 
   /// Appends the files `names` of `directory`, which is relative to the root.
   void add(const std::string& directory, int label, const std::vector<std::string>& names);

@@ -10,10 +10,12 @@ BatchNorm::BatchNorm(std::int64_t channels)
       batches_tracked_(register_buffer("num_batches_tracked", torch::zeros({}, at::kLong))) {}
 
 at::Tensor BatchNorm::forward(const at::Tensor& input) {
-  batches_tracked_.add_(1);
-  if (sync_) return sync_batch_norm(input, state_, *sync_);
+  if (is_training()) {
+    batches_tracked_.add_(1);
+    if (sync_) return sync_batch_norm(input, state_, *sync_);
+  }
   return at::batch_norm(input, state_.weight, state_.bias, state_.running_mean, state_.running_var,
-                        /*training=*/true, kBatchNormMomentum, kBatchNormEpsilon,
+                        is_training(), kBatchNormMomentum, kBatchNormEpsilon,
                         /*cudnn_enabled=*/true);
 }
 

@@ -1,18 +1,17 @@
 #pragma once
 
-#include <torch/nn/module.h>
-
+#include "layers/layer.hpp"
 #include "layers/sync_batch_norm.hpp"
 
 namespace ddpbench {
 
-/// torch.nn.BatchNorm2d in training mode, or SyncBatchNorm once `synchronize` has been called.
-class BatchNorm : public torch::nn::Module {
+/// torch.nn.BatchNorm2d or BatchNorm3d, or SyncBatchNorm once `synchronize` has been called.
+class BatchNorm : public Layer {
  public:
   explicit BatchNorm(std::int64_t channels);
 
   void synchronize(SyncContext context) { sync_ = context; }
-  at::Tensor forward(const at::Tensor& input);
+  at::Tensor forward(const at::Tensor& input) override;
 
  private:
   BatchNormState state_;

@@ -12,6 +12,7 @@
 #include "report/cause_sentences.hpp"
 #include "report/engine_text.hpp"
 #include "report/probe_sections.hpp"
+#include "report/run_extras.hpp"
 #include "report/verdicts.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
@@ -244,6 +245,7 @@ Sentences conclusion_of(const Study& study) {
   add_tuned_note(lines, study);
   if (study.sides.size() == 1) add_toggles(lines, study.sides.front());
   append(lines, cause_sentences(study));
+  append(lines, extra_conclusions(study));
   add_costs(lines, study);
   add_gaps_in_the_data(lines, study);
   add_notes(lines, study);

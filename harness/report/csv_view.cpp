@@ -190,6 +190,8 @@ std::map<const Case*, Record> ratio_records(const Study& study) {
 
 }  // namespace
 
+std::string csv_cell(std::string_view raw) { return text(raw); }
+
 std::string to_csv(const Study& study) {
   const std::vector<std::string> columns = columns_of(study);
   std::string csv = join(columns, ",") + "\n";

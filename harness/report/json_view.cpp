@@ -3,6 +3,7 @@
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
 #include "analysis/findings.hpp"
+#include "analysis/profiles.hpp"
 #include "report/conclusion.hpp"
 #include "report/formats.hpp"
 #include "results/json.hpp"
@@ -157,6 +158,16 @@ Json side_json(const Study& study, const Side& side) {
       {"scaling", list_of(scaling_of(side), scaling_json)}};
 }
 
+Json slower_layers_json(const Pair& pair) {
+  const auto layers = slower_layers(pair);
+  if (!layers) return nullptr;
+  return list_of(*layers, [](const SlowerLayer& layer) {
+    return Json{{"layer", layer.other->name},
+                {"baseline_ms", layer.baseline->ms()},
+                {"ms", layer.other->ms()}};
+  });
+}
+
 Json comparison_json(const Comparison& comparison) {
   const auto name = [](const Case* group) { return group->name; };
   const auto pair_json = [&](const Pair& pair) {
@@ -166,6 +177,7 @@ Json comparison_json(const Comparison& comparison) {
         {"ratio", json_of(pair.ratio)},
         {"not_compared", pair.ratio ? Json() : Json(why_not_compared(comparison, pair))},
         {"gap", json_of(pair.gap)},
+        {"slower_layers", slower_layers_json(pair)},
         {"differences", list_of(pair.differences, [](const Difference& each) {
            return Json{{"what", each.what}, {"baseline", each.baseline}, {"other", each.other}};
          })}};

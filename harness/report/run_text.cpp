@@ -10,6 +10,7 @@
 #include "report/imported_text.hpp"
 #include "report/probe_sections.hpp"
 #include "report/rank_tables.hpp"
+#include "report/run_extras.hpp"
 #include "report/wording.hpp"
 #include "results/caveats.hpp"
 #include "support/text.hpp"
@@ -254,6 +255,7 @@ std::string render_run_text(const Result& result) {
   document.add(run_warnings(result));
   add_run_figures(document, result);
   add_probe_sections(document, result, false, 3);
+  add_run_extras(document, result, 3);
   document.add_section({"Findings"}, finding_blocks(result));
   return to_plain_text(document);
 }

@@ -12,6 +12,7 @@
 #include "report/formats.hpp"
 #include "report/imported_text.hpp"
 #include "report/probe_sections.hpp"
+#include "report/run_extras.hpp"
 #include "report/run_text.hpp"
 #include "report/step_charts.hpp"
 #include "report/study_tables.hpp"
@@ -92,6 +93,7 @@ class Writer {
       add_speed();
       add_steps();
       add_effects();
+      add_study_extras(document_, study_);
       add_logs();
     }
     document_.add_section({study_.sides.size() > 1 ? "Machines" : "Machine"},
@@ -120,6 +122,7 @@ class Writer {
     document_.add_section({"Findings"}, finding_blocks(run));
     add_remedies(document_, run);
     add_probe_sections(document_, run, with_charts_);
+    add_run_extras(document_, run);
     const Chart ranks = chart(rank_ledger_chart, run);
     document_.add_section({"Where the time goes"},
                           {ranks.svg.empty() ? chart(ledger_chart, study_) : ranks});

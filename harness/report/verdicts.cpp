@@ -216,6 +216,7 @@ std::string summary_of(const Side& side) {
   for (const Case& group : side.cases) {
     if (group.runs.empty()) continue;
     if (is_probe(group.first())) return "";
+    if (group.first().epochs && !group.step_ms) return side.name + " only validated.";
     if (group.images_per_s) return side.name + " ran its ranks on one GPU, so no time is a cost.";
     return fmt::format("{} takes {} per step. Its rate is unknown: give --global-batch.", side.name,
                        quantity(group.step_ms, "ms"));

@@ -26,6 +26,7 @@ std::string_view explain_caveat(std::string_view caveat) {
       {"skipped_updates", "Loss scaling skipped over 5% of the updates, which shortens the step."},
       {"diverged", "The loss is not finite: a GPU may run faster on such values."},
       {"memory_limited", "GPU memory was capped by memory_limit_mib."},
+      {"after_profiler", "An earlier case left the profiler attached, which slows each launch."},
       {"unfinished", "The job was killed or is still running: the figures cover its steps so far."},
       {"predicted", "These figures come from a model of the step, and were not measured."},
       {"host_timers", "Times come from the script's own host timers, on the ranks that log."},

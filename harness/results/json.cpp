@@ -22,6 +22,10 @@ concept Optional = requires(T value) {
   value.has_value();
 };
 template <class T>
+concept Shared = requires(T value) {
+  value.use_count();
+};
+template <class T>
 concept Map = requires {
   typename T::mapped_type;
 };
@@ -45,7 +49,7 @@ Json write(const T& value) {
     return value;
   } else if constexpr (std::is_enum_v<T>) {
     return std::string(name_of(value));
-  } else if constexpr (Optional<T>) {
+  } else if constexpr (Optional<T> || Shared<T>) {
     return value ? write(*value) : Json();
   } else if constexpr (std::is_same_v<T, Setting>) {
     return std::visit([](const auto& held) { return write(held); }, value);
@@ -88,7 +92,7 @@ void read_object(const Json& json, T& value, const std::string& where) {
     if (const auto found = json.find(std::string(key)); found != json.end()) {
       read(*found, item, below(key));
     } else {
-      expect(Optional<Item> || Map<Item> || Growing<Item>, below(key), "present");
+      expect(Optional<Item> || Shared<Item> || Map<Item> || Growing<Item>, below(key), "present");
     }
   };
   if constexpr (Map<T>) {
@@ -138,6 +142,11 @@ void read(const Json& json, T& value, const std::string& where) {
     value = static_cast<T>(found - names.begin());
   } else if constexpr (Optional<T>) {
     if (!json.is_null()) read(json, value.emplace(), where);
+  } else if constexpr (Shared<T>) {
+    if (json.is_null()) return;
+    auto held = std::make_shared<std::remove_const_t<typename T::element_type>>();
+    read(json, *held, where);
+    value = std::move(held);
   } else if constexpr (std::is_same_v<T, Setting>) {
     value = read_setting(json, where);
   } else if constexpr (List<T>) {
@@ -216,5 +225,6 @@ DDPBENCH_STORED(Inventory);
 DDPBENCH_STORED(HostInfo);
 DDPBENCH_STORED(RankCpus);
 DDPBENCH_STORED(RankResult);
+DDPBENCH_STORED(Profile);
 
 }  // namespace ddpbench

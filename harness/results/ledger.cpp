@@ -99,6 +99,15 @@ void book_sync_bn(Ranks& ranks, std::size_t i) {
   }
 }
 
+void book_metric_reduce(Ranks& ranks, std::size_t i) {
+  const auto length = [&](const Rank& rank) { return rank[Activity::metric_reduce][i].length(); };
+  const double own = shortest(ranks, length);
+  for (Rank& rank : ranks) {
+    rank.add(Part::metrics, own - length(rank));
+    add_peer_wait(ranks, rank, length(rank) - own);
+  }
+}
+
 /// The tail runs from the last gradient to the end of the last bucket.
 void book_tail(Ranks& ranks) {
   const auto length = [](const Rank& rank) {
@@ -145,8 +154,8 @@ Figure longest_lead(const Rank& rank, Activity phase) {
 void check_alike(const Ranks& ranks) {
   for (const Rank& rank : ranks) {
     bool alike = rank[Activity::bucket].size() == rank[Activity::bucket_ready].size();
-    for (const Activity shared :
-         {Activity::broadcast, Activity::sync_bn, Activity::bucket, Activity::backward}) {
+    for (const Activity shared : {Activity::broadcast, Activity::sync_bn, Activity::metric_reduce,
+                                  Activity::bucket, Activity::backward}) {
       alike = alike && rank[shared].size() == ranks[0][shared].size();
     }
     if (!alike) throw std::runtime_error("the ranks ran different collectives in one step");
@@ -163,6 +172,7 @@ StepLedger make_ledger(std::span<const RankStep> steps) {
     rank.out.ledger[Part::forward] = rank.total(Activity::forward);
     rank.out.ledger[Part::backward] = rank.total(Activity::backward);
     rank.out.ledger[Part::optimizer] = rank.total(Activity::optimizer);
+    rank.out.ledger[Part::metrics] = rank.total(Activity::metrics);
     rank.out.data_copy_ms = rank.total(Activity::copy);
     rank.out.host_lead_ms = {longest_lead(rank, Activity::forward),
                              longest_lead(rank, Activity::backward),
@@ -172,6 +182,9 @@ StepLedger make_ledger(std::span<const RankStep> steps) {
   const Rank& first = ranks.at(0);
   for (std::size_t i = 0; i < first[Activity::broadcast].size(); ++i) book_broadcast(ranks, i);
   for (std::size_t i = 0; i < first[Activity::sync_bn].size(); ++i) book_sync_bn(ranks, i);
+  for (std::size_t i = 0; i < first[Activity::metric_reduce].size(); ++i) {
+    book_metric_reduce(ranks, i);
+  }
   for (std::size_t i = 0; i < first[Activity::bucket].size(); ++i) {
     step.buckets.push_back(describe_bucket(ranks, i));
   }

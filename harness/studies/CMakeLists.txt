@@ -1,3 +1,3 @@
 ddpbench_library(studies PUBLIC ddpbench_train ddpbench_machine ddpbench_report)
 ddpbench_uses_torch(ddpbench_studies PRECOMPILED admission.cpp inputs.cpp measure.cpp session.cpp
-                                                 device_timing.cpp)
+                                                 device_timing.cpp epoch_run.cpp extra_steps.cpp)

@@ -6,6 +6,7 @@
 
 #include "results/caveats.hpp"
 #include "studies/pace.hpp"
+#include "timing/profiler.hpp"
 #include "train/queue_depth.hpp"
 
 namespace ddpbench {
@@ -22,6 +23,7 @@ void add_caveats(Result& result, const Session& session, const Config& config) {
            {"forced_collectives", config.force_collectives && config.world_size == 1},
            {"synthetic_data", !images},
            {"data_in_page_cache", images && fits_page_cache(*images)},
+           {"after_profiler", profiler_is_attached()},
            {"memory_limited", on_gpu && config.memory_limit_mib},
        }) {
     if (holds) add_caveat(result, caveat);
@@ -38,7 +40,9 @@ int loader_workers(const Config& config, double usable_cores, bool on_gpu) {
 }
 
 int steps_to_turn_queue_over(const Config& config) {
-  return kSetUpSteps + (config.synthetic() ? 0 : 2 * (kHostBatches + kDeviceBatches));
+  // Each epoch starts with an empty queue.
+  return kSetUpSteps +
+         (config.synthetic() || config.epochs ? 0 : 2 * (kHostBatches + kDeviceBatches));
 }
 
 Result describe_case(const Session& session, const Config& config, const Survey& survey) {
@@ -69,6 +73,9 @@ Result describe_case(const Session& session, const Config& config, const Survey&
         .classes = static_cast<std::int64_t>(images->classes.size()),
         .size_mib = images->size_mib};
     result.warnings.insert(result.warnings.end(), images->warnings.begin(), images->warnings.end());
+  }
+  for (std::string& warning : session.inputs().warnings(config)) {
+    result.warnings.push_back(std::move(warning));
   }
   if (const int least = steps_to_turn_queue_over(config); config.warmup.value_or(least) < least) {
     result.warnings.push_back(fmt::format(

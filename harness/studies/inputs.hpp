@@ -4,9 +4,13 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
+#include <vector>
 
 #include "config/config.hpp"
+#include "data/cifar.hpp"
 #include "data/image_folder.hpp"
+#include "workloads/torchscript.hpp"
 
 namespace ddpbench {
 
@@ -22,10 +26,39 @@ class Inputs {
 
   /// Of a prepared configuration; null for synthetic data.
   std::shared_ptr<const ImageFolder> images(const Config& config) const;
+  /// Null unless the configuration has epochs, and its data something to validate on.
+  std::shared_ptr<const ImageFolder> validation(const Config& config) const;
+  /// Null for another workload, and for synthetic data.
+  std::shared_ptr<const CifarSet> cifar(const Config& config) const;
   /// ImageNet's 1,000, so that a small data set trains the same model, or more if it has more.
+  /// cifar10 and a TorchScript model have their own number.
   std::int64_t classes(const Config& config) const;
+  /// Whole global batches. Throws InputError if there is none.
+  std::int64_t steps_per_epoch(const Config& config) const;
+  /// About the model and the validation, in sentences for the user.
+  std::vector<std::string> warnings(const Config& config) const;
 
  private:
+  using Key = std::pair<std::string, std::string>;
+  using ScriptKey = std::tuple<std::string, int, int>;
+
+  /// A folder with the labels of a class map.
+  struct Labelled {
+    std::shared_ptr<const ImageFolder> training;
+    std::shared_ptr<const ImageFolder> validation;
+    std::int64_t classes = 0;
+  };
+
+  static Key key_of(const Config& config);
+  /// All that examine_torchscript reads.
+  static ScriptKey script_key_of(const Config& config);
+  void prepare_cifar(const std::string& source);
+  void prepare_images(const Config& config, const std::function<void()>& progress);
+  void prepare_script(const Config& config);
+
+  std::map<Key, Labelled> labelled_;
+  std::map<std::string, std::shared_ptr<const CifarSet>> cifar_;
+  std::map<ScriptKey, ScriptFacts> scripts_;
   std::map<std::string, std::shared_ptr<const ImageFolder>> folders_;
 };
 

@@ -7,16 +7,29 @@
 #include "results/caveats.hpp"
 #include "studies/admission.hpp"
 #include "studies/description.hpp"
+#include "studies/epoch_run.hpp"
+#include "studies/extra_steps.hpp"
 #include "studies/pace.hpp"
 #include "studies/pause_meter.hpp"
 #include "studies/rank_report.hpp"
 #include "studies/recorder.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
+#include "timing/ranges.hpp"
+#include "train/cifar_feed.hpp"
 #include "train/trainer.hpp"
 
 namespace ddpbench {
 namespace {
+
+void check_fits_experiments(const Config& config) {
+  if (config.cifar() || config.epochs || config.profile || config.timers || config.metrics_every ||
+      !config.inject.layer.empty()) {
+    throw InputError(
+        "diagnose takes none of cifar10, epochs, profile, timers, metrics_every and inject's "
+        "layer: use run");
+  }
+}
 
 /// One case on one rank. Its parts are members so that an error unwinds none of them.
 class CaseRun {
@@ -51,6 +64,7 @@ class CaseRun {
 
  private:
   std::optional<Stop> execute() {
+    if (request_.limits) check_fits_experiments(config_);
     survey();
     device_.limit_memory(config_.memory_limit_mib);
     if (config_.distributed() && request_.collectives) {
@@ -64,8 +78,42 @@ class CaseRun {
     if (request_.survive_out_of_memory || !request_.config.batch_size)
       stopwatch_.lap("trial_steps");
     build();
+    if (config_.epochs && config_.epochs->count == 0) return validate_only();
     warm_up();
-    return check_in(measure());
+    RankReport own = measure();
+    const std::int64_t steps = own.steps;
+    if (epochs_) epochs_->finish();
+    if (auto stop = check_in(std::move(own))) return stop;
+    if (epochs_) epochs_->report();
+    take_extra_steps(training(), *feed_, steps);
+    return std::nullopt;
+  }
+
+  Training training() {
+    return {session_,
+            meeting_,
+            config_,
+            *engine_,
+            *timeline_,
+            group_,
+            record_ ? &*record_ : nullptr,
+            request_.folder,
+            workers_};
+  }
+
+  std::optional<Stop> validate_only() {
+    add_startup();
+    epochs_->finish();
+    epochs_->report();
+    edit([](Result& result) { result.loader.reset(); });
+    return std::nullopt;
+  }
+
+  void add_startup() {
+    edit([&](Result& result) {
+      for (const auto& phase : stopwatch_.phases().seconds)
+        result.startup_s.seconds.push_back(phase);
+    });
   }
 
   void edit(const std::function<void(Result&)>& change) {
@@ -119,6 +167,38 @@ class CaseRun {
     });
   }
 
+  std::unique_ptr<Feed> make_feed(std::int64_t classes) {
+    if (const auto cifar = session_.inputs().cifar(config_)) {
+      auto feed = std::make_unique<CifarFeed>(cifar->train, config_, meeting_.rank(),
+                                              device_.torch_device());
+      if (!config_.weights) dynamic_cast<Trainer&>(*engine_).whiten(feed->whitening_sample());
+      return feed;
+    }
+    const auto images = session_.inputs().images(config_);
+    if (!images) return make_synthetic_feed(config_, classes, meeting_.rank(), device_);
+    workers_ = loader_workers(config_, usable_cores_, device_.gpu().has_value());
+    const auto start = [this, images](const Config& config) {
+      return make_loader_feed(config, images, workers_, meeting_.rank(), device_);
+    };
+    return config_.epochs ? std::make_unique<EpochFeed>(config_, start) : start(config_);
+  }
+
+  void start_recorder() {
+    recorder_.emplace(job_, meeting_, device_, *timeline_, record_ ? &*record_ : nullptr,
+                      config_.steps);
+  }
+
+  void plan_epochs() {
+    double seconds = 0;
+    for (const Phases* phases : {&session_.startup(), &stopwatch_.phases()}) {
+      for (const auto& phase : phases->seconds) seconds += phase.second;
+    }
+    epochs_.emplace(training(), *feed_, seconds);
+    config_.warmup = epochs_->set_up_steps();
+    config_.steps = epochs_->measured_steps();
+    if (config_.epochs->count > 0) start_recorder();
+  }
+
   void build() {
     job_.progress("building the model");
     const std::int64_t classes = session_.inputs().classes(config_);
@@ -128,12 +208,7 @@ class CaseRun {
     stopwatch_.lap("model");
 
     job_.progress("starting the loader");
-    if (const auto images = session_.inputs().images(config_)) {
-      workers_ = loader_workers(config_, usable_cores_, device_.gpu().has_value());
-      feed_ = make_loader_feed(config_, images, workers_, meeting_.rank(), device_);
-    } else {
-      feed_ = make_synthetic_feed(config_, classes, meeting_.rank(), device_);
-    }
+    feed_ = make_feed(classes);
     edit([&](Result& result) {
       const std::int64_t batch = config_.batch_size.value();
       result.summary = {.world_size = config_.world_size,
@@ -146,16 +221,19 @@ class CaseRun {
         add_caveat(result, "test_transport");
     });
     if (record_) record_->save();
-    recorder_.emplace(job_, meeting_, device_, *timeline_, record_ ? &*record_ : nullptr,
-                      config_.steps);
+    if (!config_.epochs) start_recorder();
     meeting_.barrier();
     stopwatch_.lap("loader");
+    if (config_.epochs) plan_epochs();
   }
 
   void step(const char* stage, std::int64_t number) {
+    if (epochs_) epochs_->before_step();
     job_.progress(fmt::format("in {} step {}", stage, number));
+    const NamedRange range(TraceEvent::Kind::step, stage);
     engine_->step(*feed_);
     timeline_->end_step();
+    if (epochs_) epochs_->after_step();
   }
 
   /// Takes `fixed` steps, or as many as rank 0's `more` asks for. Rank 0 answers one step before
@@ -198,9 +276,8 @@ class CaseRun {
     edit([&](Result& result) {
       result.warmup = {steps, seconds, config_.warmup ? std::nullopt : std::optional(settled)};
       if (!config_.warmup && !settled) add_caveat(result, "warmup_unsettled");
-      for (const auto& phase : stopwatch_.phases().seconds)
-        result.startup_s.seconds.push_back(phase);
     });
+    add_startup();
   }
 
   RankReport measure() {
@@ -226,7 +303,7 @@ class CaseRun {
                      : more_measured_steps(planned, now_ms - began_ms);
         });
     device_.synchronize();
-    const double elapsed_ms = host_ms() - began_ms;
+    const double elapsed_ms = host_ms() - began_ms - (epochs_ ? epochs_->between_ms() : 0);
 
     MemoryPeak memory = device_.peak_memory();
     if (memory.allocated_mib) *memory.allocated_mib += engine_->replayed_mib();
@@ -243,6 +320,8 @@ class CaseRun {
         .last_loss = engine_->loss().item<double>(),
         .fingerprint = parameter_fingerprint(engine_->model()),
         .corrupt = feed_->corrupt()};
+    // It would hold validation's too, and be set against the training rate.
+    if (epochs_ && report.own.telemetry) report.own.telemetry->energy_j.reset();
     if (skipped_before.defined()) {
       report.skipped_updates =
           (engine_->optimizer().skipped_updates() - skipped_before).item<long>();
@@ -285,6 +364,7 @@ class CaseRun {
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Feed> feed_;
   std::optional<Recorder> recorder_;
+  std::optional<EpochRun> epochs_;
 };
 
 }  // namespace

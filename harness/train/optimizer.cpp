@@ -2,6 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include <cmath>
+#include <numbers>
+
 namespace ddpbench {
 namespace {
 
@@ -28,6 +31,28 @@ Optimizer::Optimizer(std::vector<at::Tensor> parameters, SgdConfig config, bool 
   }
 }
 
+void Optimizer::plan(const EpochConfig& epochs, std::int64_t steps_per_epoch) {
+  epochs_ = epochs;
+  steps_per_epoch_ = steps_per_epoch;
+}
+
+double Optimizer::rate_of(std::int64_t update) const {
+  const std::int64_t rise =
+      std::llround(epochs_.lr_warmup_epochs * static_cast<double>(steps_per_epoch_));
+  if (update < rise)
+    return config_.lr * static_cast<double>(update + 1) / static_cast<double>(rise);
+  if (epochs_.schedule == LrSchedule::constant || planned_updates() <= rise) return config_.lr;
+  // The extra steps of a profile go on at the last rate.
+  update = std::min(update, planned_updates() - 1);
+  if (epochs_.schedule == LrSchedule::step) {
+    const std::int64_t thirds = 3 * (update / steps_per_epoch_) / epochs_.count;
+    return config_.lr * std::pow(0.1, thirds);
+  }
+  const double done =
+      static_cast<double>(update - rise) / static_cast<double>(planned_updates() - rise);
+  return config_.lr * (1 + std::cos(std::numbers::pi * done)) / 2;
+}
+
 at::Tensor Optimizer::scaled(const at::Tensor& loss) const {
   return scaler_ ? loss * scaler_->scale : loss;
 }
@@ -42,18 +67,19 @@ void Optimizer::foreach_update(at::TensorList gradients) {
     at::_foreach_add_(velocities_, direction, 1);
     direction = velocities_;
   }
-  at::_foreach_add_(parameters_, direction, -config_.lr);
+  at::_foreach_add_(parameters_, direction, -rate_);
 }
 
 void Optimizer::fused_update(at::TensorList gradients, const std::optional<at::Tensor>& scale,
                              const std::optional<at::Tensor>& overflow) {
   at::_fused_sgd_(parameters_, gradients, velocities_, config_.weight_decay, config_.momentum,
-                  config_.lr, /*dampening=*/0, /*nesterov=*/false, /*maximize=*/false,
+                  rate_, /*dampening=*/0, /*nesterov=*/false, /*maximize=*/false,
                   /*is_first_step=*/false, scale, overflow);
 }
 
 void Optimizer::step() {
   const at::NoGradGuard no_grad;
+  begin_update();
   std::vector<at::Tensor> gradients;
   gradients.reserve(parameters_.size());
   for (const at::Tensor& parameter : parameters_) gradients.push_back(parameter.grad());

@@ -5,14 +5,19 @@
 namespace ddpbench {
 namespace {
 
-/// Mixed precision keeps its weights in fp32.
-at::ScalarType storage_type(const Config& config) {
+/// Mixed precision keeps its weights in fp32. cifar10 has no such copy, except of BatchNorm's.
+at::ScalarType storage_type(const at::Tensor& tensor, const Config& config) {
+  if (config.cifar() && tensor.dim() > 1) {
+    if (config.precision == Precision::fp16) return at::kHalf;
+    if (config.precision == Precision::bf16) return at::kBFloat16;
+  }
   return config.precision == Precision::fp64 ? at::kDouble : at::kFloat;
 }
 
 at::MemoryFormat layout_of(const at::Tensor& tensor, const Config& config) {
-  return config.channels_last && tensor.dim() == 4 ? at::MemoryFormat::ChannelsLast
-                                                   : at::MemoryFormat::Contiguous;
+  if (config.channels_last && tensor.dim() == 4) return at::MemoryFormat::ChannelsLast;
+  if (config.channels_last && tensor.dim() == 5) return at::MemoryFormat::ChannelsLast3d;
+  return at::MemoryFormat::Contiguous;
 }
 
 }  // namespace
@@ -27,14 +32,19 @@ void place_model(torch::nn::Module& model, const Config& config, c10::Device dev
   const at::NoGradGuard no_grad;
   for (const auto& tensors : {model.parameters(), model.buffers()}) {
     for (const at::Tensor& tensor : tensors) {
-      const auto type = tensor.is_floating_point() ? storage_type(config) : tensor.scalar_type();
+      const auto type =
+          tensor.is_floating_point() ? storage_type(tensor, config) : tensor.scalar_type();
       tensor.set_data(tensor.to(device, type, false, /*copy=*/true, layout_of(tensor, config)));
     }
   }
 }
 
 at::Tensor as_input(const at::Tensor& images, const Config& config) {
-  return images.to(storage_type(config), false, false, layout_of(images, config));
+  return images.to(storage_type(images, config), false, false, layout_of(images, config));
+}
+
+Precision autocast_precision(const Config& config) {
+  return config.cifar() ? Precision::fp32 : config.precision;
 }
 
 Autocast::Autocast(Precision precision, c10::DeviceType device) : device_(device) {

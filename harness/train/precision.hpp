@@ -16,6 +16,9 @@ void place_model(torch::nn::Module& model, const Config& config, c10::Device dev
 /// Gives images the model's type and layout; free if they have them.
 at::Tensor as_input(const at::Tensor& images, const Config& config);
 
+/// What to give Autocast: cifar10 computes in the type of its weights.
+Precision autocast_precision(const Config& config);
+
 /// `torch.autocast` for fp16 and bf16, and nothing for the other precisions.
 class Autocast {
  public:

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,7 +27,22 @@ class Trainer final : public Engine {
   at::Tensor loss() const override { return loss_; }
   at::Tensor logits() const override { return logits_; }
 
+  /// Starts the schedule of the config's epochs.
+  void plan_epochs(std::int64_t steps_per_epoch);
+  /// For cifar10: see CifarRecipe.
+  void whiten(const at::Tensor& images);
+  /// The model itself, or cifar10's moving average of it.
+  Workload& evaluated_model() const;
+
+  /// Calls `listener` whenever the host has queued a phase.
+  void after_each_phase(std::function<void(Activity)> listener) { listener_ = std::move(listener); }
+  /// Turns any `metrics_every` into 1, so that a few steps are all alike.
+  void read_metrics_in_every_step();
+
  private:
+  template <class Work>
+  void phase(Activity activity, Work&& work);
+  void read_metrics(const Batch& batch);
   Batch take_batch(Feed& feed);
   at::Tensor forward(const Batch& batch);
   void backward(const at::Tensor& loss);
@@ -34,13 +50,16 @@ class Trainer final : public Engine {
 
   Config config_;
   c10::Device device_;
+  Group* group_;
   int rank_;
   Timeline& timeline_;
   std::shared_ptr<Workload> model_;
-  std::optional<Optimizer> optimizer_;
+  std::unique_ptr<Optimizer> optimizer_;
   std::optional<Ddp> ddp_;
   at::Tensor loss_;
   at::Tensor logits_;
+  std::int64_t steps_ = 0;
+  std::function<void(Activity)> listener_;
 };
 
 /// Equal for two models exactly when their parameters have the same bits, barring a hash collision.

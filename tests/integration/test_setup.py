@@ -32,7 +32,7 @@ case "$1 $2 ${{3:-}}" in
       *cu126*torch==*) cp -r "$MOCKS/wheel-12.6/torch" "$site" ;;
       *torch==*) cp -r "$MOCKS/wheel-13.0/torch" "$site" ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
-      *) touch "$site"/{{safetensors,pytest,ruff,mypy,numpy,PIL}}.py ;;
+      *) touch "$site"/{{safetensors,huggingface_hub,pytest,ruff,mypy,numpy,PIL}}.py ;;
     esac
     [[ ! -v PIP_IS_CUT_OFF ]] ;;
   "-m "*) ;;

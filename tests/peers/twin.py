@@ -80,13 +80,15 @@ def state_of(model):
 
 def average_gradients(replicas, wire_type, bug):
     for same in zip(*(replica.parameters() for replica in replicas)):
+        if not same[0].requires_grad:
+            continue
         divisor = 1 if bug == "summed_gradients" else len(same)
         mean = sum(tensor.grad.to(wire_type or tensor.dtype) / divisor for tensor in same)
         for tensor in same:
             tensor.grad.copy_(mean)
 
 
-def train(model, batches, settings, bug=None):
+def train(model, batches, settings, bug=None, rates=None):
     """DDP's arithmetic, with a replica per rank. Returns each rank's tensors."""
     replicas = [prepare(model, settings, bug)[0] for _ in batches]
     dtype = next(replicas[0].parameters()).dtype
@@ -117,6 +119,8 @@ def train(model, batches, settings, bug=None):
                 out |= {"logits": logits.detach().cpu(), "loss": out["loss"] + loss.detach().cpu()}
         average_gradients(replicas, wire_type, bug)
         for optimizer, scaler in zip(optimizers, scalers):
+            if rates:
+                optimizer.param_groups[0]["lr"] = rates[step]
             scaler.step(optimizer)
             scaler.update()
     outs = [out | state_of(replica) for out, replica in zip(outs, replicas)]

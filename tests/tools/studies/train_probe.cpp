@@ -3,7 +3,9 @@
 // Runs the product's training step on given inputs, under any launcher, so that tests can compare
 // its tensors with PyTorch's. Each folder holds config.yaml and inputs.safetensors, and gets
 // rank<R>.pt. Inputs named images.<rank>.<pass> and labels.<rank>.<pass> are trained on, in a
-// cycle; a pair input.<block> and gradient.<block> goes through that block alone.
+// cycle; a pair input.<block> and gradient.<block> goes through that block alone. With
+// epochs, the cycle is one epoch. For cifar10, `whitening` are the images to whiten by, `predict`
+// go through the averaged model, and a folder as data gives its first epoch's batches.
 
 #include <fmt/format.h>
 #include <torch/csrc/jit/serialization/pickle.h>
@@ -13,6 +15,7 @@
 #include "config/study.hpp"
 #include "layers/weights.hpp"
 #include "studies/session.hpp"
+#include "train/cifar_feed.hpp"
 #include "train/precision.hpp"
 #include "train/trainer.hpp"
 #include "train/tuned.hpp"
@@ -31,6 +34,7 @@ class GivenFeed final : public Feed {
     }
   }
   bool empty() const { return batches_.empty(); }
+  std::int64_t size() const { return std::ssize(batches_); }
   Batch next() override { return batches_[taken_++ % batches_.size()]; }
 
  private:
@@ -69,6 +73,25 @@ std::unique_ptr<Engine> engine_for(Session& session, const Config& config, Timel
   return make_engine(config, classes, session.device(), group, timeline);
 }
 
+void probe_cifar(Session& session, const Config& config, const Trainer& trainer,
+                 const Tensors& inputs, Tensors& out) {
+  Workload& average = trainer.evaluated_model();
+  for (const auto& item : average.named_parameters()) out["average." + item.key()] = item.value();
+  for (const auto& item : average.named_buffers()) out["average." + item.key()] = item.value();
+  if (inputs.contains("predict")) {
+    average.eval();
+    out["predicted"] = average.predict(as_input(inputs.at("predict"), config));
+  }
+  const auto set = session.inputs().cifar(config);
+  if (!set) return;
+  CifarFeed feed(set->train, config, session.rank(), session.device().torch_device());
+  for (std::int64_t i = 0; i < session.inputs().steps_per_epoch(config); ++i) {
+    const Batch batch = feed.next();
+    out[fmt::format("fed_images.{}", i)] = batch.images;
+    out[fmt::format("fed_labels.{}", i)] = batch.labels;
+  }
+}
+
 Tensors probe(Session& session, const Config& config, const std::filesystem::path& folder) {
   const auto file = folder / "inputs.safetensors";
   Tensors inputs;
@@ -81,8 +104,12 @@ Tensors probe(Session& session, const Config& config, const std::filesystem::pat
   Tensors out;
   run_blocks(config, trainer, inputs, out);
   if (GivenFeed feed(inputs, session.rank()); !feed.empty()) {
+    if (inputs.contains("whitening"))
+      dynamic_cast<Trainer&>(trainer).whiten(inputs.at("whitening"));
+    if (config.epochs) dynamic_cast<Trainer&>(trainer).plan_epochs(feed.size());
+    const auto steps = config.epochs ? config.epochs->count * feed.size() : config.steps.value();
     std::vector<at::Tensor> losses;
-    for (int step = 0; step < config.steps.value(); ++step) {
+    for (std::int64_t step = 0; step < steps; ++step) {
       trainer.step(feed);
       losses.push_back(trainer.loss());
     }
@@ -93,6 +120,7 @@ Tensors probe(Session& session, const Config& config, const std::filesystem::pat
       out["skipped"] = skipped;
     }
   }
+  if (config.cifar()) probe_cifar(session, config, dynamic_cast<Trainer&>(trainer), inputs, out);
   for (const auto& item : trainer.model().named_buffers())
     out["buffer." + item.key()] = item.value();
   // The other ranks' parameters and gradients are rank 0's; their fingerprint shows it.

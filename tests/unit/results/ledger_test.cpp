@@ -35,6 +35,21 @@ double part(const StepLedger& step, std::size_t rank, Part which) {
   return step.ranks.at(rank).ledger[which].value();
 }
 
+TEST(Ledger, WaitingInAMetricsAllReduceIsNotItsCost) {
+  const auto rank = [](double forward_ms) {
+    return StepBuilder()
+        .then(Activity::forward, forward_ms)
+        .then(Activity::metrics, 43 - forward_ms)
+        .at(Activity::metric_reduce, forward_ms + 1, 42)
+        .done();
+  };
+  const StepLedger ledger = make_ledger(std::vector{rank(10), rank(40)});
+  EXPECT_EQ(part(ledger, 0, Part::metrics), 3);
+  EXPECT_EQ(part(ledger, 0, Part::peer_wait), 30);
+  EXPECT_EQ(part(ledger, 0, Part::other), 0);
+  EXPECT_EQ(part(ledger, 1, Part::metrics), 3);
+}
+
 TEST(Ledger, OneRankHasOnlyItsOwnPartsAndTheRest) {
   RankStep step = StepBuilder()
                       .then(Activity::data, 1)

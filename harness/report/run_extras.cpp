@@ -1,0 +1,73 @@
+#include "report/run_extras.hpp"
+
+#include <fmt/core.h>
+
+#include "report/epoch_sections.hpp"
+#include "report/profile_sections.hpp"
+#include "report/timer_section.hpp"
+#include "report/wording.hpp"
+
+namespace ddpbench {
+namespace {
+
+std::string title_of(const Side& side, const Case& group) {
+  return side.name + (side.cases.size() > 1 ? ": " + group.name : "");
+}
+
+void for_each_profiled_pair(const Study& study, const auto& visit) {
+  for (const Comparison& comparison : study.comparisons) {
+    for (const Pair& pair : comparison.pairs) {
+      if (const auto layers = slower_layers(pair)) {
+        visit(title_of(*comparison.other, *pair.other), *layers);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void add_run_extras(Document& document, const Result& result, int level) {
+  if (result.epochs) {
+    document.add_section({"Epochs", level}, epoch_blocks(*result.epochs));
+    document.add_section({"Phases of the whole job", level}, job_phase_blocks(*result.epochs));
+  }
+  if (result.timers) document.add_section({"Timers", level}, timer_blocks(result));
+  if (result.profile) add_profile_sections(document, result, level);
+}
+
+void add_study_extras(Document& document, const Study& study) {
+  for_each_profiled_pair(study, [&](const std::string& title, const auto& layers) {
+    document.add_section({"Layers that got slower in " + title}, slower_layer_blocks(layers));
+  });
+  for (const Side& side : study.sides) {
+    for (const Case& group : side.cases) {
+      Document own;
+      add_run_extras(own, group.first(), 3);
+      document.add_section({"Details of " + title_of(side, group)}, std::move(own.blocks));
+    }
+  }
+}
+
+std::vector<std::string> extra_conclusions(const Study& study) {
+  constexpr std::size_t kMostLines = 4;
+  std::vector<std::string> lines;
+  for_each_profiled_pair(study, [&](const std::string& title, const auto& layers) {
+    if (layers.empty()) return;
+    lines.push_back(fmt::format("The layer that lost most in {} is {}: {} per step against {}.",
+                                title, layers[0].other->name, quantity(layers[0].other->ms(), "ms"),
+                                quantity(layers[0].baseline->ms(), "ms")));
+  });
+  for (const Side& side : study.sides) {
+    for (const Case& group : side.cases) {
+      const auto& epochs = group.first().epochs;
+      const std::string text = epochs ? describe_accuracy(*epochs) : "";
+      if (text.empty()) continue;
+      lines.push_back(study.stored.size() > 1 ? title_of(side, group) + ": " + text : text);
+    }
+  }
+  // A long list would bury the rest, and the sections hold it all.
+  if (lines.size() > kMostLines) lines.clear();
+  return lines;
+}
+
+}  // namespace ddpbench

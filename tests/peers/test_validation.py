@@ -1,0 +1,111 @@
+"""Validation predicts what PyTorch predicts, and each workload learns a small real set."""
+
+import csv
+
+import pytest
+import small_sets
+import torch
+import torchvision
+import twin_models
+from program import PHOTOS, run
+from safetensors.torch import load_file
+from small_sets import crops, needs_photos
+
+pytestmark = needs_photos
+
+
+def predictions(out):
+    with open(out / "predictions.csv", newline="") as file:
+        return [(int(row["label"]), int(row["predicted"])) for row in csv.DictReader(file)]
+
+
+def pytorch_logits(model, folder, side):
+    transforms = torchvision.transforms
+    transform = transforms.Compose(
+        [
+            transforms.Resize(int(side / 0.875)),
+            transforms.CenterCrop(side),
+            transforms.ToTensor(),
+            transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+        ]
+    )
+    images, labels = zip(*torchvision.datasets.ImageFolder(folder, transform))
+    with torch.no_grad():
+        return model.eval()(torch.stack(images)), torch.tensor(labels)
+
+
+@pytest.fixture(scope="module")
+def pretrained():
+    hub = pytest.importorskip("huggingface_hub")
+    try:
+        file = hub.hf_hub_download("timm/resnet50.a1_in1k", "model.safetensors")
+    except OSError as error:
+        pytest.skip(f"the weights cannot be downloaded: {error}")
+    model = torchvision.models.resnet50()
+    model.load_state_dict(load_file(file))
+    logits, folders = pytorch_logits(model, PHOTOS / "val", 224)
+    with open(PHOTOS / "classes.csv", newline="") as table:
+        indices = torch.tensor([int(row["index"]) for row in csv.DictReader(table)])
+    return file, logits, indices[folders]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_public_weights_predict_what_torchvision_does(tmp_path, pretrained, ranks):
+    file, logits, labels = pretrained
+    settings = {"weights": file, "data": PHOTOS, "class_map": PHOTOS / "classes.csv"}
+    result = run(tmp_path, settings | {"epochs": 0, "batch_size": 8, "precision": "fp32"}, ranks)
+    ours = torch.tensor(predictions(tmp_path))
+    (row,) = result["epochs"]["rows"]
+    differing = (ours[:, 1] != logits.argmax(1)).sum().item()
+    print(f"{differing} of {len(ours)} differ;", row)
+    assert torch.equal(ours[:, 0], labels) and row["validated_images"] == len(labels)
+    assert differing <= 1
+    assert row["top1_percent"] == pytest.approx(100 * (ours[:, 0] == ours[:, 1]).double().mean())
+    assert row["top1_percent"] > 70
+    top5 = 100 * (logits.topk(5).indices == labels[:, None]).sum().item() / len(labels)
+    assert row["top5_percent"] == pytest.approx(top5, abs=100 / len(labels))
+
+
+@pytest.mark.parametrize("how", ["train", "script"])
+def test_a_torchscript_model_validates_in_eval_mode(tmp_path, how):
+    model = twin_models.own_model(classes=20, dropout=0.5)
+    model.head.bias.data.zero_()
+    model.head.weight.data -= model.head.weight.data.mean(1, keepdim=True)
+    file = twin_models.export(model, tmp_path / "model.pt", how)
+    settings = {"workload": file, "data": PHOTOS / "val", "epochs": 0, "image_size": 64}
+    run(tmp_path / "out", settings | {"precision": "fp32_strict"})
+    logits, labels = pytorch_logits(model, PHOTOS / "val", 64)
+    theirs = list(zip(labels.tolist(), logits.argmax(1).tolist()))
+    assert len({predicted for _, predicted in theirs}) > 2
+    assert sum(a != b for a, b in zip(predictions(tmp_path / "out"), theirs, strict=True)) <= 1
+
+
+def check_learns(result):
+    first, *_, last = result["epochs"]["rows"]
+    print([(round(row["loss"], 2), row["top1_percent"]) for row in result["epochs"]["rows"]])
+    assert last["loss"] < 0.8 * first["loss"]
+    assert last["top1_percent"] > max(30, first["top1_percent"] + 10)
+
+
+@pytest.mark.parametrize(
+    "workload", [pytest.param("conv3d", marks=pytest.mark.long), "torchscript"]
+)
+def test_learns(tmp_path, workload):
+    data = small_sets.write_folder(
+        tmp_path / "data", train=crops(320, 24, 0), val=crops(100, 24, 1)
+    )
+    if workload == "torchscript":
+        workload = twin_models.export(twin_models.own_model(classes=10), tmp_path / "model.pt")
+    settings = {"workload": workload, "data": data, "image_size": 16, "batch_size": 16}
+    settings |= {"epochs": 10, "lr": 0.05, "lr_warmup_epochs": 2, "cudnn_benchmark": False}
+    check_learns(run(tmp_path / "out", settings))
+
+
+@pytest.mark.long
+def test_cifar10_learns(tmp_path):
+    data = small_sets.write_cifar(tmp_path / "data", crops(640, 32, 0), crops(100, 32, 1))
+    settings = {"workload": "cifar10", "data": data, "batch_size": 32, "epochs": 5}
+    result = run(tmp_path / "out", settings | {"target_accuracy": 30, "cudnn_benchmark": False})
+    check_learns(result)
+    target = result["epochs"]["target"]
+    assert target["training_s"] < target["without_startup_s"] < target["with_startup_s"]

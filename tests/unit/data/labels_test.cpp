@@ -1,0 +1,58 @@
+#include <gmock/gmock.h>
+
+#include "data/cifar.hpp"
+#include "data/class_map.hpp"
+#include "support/errors.hpp"
+#include "tests/unit/scratch.hpp"
+
+namespace ddpbench {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(ClassMap, ReadsEveryLayout) {
+  const Scratch scratch;
+  const std::map<std::string, int> expected = {{"cat", 0}, {"hot dog", 1}};
+  for (const char* text :
+       {"wnid,index,name\nhot dog,1,\"a, \"\"b\"\"\"\ncat,0,x\n", "cat,0\nhot dog,1",
+        "\xEF\xBB\xBF\"Index\";\"Folder\"\r\n\r\n1;\"hot dog\"\r\n0; cat \r\n;\r\n",
+        "name\tnote\tINDEX\ncat\t\t0\nhot dog\t\t1\n", "cat\r\nhot dog\r\n\r\n"}) {
+    EXPECT_EQ(read_class_map(scratch.write("map", text)).indices, expected) << text;
+  }
+}
+
+TEST(ClassMap, ErrorsNameTheLine) {
+  const Scratch scratch;
+  const std::map<std::string, std::string> causes = {{"a,1\n\na,2", "map:3: 'a' is listed twice"},
+                                                     {"a,1\nb", "map:2: has too few cells"},
+                                                     {"a,-1", "map:1: an index must be from 0"},
+                                                     {"wnid,id\na,1", "map:1: 'id' is no index"},
+                                                     {"wnid,index\n", "lists no class"}};
+  for (const auto& entry : causes) {
+    EXPECT_THAT([&] { read_class_map(scratch.write("map", entry.first)); },
+                ThrowsMessage<InputError>(HasSubstr(entry.second)));
+  }
+}
+
+TEST(Cifar, ReadsWholeRecordsOnly) {
+  const Scratch scratch;
+  const auto record = [](char label) { return label + std::string(CifarImages::kImageBytes, 'x'); };
+  const auto folder = scratch.write("data_batch_1", "a pickle").parent_path();
+  const auto refuses = [&](const char* cause) {
+    EXPECT_THAT([&] { read_cifar(folder); }, ThrowsMessage<InputError>(HasSubstr(cause)));
+  };
+  refuses("holds the Python version");
+  scratch.write("data_batch_1.bin", record(1) + record(9));
+  scratch.write("data_batch_5.bin", record(4));
+  refuses("test_batch.bin");
+  scratch.write("test_batch.bin", record(1).substr(1));
+  refuses("test_batch.bin: 3072 bytes are no whole number");
+  scratch.write("test_batch.bin", record(1) + record(10));
+  refuses("record 2 has the label 10");
+  scratch.write("test_batch.bin", record(1));
+  EXPECT_EQ(read_cifar(folder).train.labels, (Bytes{1, 9, 4}));
+}
+
+}  // namespace
+}  // namespace ddpbench
