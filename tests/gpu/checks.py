@@ -20,6 +20,7 @@ sys.path[:0] = [str(TESTS), str(TESTS / "peers")]
 
 import program  # noqa: E402 (it reads the variable above)
 from diagnose_checks import DIAGNOSE_CHECKS  # noqa: E402
+from puzzle_checks import PUZZLE_CHECKS  # noqa: E402
 from tuned_checks import kernels, sanitizer, tuned_speed  # noqa: E402
 
 MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
@@ -149,6 +150,7 @@ def overhead(folder, photos):
 
 CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, *DIAGNOSE_CHECKS]
 CHECKS += [kernels, sanitizer, tuned_training, tuned_speed]
+CHECKS += PUZZLE_CHECKS
 
 
 def main():
