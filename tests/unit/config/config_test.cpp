@@ -67,7 +67,7 @@ TEST(Config, AnExtraCaseChangesTheKeysOutsideTheSweepAndFlagsWin) {
 TEST(Config, ErrorsNameTheLineAndTheKey) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"steps: 3\nsyncbn: true", "c.yaml:2: unknown key 'syncbn'; did you mean 'sync_bn'?"},
-      {"batch_size: 1.5", "c.yaml:1: batch_size must be max or a whole number"},
+      {"batch_size: 1.5", "c.yaml:1: batch_size must be auto, max or a whole number"},
       {"batch_size: 99999999999999999999", "batch_size must be"},
       {"lr: nan", "lr must be a number"},
       {"steps:", "steps has no value"},
