@@ -60,7 +60,7 @@ std::vector<Block> overview(const Result& result) {
   add_totals(phases, "step", shown.totals);
   std::string text = fmt::format(
       "Per step, from {} on rank {}{}. Under the profiler a step took {}, against {} measured. {} "
-      "The result's {} opens in Perfetto.",
+      "The result's {} is for Perfetto.",
       counted(static_cast<std::size_t>(profile.steps), "extra step"), profile.rank,
       profile.ranks.size() > 1 ? ", which computed longest" : "", quantity(shown.step_ms, "ms"),
       quantity(result.summary.value_or(Summary{}).step_ms.mean, "ms"),

@@ -1,6 +1,6 @@
 #include "timing/profiler.hpp"
 
-#include <kineto/ActivityType.h>
+#include <kineto/libkineto.h>
 #include <torch/csrc/autograd/profiler_kineto.h>
 
 #include <algorithm>
@@ -103,6 +103,9 @@ std::vector<TraceEvent> record_trace(bool on_gpu, bool with_modules,
     // Kineto would print an error for the GPU that it does not find.
     setenv("KINETO_LOG_LEVEL", "6", 0);
   }
+  // That client serves traces that a daemon asks for. Kineto would print an error on starting it
+  // from any thread but the first, and a sweep's cases run on others.
+  libkineto::api().registerClient(nullptr);
   torch::autograd::profiler::prepareProfiler(config, activities);
   rehearsal();
   torch::autograd::profiler::enableProfiler(config, activities);

@@ -18,7 +18,7 @@ SUITES = [
     ("peers/test_validation.py", "test_learns"),
     ("peers/test_torchscript.py", "ledger"),
     ("integration/test_profile.py", "kernels_belong or holds_all_ranks or late_rank"),
-    ("integration/test_profile.py", "planted"),
+    ("integration/test_profile.py", "planted or sweep"),
     ("integration/test_epochs.py", "three_ranks or cifar10"),
 ]
 

@@ -5,7 +5,17 @@ import shutil
 from collections import defaultdict
 
 import pytest
-from program import DEVICE, QUICK, ddpbench, execute, flags, read_result, read_steps, run
+from program import (
+    DEVICE,
+    QUICK,
+    ddpbench,
+    execute,
+    flags,
+    read_result,
+    read_steps,
+    read_sweep,
+    run,
+)
 
 SMALL = {"workload": "resnet18", "data": "synthetic", "batch_size": 2, "image_size": 32}
 SMALL |= {"warmup": 2, "steps": 3, "profile": True, "cudnn_benchmark": False}
@@ -105,6 +115,14 @@ def test_waiting_for_a_late_rank_is_not_the_cost_of_metrics(tmp_path):
     for row in rows[1::2]:
         assert 0 < float(row["metrics"]) < 50 and float(row["peer_wait"]) > 100
         assert abs(float(row["other"])) < 20
+
+
+def test_each_case_of_a_sweep_is_profiled_without_complaint(tmp_path):
+    done = ddpbench("sweep", "--repeats", 2, "--out", tmp_path, *flags(QUICK | {"profile": True}))
+    assert done.returncode == 0 and "ERROR" not in done.stderr, done.stderr
+    results = read_sweep(tmp_path)
+    assert [len(result["profile"]["layers"]) for result in results] == [16, 16]
+    assert ("after_profiler" in results[1]["caveats"]) == (DEVICE == "cuda")
 
 
 def test_a_layer_that_the_model_lacks_is_refused(tmp_path):
