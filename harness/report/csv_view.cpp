@@ -105,7 +105,9 @@ Record identify(const Side& side, const Case& group, const Result& run) {
   for (const auto& [key, value] : only(group.configuration, kHeadlineKeys))
     record[key] = text(to_text(value));
   if (run.tuned_parts) record["tuned_parts"] = text(join(*run.tuned_parts, " "));
-  if (group.kind_of_data() != "synthetic") record["decoder"] = text(setting_of(run, "decoder"));
+  if (group.kind_of_data() != "synthetic" && setting_of(run, "workload") != "cifar10") {
+    record["decoder"] = text(setting_of(run, "decoder"));
+  }
   if (summary.world_size) record["world_size"] = integer(summary.world_size);
   if (summary.batch_size) record["batch_size"] = integer(summary.batch_size);
   if (summary.global_batch) record["global_batch"] = integer(summary.global_batch);

@@ -28,7 +28,9 @@ std::string describe_tuned_parts(const Result& result) {
 
 /// Empty where nothing is decoded.
 std::string decoder_of(const Result& result) {
-  return setting_of(result, "data") == "synthetic" ? "" : setting_of(result, "decoder");
+  const bool decodes =
+      setting_of(result, "data") != "synthetic" && setting_of(result, "workload") != "cifar10";
+  return decodes ? setting_of(result, "decoder") : "";
 }
 
 std::string describe_decoded(const std::vector<const Result*>& runs) {

@@ -44,6 +44,10 @@ Sentences explain_gpu(const TimerReport& report) {
   const double notable_ms = kNotableShare * events_ms;
   const double added_ms = step.synchronised_ms.value_or(0) - events_ms;
   Sentences sentences{{explain_unsynchronised(report, notable_ms)}};
+  if (events_ms - step.unsynchronised_ms.value_or(0) > notable_ms) {
+    sentences.items.emplace_back(
+        "Its total is too short as well: when it stopped, the GPU still had work queued.");
+  }
   sentences.items.push_back(
       added_ms > notable_ms
           ? fmt::format(
