@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import program
+import torch
 import torchvision
 import twin_models
 
@@ -42,10 +43,13 @@ def workloads(folder, photos):
 
 
 def tuned_workloads(folder, photos):
-    """A TorchScript model and conv3d reach the same loss in the tuned engine's graph as in the stock engine."""
+    """A TorchScript model and conv3d reach the same loss in both engines.
+
+    In float64, as a fresh model's first updates amplify any rounding.
+    """
     file = twin_models.export(torchvision.models.regnet_x_400mf(), folder / "model.pt")
     base = {"data": "synthetic", "batch_size": 8, "image_size": 64, "warmup": 2, "steps": 3}
-    base |= {"precision": "bf16", "channels_last": True, "cudnn_benchmark": False, "profile": True}
+    base |= {"precision": "fp64", "channels_last": True, "cudnn_benchmark": False, "profile": True}
     axes = {"workload": [file, "conv3d"], "engine": ["stock", "tuned"]}
     results = program.sweep(folder, base, axes)
     for stock, tuned in zip(results[::2], results[1::2]):
@@ -53,11 +57,11 @@ def tuned_workloads(folder, photos):
         name = stock["config"]["workload"]
         yield (
             name,
-            f"loss {losses[0]:.3f}, tuned {losses[1]:.3f}",
-            abs(losses[1] / losses[0] - 1) < 0.05,
+            f"loss {losses[0]:.8f}, tuned {losses[1]:.8f}",
+            abs(losses[1] / losses[0] - 1) < 1e-6,
         )
         totals = [result["profile"]["ranks"][0]["totals"] for result in (stock, tuned)]
-        ratio = totals[1]["tensor_core_ms"] / totals[0]["tensor_core_ms"]
+        ratio = totals[1]["kernel_ms"] / totals[0]["kernel_ms"]
         yield "  the graph's kernels are seen", f"{ratio:.2f}x", 0.7 < ratio < 1.3
 
 
@@ -105,13 +109,35 @@ def puzzle_conv3d(folder, photos):
     print(json.loads(done.stdout)["comparisons"][0]["pairs"][0]["slower_layers"])
 
 
+def nested_operators(folder, photos):
+    """How far a sum over the profiler's operators overstates the time of their kernels."""
+    model, images = twin_models.conv3d().cuda(), torch.randn(1, 3, 224, 224, device="cuda")
+    for amp in (False, True):
+        with torch.profiler.profile() as profiler:
+            with (
+                torch.autocast("cuda", enabled=amp),
+                torch.backends.cudnn.flags(True, allow_tf32=False),
+            ):
+                loss = model(images).sum()
+                loss.backward()
+            torch.cuda.synchronize()
+        operators = [event for event in profiler.events() if event.device_type.name == "CPU"]
+        kernels = sum(event.self_device_time_total for event in operators)
+        ratio = sum(event.device_time_total for event in operators) / kernels
+        yield f"operators over kernels, amp {amp}", f"{ratio:.2f}x", ratio > 1
+
+
 def puzzle_jax(folder, photos):
-    results = shown("sweep", "jax", folder / "out", "--force-collectives", "--repeats", 1)
+    results = shown("sweep", "jax", folder / "out", "--force-collectives")
     for plain, synced in zip(results[::2], results[1::2]):
         steps = [result["summary"]["step_ms"]["mean"] for result in (plain, synced)]
         count, ledger = synced["allreduce"]["sync_bn_collectives"], synced["ranks"][0]["ledger_ms"]
         figure = f"{steps[0]:.1f} to {steps[1]:.1f} ms; {count} take {ledger['sync_bn']:.2f} ms"
         yield f"SyncBatchNorm, {synced['precision_effective']}", figure, count == 106
+    flags = ["--force-collectives", "--sync-bn", "--precision", "amp", "--repeats", 1, "--profile"]
+    totals = shown("run", "jax", folder / "profile", *flags)["profile"]["ranks"][0]["totals"]
+    # Three in each layer, and loss scaling's.
+    yield "  its host synchronisations", totals["host_syncs"], round(totals["host_syncs"]) == 160
 
 
 def puzzle_cifar10(folder, photos):
@@ -123,4 +149,4 @@ def puzzle_cifar10(folder, photos):
 
 
 PUZZLE_CHECKS = [workloads, tuned_workloads]
-PUZZLE_CHECKS += [puzzle_amp_backward, puzzle_conv3d, puzzle_jax, puzzle_cifar10]
+PUZZLE_CHECKS += [puzzle_amp_backward, puzzle_conv3d, nested_operators, puzzle_jax, puzzle_cifar10]

@@ -7,7 +7,7 @@ import small_sets
 import torch
 import torchvision
 import twin_models
-from program import PHOTOS, run
+from program import DEVICE, PHOTOS, run
 from safetensors.torch import load_file
 from small_sets import crops, needs_photos
 
@@ -101,10 +101,11 @@ def test_learns(tmp_path, workload):
     check_learns(run(tmp_path / "out", settings))
 
 
-@pytest.mark.long
+@pytest.mark.skipif(DEVICE == "cpu", reason="its 60 TFLOP need a GPU")
 def test_cifar10_learns(tmp_path):
-    data = small_sets.write_cifar(tmp_path / "data", crops(640, 32, 0), crops(100, 32, 1))
-    settings = {"workload": "cifar10", "data": data, "batch_size": 32, "epochs": 5}
+    """The moving average that is validated needs some hundred steps to leave its first weights."""
+    data = small_sets.write_cifar(tmp_path / "data", crops(1280, 32, 0), crops(100, 32, 1))
+    settings = {"workload": "cifar10", "data": data, "batch_size": 64, "epochs": 20}
     result = run(tmp_path / "out", settings | {"target_accuracy": 30, "cudnn_benchmark": False})
     check_learns(result)
     target = result["epochs"]["target"]
