@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "kernels/intrinsics.cuh"
+#include "support/errors.hpp"
 
 // Eight neighbouring channels of a pixel: 16 bytes, the widest load that a thread has.
 namespace ddpbench {
@@ -96,10 +97,11 @@ inline int divide_up(std::int64_t value, std::int64_t by) {
 
 /// Octets are counted in 32 bits, with room for a last block that reaches past the end.
 inline void check_shape(Pixels shape, int multiple = kOctet) {
-  if (shape.channels % multiple != 0 || shape.rows < 1 ||
-      std::int64_t{shape.rows} * (shape.channels / kOctet) > INT_MAX / 2) {
-    throw std::invalid_argument(
-        "the fused kernels take layers of up to 16 GiB, with channels in whole groups");
+  if (shape.channels % multiple != 0 || shape.rows < 1) {
+    throw std::invalid_argument("the fused kernels need channels in whole groups");
+  }
+  if (std::int64_t{shape.rows} * (shape.channels / kOctet) > INT_MAX / 2) {
+    throw OutOfMemoryError("the fused kernels take layers of up to 16 GiB");
   }
 }
 

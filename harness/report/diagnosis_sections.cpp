@@ -117,7 +117,10 @@ std::vector<Block> ceiling_blocks(const Result& result) {
   return {Sentences{{ceiling, kTunedNote}}};
 }
 
-std::vector<Block> remedy_blocks(const Diagnosis& diagnosis, bool tuned) {
+std::vector<Block> remedy_blocks(const Result& result) {
+  const Diagnosis& diagnosis = result.diagnosis.value();
+  const bool host_bound =
+      std::count(result.caveats.begin(), result.caveats.end(), "host_bound") > 0;
   Table table{{text_column("flags"),
                {"images/s"},
                {"speedup"},
@@ -136,10 +139,16 @@ std::vector<Block> remedy_blocks(const Diagnosis& diagnosis, bool tuned) {
   }
   return {Paragraph{"Each was measured against the configuration as given. One that changes the "
                     "arithmetic may change the accuracy too."},
-          Paragraph{tuned ? "These are gains of the tuned engine, in which mixed precision also "
-                            "switches on any fused layers. A PyTorch job would gain other amounts."
-                          : ""},
-          table, Paragraph{pytorch.items.empty() ? "" : "The same changes in a PyTorch job:"},
+          Paragraph{host_bound ? "The host sets this configuration's pace. On a shared host that "
+                                 "differs between launches by more than the noise shown, and so do "
+                                 "these gains."
+                               : ""},
+          Paragraph{is_tuned(result)
+                        ? "These are gains of the tuned engine, in which mixed precision also "
+                          "switches on any fused layers. A PyTorch job would gain other amounts."
+                        : ""},
+          table,
+          Paragraph{pytorch.items.empty() ? "" : "The same changes in a PyTorch job:"},
           pytorch};
 }
 
@@ -207,7 +216,7 @@ void add_waterfall(Document& document, const Result& result, bool with_charts, i
 
 void add_remedies(Document& document, const Result& result, int level) {
   if (!result.diagnosis) return;
-  document.add_section({"Remedies", level}, remedy_blocks(*result.diagnosis, is_tuned(result)));
+  document.add_section({"Remedies", level}, remedy_blocks(result));
   document.add_section({"The ceiling", level}, ceiling_blocks(result));
   document.add_section({"Experiments", level}, experiment_blocks(*result.diagnosis));
 }

@@ -14,8 +14,10 @@ namespace ddpbench {
 namespace {
 
 std::string describe_tuned_parts(const Result& result) {
-  static const std::map<std::string, std::string> words = {
-      {"layers", "fused layers"}, {"graph", "CUDA graph"}, {"optimizer", "fused optimizer"}};
+  static const std::map<std::string, std::string> words = {{"layers", "fused layers"},
+                                                           {"products", "folded products"},
+                                                           {"graph", "CUDA graph"},
+                                                           {"optimizer", "fused optimizer"}};
   if (!result.tuned_parts) return "";
   std::vector<std::string> parts;
   for (const std::string& part : *result.tuned_parts) {

@@ -9,8 +9,9 @@
 namespace ddpbench {
 
 inline constexpr const char* kTunedNote =
-    "The tuned engine is ddpbench's own, and no PyTorch setting: its rate is what the machine can "
-    "do. The nearest in PyTorch is torch.compile(mode=\"reduce-overhead\").";
+    "The tuned engine is ddpbench's own, and no PyTorch setting. With fused layers and no wait for "
+    "data, its rate is what the machine can do. The nearest in PyTorch is "
+    "torch.compile(mode=\"reduce-overhead\").";
 
 /// The tuned engine's parts, and the decoder of a run that reads images.
 void add_engine_facts(Facts& facts, const Result& result);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/fused.hpp"
 #include "results/caveats.hpp"
 #include "studies/pace.hpp"
 #include "timing/profiler.hpp"
@@ -11,6 +12,20 @@
 
 namespace ddpbench {
 namespace {
+
+std::vector<std::string> tuned_parts(const Config& config, [[maybe_unused]] bool on_gpu) {
+  std::vector<std::string> parts;
+  if (config.fused_layers()) parts.emplace_back("layers");
+#if DDPBENCH_CUDA
+  // They are a quarter of the speed, which a comparison must not put down to the hardware.
+  const bool bottlenecks = config.workload != "resnet18" && config.workload != "resnet34";
+  if (config.fused_layers() && bottlenecks && on_gpu && has_product_kernel()) {
+    parts.emplace_back("products");
+  }
+#endif
+  parts.insert(parts.end(), {"graph", "optimizer"});
+  return parts;
+}
 
 void add_caveats(Result& result, const Session& session, const Config& config) {
   const bool on_gpu = session.device().gpu().has_value();
@@ -55,10 +70,7 @@ Result describe_case(const Session& session, const Config& config, const Survey&
                 .machine = survey.machine,
                 .software = software_of(session.device()),
                 .startup_s = session.startup()};
-  if (config.tuned) {
-    result.tuned_parts = std::vector<std::string>{"graph", "optimizer"};
-    if (config.fused_layers()) result.tuned_parts->insert(result.tuned_parts->begin(), "layers");
-  }
+  if (config.tuned) result.tuned_parts = tuned_parts(config, gpu.has_value());
   add_caveats(result, session, config);
   if (survey.starved_by_binding) add_caveat(result, "cpu_binding");
   for (int rank = 0; rank < config.world_size; ++rank) {

@@ -28,12 +28,6 @@ struct PassKind {
   auto operator<=>(const PassKind&) const = default;
 };
 
-std::vector<Tensor> trainable(const torch::nn::Module& model) {
-  std::vector<Tensor> parameters = model.parameters();
-  std::erase_if(parameters, [](const Tensor& parameter) { return !parameter.requires_grad(); });
-  return parameters;
-}
-
 /// One flat tensor for each type.
 std::vector<Tensor> flatten_buffers(const torch::nn::Module& model) {
   std::map<at::ScalarType, std::vector<Tensor>> by_type;
@@ -63,7 +57,7 @@ class TunedEngine final : public Engine {
         group_(group),
         timeline_(timeline),
         model_(make_model(config, classes, device.torch_device())),
-        parameters_(trainable(*model_)),
+        parameters_(trained(model_->parameters())),
         flat_(flatten_parameters(parameters_)),
         buffers_(flatten_buffers(*model_)),
         optimizer_({flat_}, config.sgd, config.precision == Precision::fp16),

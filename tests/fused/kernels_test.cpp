@@ -1,6 +1,7 @@
 // Each kernel against ATen's operators and autograd in float64, on the same 16-bit inputs.
 
 #include "kernel_fixture.hpp"
+#include "support/errors.hpp"
 
 namespace ddpbench {
 namespace {
@@ -190,6 +191,10 @@ TEST_P(ProductKernel, OfTwoTermsWithGateAndSums) {
     EXPECT_LT(error_of(out, sum * bits_of(gate, out)), rounding) << stride;
     EXPECT_LT(error_of(sums, channel_sums(out)), kFloatError);
   }
+}
+
+TEST(KernelLimits, ALayerOver16GibDoesNotFit) {
+  EXPECT_THROW(launch_moments({HalfType::fp16, 1 << 27, 64}, nullptr, nullptr), OutOfMemoryError);
 }
 
 const auto kWideSizes = testing::Values(Size{3, 3, 64}, Size{3, 13, 192}, Size{2, 8, 256});

@@ -52,6 +52,11 @@ def test_every_toggle_runs_and_says_what_was_tuned(tmp_path):
         assert result["summary"]["loss"]["last"] <= result["summary"]["loss"]["first"]
 
 
+def test_a_resnet_50_has_the_products_too(tmp_path):
+    result = run(tmp_path, SMALL | {"workload": "resnet50"})
+    assert result["tuned_parts"] == ["layers", "products", "graph", "optimizer"]
+
+
 def test_memory_counts_the_graph_and_a_sweep_survives_running_out(tmp_path):
     settings = SMALL | {"image_size": 224, "memory_limit_mib": 3000}
     done = ddpbench(
