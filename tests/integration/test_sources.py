@@ -18,7 +18,7 @@ def test_no_two_headers_define_one_type():
     homes = defaultdict(list)
     for header in HEADERS:
         for name in re.findall(
-            r"^(?:struct|class|enum class) (\w+)[^;\n]*\{", header.read_text(), re.M
+            r"^(?:struct|class|enum class) ([\w:]+)[^;\n]*\{", header.read_text(), re.M
         ):
             homes[name].append(header.name)
     assert "Result" in homes
