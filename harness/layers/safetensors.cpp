@@ -30,6 +30,13 @@ StoredTensor read_entry(const std::string& name, const Json& entry, std::uint64_
     throw InputError(
         fmt::format("{} has the unsupported type {}", in_quotes(name), in_quotes(type_name)));
   }
+  // The JSON library would cast a number such as 1e308 unchecked.
+  for (const char* field : {"data_offsets", "shape"}) {
+    for (const Json& number : entry.at(field)) {
+      if (number.is_number_integer()) continue;
+      throw InputError(fmt::format("the {} of {} must be whole numbers", field, in_quotes(name)));
+    }
+  }
   const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
   if (begin > end || end > data_bytes) {
     throw InputError(

@@ -84,7 +84,14 @@ def huge_png():
 
 
 DEEP_HEADER = b'{"a":' + b"[" * 10**6
+HUGE_HEADER = b'{"a": {"dtype": "F32", "shape": [0], "data_offsets": [1e308, 1e308]}}'
 HOSTILE = {
+    "huge offset": (
+        "a.safetensors",
+        struct.pack("<Q", len(HUGE_HEADER)) + HUGE_HEADER,
+        "run --workload timed --data synthetic --weights {}",
+        "must be whole numbers",
+    ),
     "aliases": ("a.yaml", alias_bomb(), "sweep {}", "seed takes one value"),
     "own alias": ("a.yaml", "sweep: &a {seed: *a}", "sweep {}", "seed takes one value"),
     "deep list": ("a.yaml", "seed: " + "[" * 60000, "run {}", "nested"),
