@@ -17,6 +17,8 @@ source "$SETUP_FOLDER/cuda.sh"
 source "$SETUP_FOLDER/venv.sh"
 # shellcheck source=launch/setup/libtorch.sh
 source "$SETUP_FOLDER/libtorch.sh"
+# shellcheck source=launch/setup/nvjpeg.sh
+source "$SETUP_FOLDER/nvjpeg.sh"
 # shellcheck source=launch/setup/build.sh
 source "$SETUP_FOLDER/build.sh"
 
@@ -35,6 +37,7 @@ set_up() {
   install_packages "${packages[@]}"
   choose_libtorch
   choose_device
+  choose_nvjpeg
   build_benchmark
 }
 

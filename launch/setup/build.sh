@@ -60,5 +60,6 @@ build_with() {
 build_benchmark() {
   local cuda=(-DDDPBENCH_CUDA=OFF)
   [[ -z $NVCC ]] || cuda=(-DDDPBENCH_CUDA=ON "-DCMAKE_CUDA_COMPILER=$NVCC")
+  [[ -z $NVJPEG_DIR ]] || cuda+=("-DDDPBENCH_NVJPEG_DIR=$NVJPEG_DIR")
   build_with -DDDPBENCH_READER_ONLY=OFF "-DDDPBENCH_TORCH_DIR=$TORCH_DIR" "${cuda[@]}"
 }

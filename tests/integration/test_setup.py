@@ -31,6 +31,8 @@ case "$1 $2 ${{3:-}}" in
     case "$*" in
       *cu126*torch==*) cp -r "$MOCKS/wheel-12.6/torch" "$site" ;;
       *torch==*) cp -r "$MOCKS/wheel-13.0/torch" "$site" ;;
+      *nvidia-nvjpeg*) mkdir -p "$site"/nvidia/cu/{{include,lib}}
+        touch "$site"/nvidia/cu/{{include/nvjpeg.h,lib/libnvjpeg.so.1}} ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
       *) touch "$site"/{{safetensors,huggingface_hub,pytest,ruff,mypy,numpy,PIL}}.py ;;
     esac
@@ -95,6 +97,9 @@ class Machine:
 
     def toolkit(self, release):
         self.mock(self.folder / "my cuda/bin/nvcc", f"echo 'tools, release {release}, V0'")
+        self.nvjpeg_header = self.folder / "my cuda/include/nvjpeg.h"
+        self.nvjpeg_header.parent.mkdir(exist_ok=True)
+        self.nvjpeg_header.touch()
 
     def gpus(self, capabilities, driver):
         self.mock(
@@ -226,6 +231,23 @@ def test_a_second_run_installs_nothing_and_other_choices_reconfigure(machine):
     machine.toolkit("11.8")
     machine.run("launch/setup.sh")
     assert not cmake_cache.exists()
+
+
+@pytest.mark.parametrize(
+    "wheel, toolkit, package",
+    [("cu130", "13.0", "nvidia-nvjpeg==13.0.*"), ("cu126", "12.6", "nvidia-nvjpeg-cu12")],
+)
+def test_nvjpeg_is_installed_once_if_the_toolkit_lacks_it(machine, wheel, toolkit, package):
+    machine.toolkit(toolkit)
+    machine.run("launch/setup.sh", DDPBENCH_TORCH=wheel)
+    assert "DDPBENCH_NVJPEG_DIR" not in machine.configured()
+    machine.nvjpeg_header.unlink()
+    output = machine.run("launch/setup.sh", DDPBENCH_TORCH=wheel, PIP_IS_CUT_OFF="1")
+    assert "without nvJPEG" in output and "DDPBENCH_NVJPEG_DIR" not in machine.configured()
+    for installations in (1, 0):
+        machine.run("launch/setup.sh", DDPBENCH_TORCH=wheel)
+        assert len(machine.calls("python", package)) == installations
+        assert Path(machine.configured()["DDPBENCH_NVJPEG_DIR"], "include/nvjpeg.h").exists()
 
 
 def test_an_installation_that_was_cut_off_is_repaired_though_it_imports(machine):
