@@ -14,6 +14,9 @@ struct Augmentation {
 /// Draws from the distribution of torchvision's RandomResizedCrop and RandomHorizontalFlip.
 Augmentation draw_augmentation(int width, int height, Random& random);
 
+/// Writes the image as floats, normalised by ImageNet's mean and deviation.
+void normalise(const Image& image, bool flip, bool channels_last, float* out);
+
 /// Crops, resizes, flips and normalises by ImageNet's mean and deviation. One for each thread.
 class Augmenter {
  public:

@@ -45,9 +45,11 @@ void read_image_file(const std::filesystem::path& path, Bytes& bytes) {
   }
 }
 
+bool is_jpeg(ByteView bytes) { return bytes.size() >= 2 && bytes[0] == 0xFF && bytes[1] == 0xD8; }
+
 void decode_image(ByteView bytes, Image& image) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.starts_with("\xFF\xD8")) {
+  if (is_jpeg(bytes)) {
     decode_jpeg(bytes, image);
   } else if (text.starts_with("\x89PNG")) {
     decode_png(bytes, image);

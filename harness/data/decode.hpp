@@ -15,6 +15,8 @@ inline constexpr std::size_t kMaxImageBytes = 128 * kMiB;
 /// the file is gone or the storage fails.
 void read_image_file(const std::filesystem::path& path, Bytes& bytes);
 
+bool is_jpeg(ByteView bytes);
+
 /// Decodes a whole JPEG or PNG, told apart by content, as Pillow's convert("RGB") does. Throws
 /// BadImageError.
 void decode_image(ByteView bytes, Image& image);

@@ -19,6 +19,13 @@ class BadImageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct Crop {
+  int left, top, width, height;
+};
+
+/// Throws BadImageError above the limit.
+void require_pixel_limit(std::size_t width, std::size_t height);
+
 /// Three interleaved 8-bit channels, row after row.
 struct Image {
   static constexpr std::size_t kChannels = 3;

@@ -17,6 +17,9 @@ LoaderTimes& LoaderTimes::operator+=(const LoaderTimes& more) {
   augment_s += more.augment_s;
   cpu_s += more.cpu_s;
   read_cpu_s += more.read_cpu_s;
+  by_hardware += more.by_hardware;
+  by_cuda += more.by_cuda;
+  by_cpu += more.by_cpu;
   return *this;
 }
 
@@ -27,13 +30,15 @@ LoaderTimes LoaderTimes::operator-(const LoaderTimes& earlier) const {
           .decode_s = decode_s - earlier.decode_s,
           .augment_s = augment_s - earlier.augment_s,
           .cpu_s = cpu_s - earlier.cpu_s,
-          .read_cpu_s = read_cpu_s - earlier.read_cpu_s};
+          .read_cpu_s = read_cpu_s - earlier.read_cpu_s,
+          .by_hardware = by_hardware - earlier.by_hardware,
+          .by_cuda = by_cuda - earlier.by_cuda,
+          .by_cpu = by_cpu - earlier.by_cpu};
 }
 
 Loader::Loader(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
                std::vector<BatchBuffer> slots)
     : batch_size_(options.batch_size),
-      image_floats_(Image::kChannels * options.image_size * options.image_size),
       slots_(std::move(slots)),
       source_(std::make_unique<SampleSource>(std::move(images), options)),
       images_done_(slots_.size()),
@@ -90,15 +95,23 @@ LoaderTimes Loader::times() const {
   return times_;
 }
 
+void Loader::reload(std::size_t slot, std::size_t row) {
+  SampleSource::Workspace workspace{.may_use_gpu = false};
+  const BatchBuffer& buffer = slots_.at(slot);
+  source_->load(buffer.staged[row].position, workspace, buffer, row);
+}
+
+void Loader::add_times(const LoaderTimes& spent) {
+  const std::lock_guard lock(mutex_);
+  times_ += spent;
+}
+
 void Loader::work() {
   pthread_setname_np(pthread_self(), "loader");
   try {
     SampleSource::Workspace workspace;
     while (const auto task = take_task()) {
-      const BatchBuffer& buffer = slots_[task->slot];
-      const std::size_t row = task->position % batch_size_;
-      buffer.labels[row] =
-          source_->load(task->position, workspace, buffer.images + row * image_floats_);
+      source_->load(task->position, workspace, slots_[task->slot], task->position % batch_size_);
       finish_task(*task, workspace.spent);
     }
   } catch (...) {

@@ -4,26 +4,48 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
+#include "data/augment.hpp"
 #include "data/image_folder.hpp"
+#include "data/jpeg.hpp"
 
 namespace ddpbench {
 
-/// Memory for one batch, which must outlive the loader: batch x 3 x size x size normalised floats,
-/// and a label for each image.
-struct BatchBuffer {
-  float* images;
-  std::int64_t* labels;
+/// What a worker leaves for the GPU to do on one image.
+struct StagedImage {
+  std::uint64_t position = 0;
+  Augmentation augmentation{};
+  /// Whether the GPU is to decode `file`. If not, the resized crop is among the batch's pixels.
+  bool encoded = false;
+  JpegHeader header;
+  Bytes file;
 };
+
+/// Memory for one batch, which must outlive the loader.
+struct BatchBuffer {
+  float* images;  ///< batch x 3 x size x size normalised floats, or null if a GPU finishes them.
+  std::int64_t* labels;
+  // For a GPU, in place of `images`.
+  std::uint8_t* pixels = nullptr;  ///< batch x size x size x 3, not yet flipped.
+  StagedImage* staged = nullptr;
+};
+
+/// Whether the GPU will decode this ordinary JPEG file. Called by all workers at once.
+using GpuFilter = std::function<bool(ByteView, const JpegHeader&)>;
 
 struct LoaderOptions {
   int batch_size, image_size, workers, rank, world_size;
   std::uint64_t seed;
+  /// Decode only the crop and resize it in vectors, rather than do torchvision's work.
+  bool fast = false;
+  bool channels_last = false;  ///< Of the floats; needs `fast`.
+  GpuFilter gpu_takes;         ///< Needs `fast`, and slots for a GPU.
 };
 
 struct CorruptImage {
@@ -39,6 +61,10 @@ struct LoaderTimes {
   double augment_s = 0;
   double cpu_s = 0;       ///< The threads' CPU time within the three stages.
   double read_cpu_s = 0;  ///< The part of cpu_s within reading.
+  // Images by where they were decoded. Counted only when the GPU decodes.
+  std::int64_t by_hardware = 0;
+  std::int64_t by_cuda = 0;
+  std::int64_t by_cpu = 0;
 
   LoaderTimes& operator+=(const LoaderTimes& more);
   /// What was added since an earlier reading.
@@ -73,6 +99,12 @@ class Loader {
   /// Of the images finished since construction.
   LoaderTimes times() const;
 
+  // For whoever finishes the batches on a GPU.
+  std::size_t batch_size() const { return batch_size_; }
+  /// Loads a staged image of a slot that next() gave again, on this thread and without the GPU.
+  void reload(std::size_t slot, std::size_t row);
+  void add_times(const LoaderTimes& spent);
+
  private:
   struct Task {
     std::size_t slot;
@@ -85,7 +117,6 @@ class Loader {
   void stop_and_join();
 
   const std::size_t batch_size_;
-  const std::size_t image_floats_;
   const std::vector<BatchBuffer> slots_;
   const std::unique_ptr<SampleSource> source_;
 

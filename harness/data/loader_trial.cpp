@@ -17,9 +17,12 @@ constexpr std::chrono::milliseconds kPoll{10};
 /// Takes a loader's batches on another thread.
 class Drain {
  public:
-  explicit Drain(Loader& loader)
-      : loader_(loader), done_(std::async(std::launch::async, [&loader] {
-          while (const auto slot = loader.next()) loader.release(*slot);
+  Drain(Loader& loader, const TrialSink& sink)
+      : loader_(loader), done_(std::async(std::launch::async, [&loader, &sink] {
+          while (const auto slot = loader.next()) {
+            if (sink.finish) sink.finish(loader, *slot);
+            loader.release(*slot);
+          }
         })) {}
   ~Drain() { loader_.stop(); }
   Drain(const Drain&) = delete;
@@ -50,11 +53,14 @@ SlotMemory::SlotMemory(const LoaderOptions& options, std::size_t count) {
 }
 
 LoaderTrial steady_trial(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options,
-                         std::vector<BatchBuffer> slots, double seconds,
+                         const TrialSink& sink, double seconds,
                          const std::function<void()>& before_stopping) {
-  Loader loader(std::move(images), options, std::move(slots));
-  Drain drain(loader);
-  const std::int64_t least = kLeastImagesPerWorker * options.workers;
+  Loader loader(std::move(images), options, sink.slots);
+  Drain drain(loader, sink);
+  // Behind a GPU, the workers keep its pace only once the slots are full, and then move in batches.
+  const std::size_t batches = sink.finish ? 2 * sink.slots.size() : 0;
+  const std::int64_t least = std::max(kLeastImagesPerWorker * options.workers,
+                                      static_cast<std::int64_t>(batches) * options.batch_size);
   drain.await_images(least);
   const LoaderTimes before = loader.times();
   const double began_ms = host_ms();
@@ -69,14 +75,22 @@ LoaderTrial first_read_trial(std::shared_ptr<const ImageFolder> images, LoaderOp
                              double seconds) {
   // With one image to a slot, each release starts exactly one more image.
   options.batch_size = 1;
-  const std::size_t files = images->size();
-  std::size_t started = std::min(files, kSlotsPerWorker * options.workers);
-  const SlotMemory memory(options, started);
+  const SlotMemory memory(options, std::min(images->size(), kSlotsPerWorker * options.workers));
+  return first_read_trial(std::move(images), options, {memory.slots()}, seconds);
+}
+
+LoaderTrial first_read_trial(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+                             const TrialSink& sink, double seconds) {
+  std::size_t started = sink.slots.size();
+  options.batch_size =
+      static_cast<int>(std::min<std::size_t>(options.batch_size, images->size() / started));
+  const std::size_t batches = images->size() / std::max(1, options.batch_size);
   const double began_ms = host_ms();
-  Loader loader(std::move(images), options, memory.slots());
+  Loader loader(std::move(images), options, sink.slots);
   for (std::size_t taken = 0; taken < started; ++taken) {
     const std::size_t slot = loader.next().value();
-    if (started == files || host_ms() - began_ms > 1000 * seconds) continue;
+    if (sink.finish) sink.finish(loader, slot);
+    if (started == batches || host_ms() - began_ms > 1000 * seconds) continue;
     loader.release(slot);
     ++started;
   }

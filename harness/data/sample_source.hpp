@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "data/augment.hpp"
+#include "data/fast_resize.hpp"
 #include "data/loader.hpp"
 #include "data/sampler.hpp"
 
@@ -22,24 +23,35 @@ class SampleSource {
     Bytes file;
     Image image;
     Augmenter augmenter;
-    LoaderTimes spent;  ///< On the latest sample.
+    FastResizer resizer;
+    Image resized;
+    bool may_use_gpu = true;
+    // Of the latest sample.
+    Augmentation augmentation{};
+    Crop decoded_crop{};                    ///< Where in `image` the crop lies.
+    std::optional<JpegHeader> left_to_gpu;  ///< If so, nothing was decoded.
+    LoaderTimes spent;
   };
 
   SampleSource(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options);
 
-  /// Writes 3 x size x size floats and returns the label. A corrupt image is replaced by one that
-  /// the position selects; throws InputError when none can be found.
-  int load(std::uint64_t position, Workspace& workspace, float* out);
+  /// Fills one row of a batch. A corrupt image is replaced by one that the position selects; throws
+  /// InputError when none can be found.
+  void load(std::uint64_t position, Workspace& workspace, const BatchBuffer& batch,
+            std::size_t row);
   std::vector<CorruptImage> corrupt() const;
 
  private:
-  std::size_t decode_replacement(std::uint64_t key, Workspace& workspace);
-  bool try_decode(std::size_t index, Workspace& workspace);
+  std::size_t decode_replacement(Random random, Workspace& workspace);
+  bool try_decode(std::size_t index, const Random& random, Workspace& workspace);
+  void decode(Random random, Workspace& workspace) const;
+  void write_floats(Workspace& workspace, float* out) const;
+  void stage(Workspace& workspace, StagedImage& staged, std::uint8_t* pixels) const;
   bool known_corrupt(std::size_t index) const;
 
   const std::shared_ptr<const ImageFolder> images_;
   const Sampler sampler_;
-  const int image_size_;
+  const LoaderOptions options_;
 
   mutable std::mutex mutex_;
   std::map<std::size_t, CorruptImage> corrupt_;

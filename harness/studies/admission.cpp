@@ -8,6 +8,7 @@
 #include "studies/pace.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "train/decoders.hpp"
 #include "train/engine.hpp"
 
 namespace ddpbench {
@@ -22,7 +23,10 @@ std::vector<at::Tensor> reserve_for_run(const Config& config, const Engine& engi
                                         c10::Device device) {
   std::vector<at::Tensor> held;
   for (int i = 0; i < kDeviceBatches && !config.synthetic(); ++i) {
-    held.push_back(empty_batch(config, device).images);
+    held.push_back(empty_loader_batch(config, device).images);
+  }
+  if (!config.synthetic() && device.is_cuda()) {
+    held.push_back(at::empty({decoder_gpu_bytes(config)}, at::device(device).dtype(at::kByte)));
   }
   if (config.distributed()) {
     std::int64_t bytes = 0;
@@ -119,6 +123,7 @@ std::optional<Stop> admit(Session& session, Meeting& meeting, Config& config, bo
   int own_batch = 0;
   auto refusal = vote(meeting, [&] {
     require_precision(config, device.gpu());
+    require_decoder(config, device);
     if (config.memory_limit_mib && !device.gpu()) {
       throw UnsupportedError("memory_limit_mib needs a GPU");
     }

@@ -9,7 +9,7 @@
 #include "kernels/occupy.hpp"
 #include "studies/probes.hpp"
 #include "timing/clock.hpp"
-#include "train/trainer.hpp"
+#include "train/engine.hpp"
 
 namespace ddpbench {
 namespace {
@@ -122,11 +122,11 @@ double device_images_per_s(Session& session, const Config& config) {
   const std::int64_t classes = session.inputs().classes(config);
   at::set_num_threads(1);
   Timeline unrecorded;
-  Trainer trainer(config, classes, device, nullptr, unrecorded);
+  const auto engine = make_engine(config, classes, device, nullptr, unrecorded);
   const auto feed = make_synthetic_feed(config, classes, session.rank(), device);
   const auto step = [&] {
     session.job().progress("measuring the GPU's own rate");
-    trainer.step(*feed);
+    engine->step(*feed);
   };
   for (int i = 0; i < kWarmupSteps; ++i) step();
   const double steps =

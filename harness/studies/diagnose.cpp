@@ -14,6 +14,7 @@
 #include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "train/gpu_queues.hpp"
 
 namespace ddpbench {
 namespace {
@@ -85,6 +86,7 @@ class Diagnoser {
                          ": already holds a diagnosis's files; choose another folder with --out");
       }
     }
+    make_room_for_gpu_decoder();  // One of the remedies.
     const Config config = session_.start({settings_}).front();
     if (config.steps || config.warmup) {
       log::info("steps and warmup do not apply: the budget sets how long each experiment runs");

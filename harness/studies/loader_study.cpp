@@ -10,6 +10,7 @@
 #include "studies/device_timing.hpp"
 #include "studies/probes.hpp"
 #include "support/errors.hpp"
+#include "train/decoders.hpp"
 #include "train/queue_depth.hpp"
 
 namespace ddpbench {
@@ -40,7 +41,10 @@ class LoaderProbe {
       study.target_images_per_s = given_rate;
       if (given_rate) study.target_basis = "given";
     });
-    if (probe_.session.device().gpu()) measure_gpu(!given_rate);
+    const Device& device = probe_.session.device();
+    require_decoder(probe_.config, device);
+    if (device.gpu()) measure_gpu(!given_rate);
+    if (device.gpu() && probe_.config.decoder != DecoderKind::reference) start_gpu_sink();
     probe_.stage("choosing files");
     Paths files =
         distinct_files(*images_, meeting_.rank(), meeting_.size(), kMostColdFiles, kPrepareS);
@@ -77,8 +81,37 @@ class LoaderProbe {
 
   /// Each rank has files of its own, so its loader is the only one of its world.
   LoaderOptions options(int workers) const {
-    const Config& config = probe_.config;
-    return {config.batch_size.value(), config.image_size, workers, 0, 1, config.seed};
+    LoaderOptions options = loader_options(probe_.config, workers, 0, 1);
+    if (gpu_) options.gpu_takes = gpu_->gpu_takes;
+    return options;
+  }
+
+  /// The first batches load kernels and size nvJPEG's buffers, which no trial should include.
+  void start_gpu_sink() {
+    probe_.stage("starting the decoder on the GPU");
+    gpu_ = make_gpu_sink(probe_.config, probe_.session.device());
+    Loader loader(images_, options(worker_counts().back()), gpu_->sink.slots);
+    for (int batch = 0; batch < kHostBatches; ++batch) {
+      gpu_->sink.finish(loader, loader.next().value());
+    }
+  }
+
+  /// Says what the table's stages mean when the GPU does part of the work.
+  void explain_stages(const LoaderTimes& own) {
+    std::string note = "The rates include the GPU's work, which had the GPU to itself. ";
+    if (probe_.config.decoder == DecoderKind::fast) {
+      note += "Augment is the resize; the GPU flips and normalises.";
+    } else {
+      const auto total = static_cast<double>(own.by_hardware + own.by_cuda + own.by_cpu);
+      const auto percent = [&](std::int64_t count) {
+        return 100 * static_cast<double>(count) / total;
+      };
+      note += fmt::format(
+          "Decode and augment are only the host's share. On rank 0 the JPEG unit decoded {:.0f}% "
+          "of the images, CUDA kernels {:.0f}% and the CPU {:.0f}%.",
+          percent(own.by_hardware), percent(own.by_cuda), percent(own.by_cpu));
+    }
+    probe_.edit([&](Result& result) { result.warnings.push_back(note); });
   }
 
   void measure_gpu(bool with_rate) {
@@ -100,8 +133,11 @@ class LoaderProbe {
         if (config.inject.ms > 0) add_caveat(result, "injected");
       });
     }
+    if (config.decoder == DecoderKind::gpu) return;  // nvJPEG's copies are part of its decoding.
     probe_.stage("timing the copy to the GPU");
-    const std::int64_t bytes = std::int64_t{3} * config.image_size * config.image_size * 4;
+    const int value_bytes = config.decoder == DecoderKind::fast ? 1 : 4;
+    const std::int64_t bytes =
+        std::int64_t{3} * config.image_size * config.image_size * value_bytes;
     const auto gb_per_s = gather_number(
         meeting_, host_to_device_gb_per_s(session.device(), bytes * config.batch_size.value(),
                                           [&] { meeting_.barrier(); }));
@@ -159,21 +195,25 @@ class LoaderProbe {
       return skip_cold("the files could not be shown to leave the page cache, as on tmpfs.");
     }
     probe_.stage("timing cold reads");
-    const LoaderPoint point = gather_point(
-        workers, first_read_trial(folder_of(*images_, cold), options(workers), kColdS));
+    const auto folder = folder_of(*images_, cold);
+    const LoaderPoint point =
+        gather_point(workers, gpu_ ? first_read_trial(folder, options(workers), gpu_->sink, kColdS)
+                                   : first_read_trial(folder, options(workers), kColdS));
     edit([&](LoaderStudy& study) { study.cold = point; });
   }
 
   void measure_warm(const Paths& files, const std::vector<int>& counts) {
     probe_.stage("reading files into the page cache");
     const auto warm = folder_of(*images_, cache_files(files, kPrepareS));
-    const SlotMemory memory(options(1), kHostBatches);
+    const SlotMemory memory(options(1), gpu_ ? 0 : kHostBatches);
+    const TrialSink sink = gpu_ ? gpu_->sink : TrialSink{memory.slots()};
     for (const int workers : counts) {
       probe_.stage(fmt::format("timing {} worker(s) per rank", workers));
       meeting_.barrier();
-      const LoaderPoint point =
-          gather_point(workers, steady_trial(warm, options(workers), memory.slots(), kWarmS,
-                                             [&] { meeting_.barrier(); }));
+      const LoaderTrial trial =
+          steady_trial(warm, options(workers), sink, kWarmS, [&] { meeting_.barrier(); });
+      if (gpu_ && workers == counts.back()) explain_stages(trial.times);
+      const LoaderPoint point = gather_point(workers, trial);
       edit([&](LoaderStudy& study) { study.warm.push_back(point); });
     }
   }
@@ -181,6 +221,7 @@ class LoaderProbe {
   Probe& probe_;
   Meeting& meeting_;
   std::shared_ptr<const ImageFolder> images_;
+  std::optional<GpuSink> gpu_;
 };
 
 }  // namespace

@@ -65,12 +65,17 @@ void add_corrupt_images(Result& result, const std::vector<RankReport>& reports) 
 std::optional<RankLoader> describe_loader(int workers, const LoaderTimes& times) {
   if (times.images == 0) return std::nullopt;
   const auto images = static_cast<double>(times.images);
+  std::optional<DecodedBy> decoded_by;
+  if (times.by_hardware + times.by_cuda + times.by_cpu > 0) {
+    decoded_by = {times.by_hardware, times.by_cuda, times.by_cpu};
+  }
   return RankLoader{.workers = workers,
                     .read_ms = 1000 * times.read_s / images,
                     .decode_ms = 1000 * times.decode_s / images,
                     .augment_ms = 1000 * times.augment_s / images,
                     .cpu_ms = 1000 * times.cpu_s / images,
-                    .file_kib = static_cast<double>(times.bytes) / 1024 / images};
+                    .file_kib = static_cast<double>(times.bytes) / 1024 / images,
+                    .decoded_by = decoded_by};
 }
 
 std::vector<double> medians_by_fifth(const std::vector<double>& step_ms) {

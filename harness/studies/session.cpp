@@ -14,6 +14,7 @@
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "train/gpu_queues.hpp"
 
 namespace ddpbench {
 namespace {
@@ -66,6 +67,9 @@ std::vector<Config> Session::start(const std::vector<Settings>& cases) {
   stopwatch_.lap("read_inputs");
 
   job_.progress("opening the device");
+  for (const Config& config : on_cpu) {
+    if (config.decoder == DecoderKind::gpu) make_room_for_gpu_decoder();
+  }
   take_seat();
   stopwatch_.lap("open_device");
   for (const auto& phase : stopwatch_.phases().seconds) startup_.seconds.push_back(phase);

@@ -7,32 +7,35 @@
 #include <thread>
 
 #include "runtime/cuda_handles.hpp"
+#include "train/cuda_upload.hpp"
+#include "train/decoders.hpp"
 #include "train/feed.hpp"
 
 namespace ddpbench {
 namespace {
 
-/// Not from PyTorch's pinned allocator, which rounds up to a power of two and never gives back.
-at::Tensor pinned_like(const at::Tensor& tensor) {
-  void* memory = nullptr;
-  C10_CUDA_CHECK(cudaHostAlloc(&memory, tensor.nbytes(), cudaHostAllocDefault));
-  return at::from_blob(
-      memory, tensor.sizes(), [](void* done) { cudaFreeHost(done); }, at::dtype(tensor.dtype()));
+UploadTarget target_of(const Batch& batch, std::function<bool()> claim) {
+  const at::Tensor& images = batch.images;
+  const SampleType type = images.scalar_type() == at::kHalf       ? SampleType::fp16
+                          : images.scalar_type() == at::kBFloat16 ? SampleType::bf16
+                                                                  : SampleType::fp32;
+  return {{images.data_ptr(), type, static_cast<int>(images.size(3)), !images.is_contiguous()},
+          batch.labels.data_ptr<std::int64_t>(),
+          std::move(claim)};
 }
 
-/// A thread copies each batch from pinned memory, on its own stream, while the GPU still works on
-/// the batch before.
+/// A thread takes each batch to the GPU, on its own stream, while the GPU still works on the batch
+/// before.
 class CudaFeed final : public Feed {
  public:
-  CudaFeed(const Config& config, std::shared_ptr<const ImageFolder> images,
-           const LoaderOptions& options, const Device& device) {
-    for (Slot& slot : slots_) slot.batch = empty_batch(config, device.torch_device());
-    for (Batch& batch : pinned_) {
-      batch = {pinned_like(slots_[0].batch.images), pinned_like(slots_[0].batch.labels)};
-    }
+  CudaFeed(const Config& config, std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+           const Device& device) {
+    for (Slot& slot : slots_) slot.batch = empty_loader_batch(config, device.torch_device());
+    upload_ = make_upload(config);
+    options.gpu_takes = upload_->filter();
     // The slots may be memory that queued work of the compute stream is still using.
     device.synchronize();
-    loader_.emplace(std::move(images), options, buffers_of(pinned_));
+    loader_.emplace(std::move(images), options, upload_->slots());
     copier_ = std::jthread([this, &device](const std::stop_token& stop) { run(device, stop); });
   }
   ~CudaFeed() override { loader_->stop(); }
@@ -69,23 +72,23 @@ class CudaFeed final : public Feed {
 
   Slot& slot(std::int64_t batch_number) { return slots_.at(batch_number % kDeviceBatches); }
 
-  void copy(const at::Tensor& to, const at::Tensor& from) {
-    C10_CUDA_CHECK(cudaMemcpyAsync(to.data_ptr(), from.data_ptr(), to.nbytes(),
-                                   cudaMemcpyHostToDevice, stream_.get()));
-  }
-
-  /// Returns false when asked to stop.
-  bool send(const Batch& batch, const std::stop_token& stop) {
+  /// Waits until training has given the next slot back. Returns false when asked to stop.
+  bool claim(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (!changed_.wait(lock, stop, [&] { return sent_ < returned_ + kDeviceBatches; }))
       return false;
-    const Slot& target = slot(sent_);
     lock.unlock();
-    C10_CUDA_CHECK(cudaStreamWaitEvent(stream_.get(), target.used.get()));
-    copy(target.batch.images, batch.images);
-    copy(target.batch.labels, batch.labels);
-    C10_CUDA_CHECK(cudaEventRecord(target.copied.get(), stream_.get()));
-    lock.lock();
+    C10_CUDA_CHECK(cudaStreamWaitEvent(upload_->stream(), slot(sent_).used.get()));
+    return true;
+  }
+
+  bool send(std::size_t filled, const std::stop_token& stop) {
+    const Slot& target = slot(sent_);
+    if (!upload_->send(*loader_, filled, target_of(target.batch, [&] { return claim(stop); }))) {
+      return false;
+    }
+    C10_CUDA_CHECK(cudaEventRecord(target.copied.get(), upload_->stream()));
+    std::unique_lock lock(mutex_);
     ++sent_;
     changed_.notify_all();
     lock.unlock();
@@ -97,7 +100,7 @@ class CudaFeed final : public Feed {
     try {
       device.make_current();
       while (const auto filled = loader_->next()) {
-        if (!send(pinned_[*filled], stop)) return;
+        if (!send(*filled, stop)) return;
         loader_->release(*filled);
       }
     } catch (const std::exception&) {
@@ -108,8 +111,7 @@ class CudaFeed final : public Feed {
   }
 
   std::array<Slot, kDeviceBatches> slots_;
-  std::vector<Batch> pinned_ = std::vector<Batch>(kHostBatches);
-  CudaStream stream_ = make_stream();
+  std::unique_ptr<Upload> upload_;
   std::optional<Loader> loader_;
 
   std::mutex mutex_;
@@ -128,6 +130,24 @@ std::unique_ptr<Feed> make_cuda_feed(const Config& config,
                                      std::shared_ptr<const ImageFolder> images,
                                      const LoaderOptions& options, const Device& device) {
   return std::make_unique<CudaFeed>(config, std::move(images), options, device);
+}
+
+GpuSink make_gpu_sink(const Config& config, const Device& device) {
+  struct Parts {
+    Batch batch;
+    std::unique_ptr<Upload> upload;
+    CudaEvent done = make_event(cudaEventDisableTiming | cudaEventBlockingSync);
+  };
+  const auto parts = std::make_shared<Parts>(
+      Parts{empty_loader_batch(config, device.torch_device()), make_upload(config)});
+  device.synchronize();
+  const auto finish = [parts, &device](Loader& loader, std::size_t slot) {
+    device.make_current();
+    parts->upload->send(loader, slot, target_of(parts->batch, [] { return true; }));
+    C10_CUDA_CHECK(cudaEventRecord(parts->done.get(), parts->upload->stream()));
+    C10_CUDA_CHECK(cudaEventSynchronize(parts->done.get()));
+  };
+  return {{parts->upload->slots(), finish}, parts->upload->filter()};
 }
 
 }  // namespace ddpbench

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
+#include "train/decoders.hpp"
 #include "train/precision.hpp"
 
 namespace ddpbench {
@@ -46,6 +47,19 @@ Batch empty_batch(const Config& config, c10::TensorOptions options) {
           at::empty({count}, options.dtype(at::kLong))};
 }
 
+Batch empty_loader_batch(const Config& config, c10::Device device) {
+  if (config.decoder == DecoderKind::reference) return empty_batch(config, device);
+  at::ScalarType type = at::kFloat;
+  if (config.fused_layers() && device.is_cuda()) {
+    type = config.precision == Precision::bf16 ? at::kBFloat16 : at::kHalf;
+  }
+  const std::int64_t count = config.batch_size.value();
+  return {at::empty(
+              {count, 3, config.image_size, config.image_size}, at::device(device).dtype(type),
+              config.channels_last ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous),
+          at::empty({count}, at::device(device).dtype(at::kLong))};
+}
+
 std::vector<BatchBuffer> buffers_of(const std::vector<Batch>& batches) {
   std::vector<BatchBuffer> buffers;
   buffers.reserve(batches.size());
@@ -67,18 +81,14 @@ std::unique_ptr<Feed> make_synthetic_feed(const Config& config, std::int64_t cla
 
 std::unique_ptr<Feed> make_loader_feed(const Config& config,
                                        std::shared_ptr<const ImageFolder> images, int workers,
-                                       int rank, [[maybe_unused]] const Device& device) {
-  const LoaderOptions options{.batch_size = config.batch_size.value(),
-                              .image_size = config.image_size,
-                              .workers = workers,
-                              .rank = rank,
-                              .world_size = config.world_size,
-                              .seed = config.seed};
+                                       int rank, const Device& device) {
+  require_decoder(config, device);
+  const LoaderOptions options = loader_options(config, workers, rank, config.world_size);
 #if DDPBENCH_CUDA
   if (device.gpu()) return make_cuda_feed(config, std::move(images), options, device);
 #endif
   std::vector<Batch> batches(kHostBatches);
-  for (Batch& batch : batches) batch = empty_batch(config, at::kCPU);
+  for (Batch& batch : batches) batch = empty_loader_batch(config, at::kCPU);
   return std::make_unique<HostFeed>(std::move(batches), std::move(images), options);
 }
 

@@ -36,6 +36,8 @@ class Feed {
 };
 
 Batch empty_batch(const Config& config, c10::TensorOptions options);
+/// In the type and layout in which the config's decoder delivers.
+Batch empty_loader_batch(const Config& config, c10::Device device);
 std::vector<BatchBuffer> buffers_of(const std::vector<Batch>& batches);
 
 /// One random batch, already on the device in the model's type and layout.

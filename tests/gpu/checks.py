@@ -19,6 +19,7 @@ os.environ["DDPBENCH_TEST_DEVICE"] = "cuda"
 sys.path[:0] = [str(TESTS), str(TESTS / "peers")]
 
 import program  # noqa: E402 (it reads the variable above)
+from decoder_checks import DECODER_CHECKS  # noqa: E402
 from diagnose_checks import DIAGNOSE_CHECKS  # noqa: E402
 from puzzle_checks import PUZZLE_CHECKS  # noqa: E402
 from tuned_checks import kernels, sanitizer, tuned_speed  # noqa: E402
@@ -150,7 +151,7 @@ def overhead(folder, photos):
 
 CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, *DIAGNOSE_CHECKS]
 CHECKS += [kernels, sanitizer, tuned_training, tuned_speed]
-CHECKS += PUZZLE_CHECKS
+CHECKS += [*DECODER_CHECKS, *PUZZLE_CHECKS]
 
 
 def main():

@@ -1,6 +1,6 @@
-"""Prints the reference decoder's images/s beside a torch DataLoader's with as many workers.
+"""Prints the CPU decoders' images/s beside a torch DataLoader's with as many workers.
 
-Both read the same files, do the same work and deliver float batches in ordinary host memory.
+All read the same files and deliver the same kind of float batch in ordinary host memory.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, RandomSampler
 from torchvision import datasets, transforms
 
 BUILD = Path(os.environ.get("DDPBENCH_BUILD", Path(__file__).resolve().parents[2] / "build"))
+DECODERS = ["reference", "fast"]
 PREFETCH = 2  # DataLoader's default, in batches per worker
 
 
@@ -60,6 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="an image folder (default: the generated one)")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 15])
+    parser.add_argument("--decoders", nargs="+", choices=DECODERS, default=DECODERS)
     parser.add_argument("--batch-size", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
     parser.add_argument("--probe", type=Path, default=BUILD / "data_probe")
@@ -72,12 +74,14 @@ def main() -> None:
     folder = folder / "train" if (folder / "train").is_dir() else folder
     cores = len(os.sched_getaffinity(0))
     print(f"{folder}: batch {options.batch_size}, {cores} cores, torch {torch.__version__}")
-    print("workers  ddpbench images/s  DataLoader images/s  ratio")
+    print("workers  decoder    ddpbench images/s  DataLoader images/s  ratio")
     for workers in options.workers:
-        arguments = (folder, workers, options.batch_size, options.seconds)
-        ours = float(probe(options.probe, "rate", *arguments))
-        theirs = torch_rate(*arguments)
-        print(f"{workers:7}  {ours:17.0f}  {theirs:19.0f}  {ours / theirs:5.2f}", flush=True)
+        arguments = (workers, options.batch_size, options.seconds)
+        theirs = torch_rate(folder, *arguments)
+        for decoder in options.decoders:
+            ours = float(probe(options.probe, "rate", folder, decoder, *arguments))
+            rates = f"{ours:17.0f}  {theirs:19.0f}  {ours / theirs:5.2f}"
+            print(f"{workers:7}  {decoder:9}  {rates}", flush=True)
 
 
 if __name__ == "__main__":

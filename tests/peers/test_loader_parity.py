@@ -2,7 +2,6 @@
 
 import collections
 import os
-import random
 import struct
 import subprocess
 import zlib
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from decoder_samples import ODD_FILES, ODD_SHAPES, noise
 from PIL import Image, JpegImagePlugin
 from torchvision import datasets, transforms
 from torchvision.transforms import functional
@@ -65,11 +65,6 @@ def assert_same_index(folder, root):
     assert [(path, int(label)) for label, path in ours] == datasets.ImageFolder(root).samples
 
 
-def noise(mode, size=(83, 64)):
-    length = len(Image.new(mode, size).tobytes())
-    return Image.frombytes(mode, size, random.Random(0).randbytes(length))
-
-
 def test_order_and_labels(tmp_path):
     names = "b/z.JPEG b/Z.jpg b/a/x/1.png b/a-2/1.Jpg b/a/9.jpg B/10.jpg B/2.jpg b/a.txt é/ü.jpg"
     for name in [*names.split(), "a b/ 1.jpg", "é/z.jpg", "../store/1.jpg"]:
@@ -82,22 +77,6 @@ def test_order_and_labels(tmp_path):
     assert_same_index(tmp_path, tmp_path / "train")
 
 
-ODD_FILES = {
-    "444": ("RGB", "JPEG", {"subsampling": "4:4:4"}),
-    "422": ("RGB", "JPEG", {"subsampling": "4:2:2"}),
-    "420": ("RGB", "JPEG", {"subsampling": "4:2:0"}),
-    "progressive": ("RGB", "JPEG", {"progressive": True}),
-    "grey": ("L", "JPEG", {}),
-    "cmyk": ("CMYK", "JPEG", {}),
-    "png": ("RGB", "PNG", {}),
-    "png_alpha": ("RGBA", "PNG", {}),
-    "png_grey": ("L", "PNG", {}),
-    "png_grey_alpha": ("LA", "PNG", {}),
-    "png_one_bit": ("1", "PNG", {}),
-    "png_colour_key": ("RGB", "PNG", {"transparency": (1, 2, 3)}),
-}
-
-
 @pytest.mark.parametrize("kind", ODD_FILES)
 def test_odd_file_named_jpeg(tmp_path, kind):
     mode, file_format, options = ODD_FILES[kind]
@@ -105,7 +84,7 @@ def test_odd_file_named_jpeg(tmp_path, kind):
     assert_same_samples(tmp_path / "a.JPEG")
 
 
-@pytest.mark.parametrize("size", [(1, 1), (2, 150), (900, 3)])
+@pytest.mark.parametrize("size", ODD_SHAPES)
 def test_odd_shape(tmp_path, size):
     noise("RGB", size).save(tmp_path / "a.jpg")
     assert_same_samples(tmp_path / "a.jpg")
