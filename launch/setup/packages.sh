@@ -6,7 +6,7 @@ READER_PACKAGES=(build-essential cmake ninja-build ccache pkg-config libspdlog-d
 BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev libhwloc-dev python3-venv)
 TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck iproute2 vde-switch
   vde-wirefilter chromium)
-LONG_TEST_PACKAGES=(slurm-wlm munge debootstrap git clang libclang-rt-dev zsh)
+LONG_TEST_PACKAGES=(slurm-wlm munge debootstrap git clang libclang-rt-dev)
 if grep -qsx ID=ubuntu /etc/os-release; then TEST_PACKAGES[-1]=chromium-browser; fi
 
 # A tool also counts when it came from elsewhere, such as conda or a cluster's modules.
