@@ -200,9 +200,10 @@ std::vector<Finding> setting_findings(const Result& result) {
   if (could_mix_precision(result)) {
     add("precision", "in " + precision, {{"precision", std::string("fp16")}});
   }
-  // Channels-last serves tensor cores; without them it may be slower.
+  // Channels-last serves tensor cores; without them it may be slower. cifar10's BatchNorm would
+  // convert it back in every layer.
   if (setting_of(result, "channels_last") == "false" && precision != "fp32" &&
-      precision != "fp64") {
+      precision != "fp64" && setting_of(result, "workload") != "cifar10") {
     add("layout", "in NCHW order, which cuDNN transposes for the tensor cores",
         {{"channels_last", true}});
   }
