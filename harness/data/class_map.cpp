@@ -49,8 +49,9 @@ class MapReader {
       throw InputError("has too few cells");
     const auto index = parse_integer(cells[index_column_]);
     if (!index) {
-      throw InputError(fmt::format("{} is no index; a header must call that column `index`",
-                                   in_quotes(cells[index_column_])));
+      throw InputError(fmt::format(
+          "{} is no index; a header must be the first line, and call that column `index`",
+          in_quotes(cells[index_column_])));
     }
     add(cells[name_column_], *index);
   }
@@ -64,6 +65,9 @@ class MapReader {
     if (found == cells.end() || cells.size() < 2) return false;
     index_column_ = static_cast<std::size_t>(found - cells.begin());
     name_column_ = index_column_ == 0 ? 1 : 0;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (lower(cells[i]) == "wnid" || lower(cells[i]) == "folder") name_column_ = i;
+    }
     return true;
   }
 

@@ -19,9 +19,9 @@ struct ClassMap {
   std::int64_t classes() const;
 };
 
-/// Reads a table with the name in its first column and the index in the column `index`, or in the
-/// second if there is no header; or a name per line, counted from 0, as timm does. Throws
-/// InputError with the file and line.
+/// Reads a table with the name in the column `folder` or `wnid`, or else the first, and the index
+/// in the column `index`, or the second if there is no header; or a name per line, counted from 0,
+/// as timm does. Throws InputError with the file and line.
 ClassMap read_class_map(const std::filesystem::path& file);
 
 /// A folder's own numbering.
