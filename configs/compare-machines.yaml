@@ -13,6 +13,5 @@ sweep:
   sync_bn: [false, true]
   data: [synthetic, generated]
 # The ceiling: what the machine can do with ddpbench's own kernels, which is not what PyTorch gets.
-# Its steps are short, and it needs more of them to reach the power cap.
 extra_cases:
-  - {engine: tuned, precision: amp, channels_last: true, data: synthetic, warmup: 100, steps: 200}
+  - {engine: tuned, precision: amp, channels_last: true, data: synthetic}
