@@ -15,7 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(rb'^\s*#.*include\W*?"([^"]+)"', re.MULTILINE)
 # Left out: warnings, which are the compiler's job.
-MEANINGFUL_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-pthread", "-isystem")
+FOLDER_FLAGS = ("-isystem", "-idirafter")
+MEANINGFUL_FLAGS = ("-D", "-U", "-I", "-std=", "-m", "-pthread", *FOLDER_FLAGS)
 
 
 def read_flags(build: Path) -> dict[Path, list[str]]:
@@ -28,7 +29,7 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
             flags[source] = [
                 word
                 for previous, word in zip(words, words[1:])
-                if word.startswith(MEANINGFUL_FLAGS) or previous == "-isystem"
+                if word.startswith(MEANINGFUL_FLAGS) or previous in FOLDER_FLAGS
             ]
             if "-include" in words:
                 # As text: given to clang's driver, it would load g++'s precompiled form beside it.
