@@ -14,6 +14,7 @@
 #include "report/plots.hpp"
 #include "report/run_text.hpp"
 #include "report/wording.hpp"
+#include "results/caveats.hpp"
 
 namespace ddpbench {
 namespace {
@@ -119,8 +120,7 @@ std::vector<Block> ceiling_blocks(const Result& result) {
 
 std::vector<Block> remedy_blocks(const Result& result) {
   const Diagnosis& diagnosis = result.diagnosis.value();
-  const bool host_bound =
-      std::count(result.caveats.begin(), result.caveats.end(), "host_bound") > 0;
+  const bool host_bound = has_caveat(result, "host_bound");
   Table table{{text_column("flags"),
                {"images/s"},
                {"speedup"},

@@ -6,7 +6,6 @@
 #include "fused/flat.hpp"
 #include "kernels/occupy.hpp"
 #include "layers/batch_norm.hpp"
-#include "support/system.hpp"
 #include "train/buckets.hpp"
 #include "train/cuda_graph.hpp"
 #include "train/tuned.hpp"
@@ -81,7 +80,7 @@ class TunedEngine final : public Engine {
     for (int pass = 1; pass <= config_.accumulate; ++pass) {
       const CudaEvent& oldest = queued_.at(passes_queued_++ % kPassesAhead);
       C10_CUDA_CHECK(cudaEventSynchronize(oldest.get()));
-      take_batch(feed);
+      copy_in(feed);
       if (graphs_.empty()) {
         rehearse([&] { run_pass(kind_of(pass)); });
       } else {
@@ -124,12 +123,10 @@ class TunedEngine final : public Engine {
   }
 
   /// Outside the graph, as a feed's batches lie at changing addresses.
-  void take_batch(Feed& feed) {
+  void copy_in(Feed& feed) {
     Batch batch;
     timeline_.record(Activity::data, [&] {
-      batch = feed.next();
-      sleep_ms(delay_ms(Injection::Phase::data));
-      if (feed.copies()) timeline_.record(Activity::copy, [&] { feed.await_copy(); });
+      batch = take_batch(feed, timeline_, delay_ms(Injection::Phase::data));
     });
     timeline_.record(Activity::forward, [&] {
       passes_->take(batch.images);

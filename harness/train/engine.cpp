@@ -4,6 +4,7 @@
 
 #include "layers/weights.hpp"
 #include "support/errors.hpp"
+#include "support/system.hpp"
 #include "train/precision.hpp"
 #include "train/trainer.hpp"
 #include "train/tuned.hpp"
@@ -26,6 +27,13 @@ std::unique_ptr<Engine> make_engine(const Config& config, std::int64_t classes,
 #endif
   if (config.tuned) throw UnsupportedError("the tuned engine needs a GPU");
   return std::make_unique<Trainer>(config, classes, device, group, timeline);
+}
+
+Batch take_batch(Feed& feed, Timeline& timeline, double delay_ms) {
+  Batch batch = feed.next();
+  sleep_ms(delay_ms);
+  if (feed.copies()) timeline.record(Activity::copy, [&] { feed.await_copy(); });
+  return batch;
 }
 
 std::shared_ptr<Workload> make_model(const Config& config, std::int64_t classes,

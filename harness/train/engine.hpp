@@ -37,6 +37,9 @@ std::unique_ptr<Clock> make_engine_clock(const Config& config, const Device& dev
 std::unique_ptr<Engine> make_engine(const Config& config, std::int64_t classes,
                                     const Device& device, Group* group, Timeline& timeline);
 
+/// The next batch, which the current stream has waited for. `delay_ms` is a planted delay.
+Batch take_batch(Feed& feed, Timeline& timeline, double delay_ms);
+
 /// The config's workload with its first weights, on the device and in its type and layout.
 std::shared_ptr<Workload> make_model(const Config& config, std::int64_t classes,
                                      c10::Device device);

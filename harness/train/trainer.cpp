@@ -7,7 +7,6 @@
 
 #include "kernels/occupy.hpp"
 #include "layers/batch_norm.hpp"
-#include "support/system.hpp"
 #include "timing/ranges.hpp"
 #include "train/cifar_recipe.hpp"
 #include "train/precision.hpp"
@@ -84,13 +83,6 @@ double Trainer::delay_ms(Injection::Phase phase) const {
   return config_.inject.delay_ms(phase, rank_) / config_.accumulate;
 }
 
-Batch Trainer::take_batch(Feed& feed) {
-  Batch batch = feed.next();
-  sleep_ms(delay_ms(Injection::Phase::data));
-  if (feed.copies()) timeline_.record(Activity::copy, [&] { feed.await_copy(); });
-  return batch;
-}
-
 at::Tensor Trainer::forward(const Batch& batch) {
   occupy(device_, delay_ms(Injection::Phase::forward));
   const Autocast autocast(autocast_precision(config_), device_.type());
@@ -114,7 +106,8 @@ void Trainer::step(Feed& feed) {
     const bool reduce = pass == config_.accumulate;
     Batch batch;
     at::Tensor loss;
-    phase(Activity::data, [&] { batch = take_batch(feed); });
+    phase(Activity::data,
+          [&] { batch = take_batch(feed, timeline_, delay_ms(Injection::Phase::data)); });
     if (ddp_) phase(Activity::broadcast, [&] { ddp_->before_forward(reduce); });
     phase(Activity::forward, [&] {
       loss = forward(batch);

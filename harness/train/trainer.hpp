@@ -43,7 +43,6 @@ class Trainer final : public Engine {
   template <class Work>
   void phase(Activity activity, Work&& work);
   void read_metrics(const Batch& batch);
-  Batch take_batch(Feed& feed);
   at::Tensor forward(const Batch& batch);
   void backward(const at::Tensor& loss);
   double delay_ms(Injection::Phase phase) const;
