@@ -6,15 +6,13 @@
 #include <algorithm>
 
 #include "data/generated.hpp"
+#include "dist/pieces.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
 namespace fs = std::filesystem;
 namespace {
-
-// The store refuses values above 8 MiB.
-constexpr std::size_t kPieceBytes = 4 * kMiB;
 
 /// Equal on two ranks only if the path leads both to the same folder of the same host.
 std::string identity_of(const std::string& data) {
@@ -25,27 +23,6 @@ std::string identity_of(const std::string& data) {
   const std::string place = fmt::format("{} {} {} {} {}", host_name(), status.st_dev, status.st_ino,
                                         data, folder.string());
   return fmt::format("{:016x}", std::hash<std::string>{}(place));
-}
-
-/// Returns the keys that it set.
-std::vector<std::string> publish(const Store& store, const std::string& key,
-                                 const std::string& bytes) {
-  std::vector<std::string> keys;
-  for (std::size_t at = 0; at < bytes.size(); at += kPieceBytes) {
-    keys.push_back(fmt::format("{}/{}", key, keys.size()));
-    store.set(keys.back(), bytes.substr(at, kPieceBytes));
-  }
-  store.set(key, std::to_string(keys.size()));
-  keys.push_back(key);
-  return keys;
-}
-
-std::string fetch(const Store& store, const std::string& key) {
-  std::string bytes;
-  for (int piece = 0, count = std::stoi(store.wait_for(key)); piece < count; ++piece) {
-    bytes += store.wait_for(fmt::format("{}/{}", key, piece));
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -76,18 +53,18 @@ std::map<std::string, std::shared_ptr<const ImageFolder>> index_once_per_host(
         data == "generated" ? generated_image_folder() : fs::path(data), progress));
     folders[data] = images;
     if (std::count_if(needs.begin(), needs.end(), needs_it) == 1) continue;
-    const auto keys = publish(everyone.store(), "index/" + identity, images->encode());
-    published.insert(published.end(), keys.begin(), keys.end());
+    published.push_back("index/" + identity);
+    set_in_pieces(everyone.store(), published.back(), images->encode());
   }
   job.idle();  // The ranks that list have their own deadlines.
   for (const auto& [data, identity] : identities) {
     if (folders.contains(data)) continue;
     folders[data] = std::make_shared<ImageFolder>(
-        ImageFolder::decode(fetch(everyone.store(), "index/" + identity)));
+        ImageFolder::decode(wait_for_pieces(everyone.store(), "index/" + identity)));
   }
   everyone.barrier();
   progress();
-  for (const std::string& key : published) everyone.store().erase(key);
+  for (const std::string& key : published) erase_pieces(everyone.store(), key);
   return folders;
 }
 
