@@ -8,6 +8,7 @@ dependencies:
   # Both CUDA 12 and CUDA 13 accept this compiler. PyTorch's wheels need this glibc.
   - gcc=12
   - gxx=12
+  - binutils  # ar and ld under their plain names
   - sysroot_linux-64=2.28
   - cmake>=3.22
   - ninja
