@@ -3,10 +3,13 @@
 import json
 import os
 import select
+import shutil
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import pytest
 
 FLAGS = [
     "--headless",
@@ -29,11 +32,14 @@ class Visit:
 
 
 class Browser:
-    def __init__(self, program: str, profile: Path) -> None:
+    def __init__(self, profile: Path, *flags: str) -> None:
+        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        if not program:
+            pytest.skip("Chromium is not installed")
         # Chromium reads commands from descriptor 3 and answers on 4.
         shell = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh"]
         self.process = subprocess.Popen(
-            [*shell, program, *FLAGS, f"--user-data-dir={profile}", "about:blank"],
+            [*shell, program, *FLAGS, *flags, f"--user-data-dir={profile}", "about:blank"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -83,7 +89,8 @@ class Browser:
         return message["result"]
 
     def evaluate(self, expression: str) -> Any:
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        options = {"returnByValue": True, "awaitPromise": True}
+        answer = self.call("Runtime.evaluate", expression=expression, **options)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 

@@ -1,7 +1,6 @@
 """The HTML report, as headless Chromium shows it."""
 
 import re
-import shutil
 
 import pytest
 from browser import Browser, Visit
@@ -15,10 +14,7 @@ CLIPPED_LABELS = """[...document.querySelectorAll('svg text')].filter(text => {
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    running = Browser(program, tmp_path_factory.mktemp("profile"))
+    running = Browser(tmp_path_factory.mktemp("profile"))
     yield running
     running.close()
 

@@ -1,7 +1,6 @@
 """profile, timers and metrics_every on real ranks."""
 
 import json
-import shutil
 from collections import defaultdict
 
 import pytest
@@ -9,22 +8,23 @@ from program import (
     DEVICE,
     QUICK,
     ddpbench,
-    execute,
     flags,
     read_result,
     read_steps,
     read_sweep,
     run,
 )
+from trace_processor import trace_processor
 
 SMALL = {"workload": "resnet18", "data": "synthetic", "batch_size": 2, "image_size": 32}
 SMALL |= {"warmup": 2, "steps": 3, "profile": True, "cudnn_benchmark": False}
 SLOW_LAYER = "layer2.1.conv1"
-# A trace that Perfetto reads only in part still loads, so its count of errors is checked too.
-TRACE_QUERY = """
-select (select count(*) from slice where category = 'step'),
-       (select count(*) from process where name like 'rank % host'),
-       (select count(*) from stats where severity in ('error', 'data_loss') and value > 0)
+# A trace that Perfetto reads only in part still loads, so its complaints are checked too.
+COMPLAINTS = "select name from stats where severity in ('error', 'data_loss') and value > 0"
+STEPS_PER_PROCESS = """
+select process.name, count(*) from slice
+join thread_track on track_id = thread_track.id join thread using (utid) join process using (upid)
+where category = 'step' group by upid order by 1
 """
 
 
@@ -82,13 +82,23 @@ def test_the_trace_holds_all_ranks_and_its_slices_nest(two_ranks):
         assert begin >= 0 and ends[-1] == min(ends), event
 
 
-def test_the_trace_loads_in_perfetto(two_ranks, tmp_path):
-    program = shutil.which("trace_processor_shell") or shutil.which("trace_processor")
-    if not program:
-        pytest.skip("Perfetto's trace_processor is not on the PATH")
-    (query := tmp_path / "query.sql").write_text(TRACE_QUERY)
-    done = execute(program, "-q", query, two_ranks / "trace.json")
-    assert done.stdout.split()[-1] == "6,2,0", done.stderr
+def test_the_trace_loads_whole_in_perfetto(two_ranks, tmp_path):
+    trace = (two_ranks / "trace.json").read_bytes()
+    slices = [event for event in json.loads(trace)["traceEvents"] if event["ph"] == "X"]
+    with trace_processor(trace, tmp_path) as query:
+        assert query(COMPLAINTS) == []
+        assert query(STEPS_PER_PROCESS) == [("rank 0 host", 3), ("rank 1 host", 3)]
+        assert query("select count(*) from slice") == [(len(slices),)]
+        slow = f"select count(*) from slice where name = '{SLOW_LAYER}' and dur > 300e6"
+        assert query(slow) == [(3,)]
+
+
+def test_perfetto_complains_of_slices_that_overlap(two_ranks, tmp_path):
+    trace = json.loads((two_ranks / "trace.json").read_text())
+    step = next(event for event in trace["traceEvents"] if event.get("cat") == "step")
+    trace["traceEvents"].append(step | {"ts": step["ts"] + step["dur"] / 2})
+    with trace_processor(json.dumps(trace).encode(), tmp_path) as query:
+        assert query(COMPLAINTS) == [("slice_drop_overlapping_complete_event",)]
 
 
 def test_timers_find_a_planted_delay_in_its_phase(tmp_path):
