@@ -19,23 +19,44 @@ std::string as_json(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
+/// Perfetto drops a slice that overlaps another in its row without nesting in it, and a kernel may
+/// start before the one ahead of it in its stream has ended. So a lane has as many rows as it needs.
+class Row {
+ public:
+  explicit Row(int thread) : thread_(thread) {}
+  int thread() const { return thread_; }
+
+  /// Takes the event if it fits. Events come in the order in which they begin.
+  bool take(const TraceEvent& event) {
+    while (!open_until_.empty() && open_until_.back() <= event.begin_ns) open_until_.pop_back();
+    if (!open_until_.empty() && (event.on_gpu() || open_until_.back() < event.end_ns)) return false;
+    open_until_.push_back(event.end_ns);
+    return true;
+  }
+
+ private:
+  int thread_;
+  std::vector<std::int64_t> open_until_;
+};
+
 /// A rank is two processes in the trace: its host and its GPU.
 class RankWriter {
  public:
   RankWriter(int rank, std::int64_t origin_ns) : rank_(rank), origin_ns_(origin_ns) {}
 
-  void slice(const TraceEvent& event) {
-    const std::string where = place(event);
+  /// Returns where it was placed.
+  std::string slice(const TraceEvent& event) {
+    std::string where = place(event);
     const std::string layer =
         event.module.empty() ? "" : fmt::format(R"(,"args":{{"layer":{}}})", as_json(event.module));
     add(fmt::format(R"("ph":"X","cat":"{}","name":{},{},"dur":{:.3f}{})",
                     kCategories.at(static_cast<std::size_t>(event.kind)), as_json(event.name),
                     where, static_cast<double>(event.end_ns - event.begin_ns) / 1000, layer));
+    return where;
   }
 
   /// One end of the arrow from a launch to its kernel.
-  void flow(const TraceEvent& event) {
-    const std::string where = place(event);
+  void flow(const TraceEvent& event, const std::string& where) {
     add(fmt::format(R"({},"cat":"launch","name":"launch","id":{},{})",
                     event.on_gpu() ? R"("ph":"f","bp":"e")" : R"("ph":"s")",
                     (static_cast<std::uint64_t>(rank_) << 32U) + event.id, where));
@@ -44,6 +65,11 @@ class RankWriter {
   std::string text() && { return std::move(text_); }
 
  private:
+  struct Process {
+    int threads = 0;
+    std::map<std::int64_t, std::vector<Row>> lanes;
+  };
+
   void add(const std::string& fields) { text_ += "{" + fields + "},\n"; }
 
   void name(const char* what, int process, int thread, const std::string& title) {
@@ -54,23 +80,27 @@ class RankWriter {
   std::string place(const TraceEvent& event) {
     const bool gpu = event.on_gpu();
     const int process = (2 * rank_ + (gpu ? 2 : 1)) * kLanesPerProcess;
-    auto& threads = threads_.at(gpu ? 1 : 0);
-    if (threads.empty()) {
+    auto& [threads, lanes] = processes_.at(gpu ? 1 : 0);
+    if (threads == 0) {
       name("process", process, process, fmt::format("rank {} {}", rank_, gpu ? "GPU" : "host"));
     }
-    const auto [found, is_new] =
-        threads.try_emplace(event.lane, process + static_cast<int>(threads.size()));
-    if (is_new) {
-      name("thread", process, found->second,
-           fmt::format("{} {}", gpu ? "stream" : "thread", event.lane));
+    std::vector<Row>& rows = lanes[event.lane];
+    std::size_t row = 0;
+    for (;; ++row) {
+      if (row == rows.size()) {
+        name("thread", process, rows.emplace_back(process + threads++).thread(),
+             fmt::format("{} {}{}", gpu ? "stream" : "thread", event.lane,
+                         row > 0 ? ", overlapping" : ""));
+      }
+      if (rows[row].take(event)) break;
     }
-    return fmt::format(R"("pid":{},"tid":{},"ts":{:.3f})", process, found->second,
+    return fmt::format(R"("pid":{},"tid":{},"ts":{:.3f})", process, rows[row].thread(),
                        static_cast<double>(event.begin_ns - origin_ns_) / 1000);
   }
 
   int rank_;
   std::int64_t origin_ns_;
-  std::array<std::map<std::int64_t, int>, 2> threads_;
+  std::array<Process, 2> processes_;
   std::string text_;
 };
 
@@ -84,11 +114,11 @@ std::string trace_records(const std::vector<TraceEvent>& events, int rank, std::
   RankWriter writer(rank, origin_ns);
   std::set<std::uint64_t> open_arrows;
   for (const TraceEvent& event : events) {
-    writer.slice(event);
+    const std::string where = writer.slice(event);
     if (event.nests() || !launched.contains(event.id)) continue;
     // A graph's launch has many kernels, and its arrow leads to the first.
     if (event.on_gpu() ? open_arrows.erase(event.id) > 0 : open_arrows.insert(event.id).second) {
-      writer.flow(event);
+      writer.flow(event, where);
     }
   }
   return std::move(writer).text();
