@@ -70,5 +70,6 @@ install_packages() {
   # One unreachable source fails the update, though the others may hold all that is needed.
   "${apt[@]}" update || say "apt-get update failed; trying the lists at hand"
   "${apt[@]}" -o DPkg::Lock::Timeout=300 install --yes --no-install-recommends "${missing[@]}" ||
+    do_without_root || # A node without a network may lack only what is optional, such as ccache.
     fail "apt failed. Make this work as root, then try again: $remedy"
 }

@@ -285,6 +285,14 @@ def test_missing_packages_are_installed_as_root_or_by_sudo_or_else_listed(machin
     assert not machine.calls("apt-get") and not machine.calls("cmake", "--build")
 
 
+def test_where_apt_fails_what_is_there_is_used_if_it_suffices(machine):
+    machine.mock("apt-get", "exit 100")
+    assert "that CMake finds" in machine.run("launch/setup.sh", ABSENT="python3-venv")
+    assert machine.calls("cmake", "--build")
+    machine.mock("cmake", NO_LIBRARIES)
+    assert "apt failed" in machine.run("launch/setup.sh", code=1, ABSENT="libfmt-dev")
+
+
 def test_without_root_loaded_modules_come_before_conda(machine):
     machine.mock("id", "echo 1000")
     machine.mock("micromamba")
