@@ -4,8 +4,8 @@
 
 #include "config/cifar.hpp"
 #include "data/class_map.hpp"
-#include "data/generated.hpp"
 #include "layers/weights.hpp"
+#include "studies/shared_index.hpp"
 #include "support/errors.hpp"
 #include "workloads/workload.hpp"
 
@@ -26,9 +26,27 @@ Inputs::Key Inputs::key_of(const Config& config) {
   return {config.data, config.class_map.value_or("").string()};
 }
 
-void Inputs::prepare(const Config& config, const std::function<void()>& progress) {
+void Inputs::index(Job& job, const std::vector<Config>& configs) {
+  std::set<std::string> training;
+  for (const Config& config : configs) {
+    if (!config.synthetic()) training.insert(config.data);
+  }
+  folders_ = index_once_per_host(job, training);
+  std::set<std::string> validation;
+  for (const Config& config : configs) {
+    if (const auto beside = validation_source(config)) validation.insert(*beside);
+  }
+  folders_.merge(index_once_per_host(job, validation));
+}
+
+std::optional<std::filesystem::path> Inputs::validation_source(const Config& config) const {
+  if (config.synthetic() || !config.epochs) return std::nullopt;
+  return validation_folder(*folders_.at(config.data));
+}
+
+void Inputs::prepare(const Config& config) {
   if (config.cifar()) prepare_cifar(cifar_source(config));
-  if (!config.synthetic()) prepare_images(config, progress);
+  if (!config.synthetic()) prepare_images(config);
   if (config.scripted()) prepare_script(config);
   if (config.weights || !config.inject.layer.empty()) {
     const auto model = make_workload(config, classes(config));
@@ -46,12 +64,7 @@ void Inputs::prepare_cifar(const std::string& source) {
                             : read_cifar(source));
 }
 
-void Inputs::prepare_images(const Config& config, const std::function<void()>& progress) {
-  if (!folders_.contains(config.data)) {
-    const std::filesystem::path folder =
-        config.data_is_folder() ? std::filesystem::path(config.data) : generated_image_folder();
-    folders_[config.data] = std::make_shared<ImageFolder>(index_image_folder(folder, progress));
-  }
+void Inputs::prepare_images(const Config& config) {
   const auto& folder = folders_.at(config.data);
   Labelled& set = labelled_[key_of(config)];
   if (set.training && (set.validation || !config.epochs)) return;
@@ -59,9 +72,8 @@ void Inputs::prepare_images(const Config& config, const std::function<void()>& p
   set.classes = map.classes();
   set.training =
       config.class_map ? std::make_shared<ImageFolder>(relabelled(*folder, map)) : folder;
-  if (const auto beside = config.epochs ? validation_folder(*folder) : std::nullopt) {
-    set.validation =
-        std::make_shared<ImageFolder>(relabelled(index_image_folder(*beside, progress), map));
+  if (const auto beside = validation_source(config)) {
+    set.validation = std::make_shared<ImageFolder>(relabelled(*folders_.at(*beside), map));
   }
 }
 

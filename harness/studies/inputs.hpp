@@ -10,6 +10,7 @@
 #include "config/config.hpp"
 #include "data/cifar.hpp"
 #include "data/image_folder.hpp"
+#include "dist/job.hpp"
 #include "workloads/torchscript.hpp"
 
 namespace ddpbench {
@@ -17,12 +18,11 @@ namespace ddpbench {
 /// The files that a launch's configurations read.
 class Inputs {
  public:
-  /// Takes indexes, by `data`, that prepare() then need not make.
-  void adopt(std::map<std::string, std::shared_ptr<const ImageFolder>> folders) {
-    folders_.merge(folders);
-  }
-  /// Indexes the data and checks the weights. Throws InputError, naming the file.
-  void prepare(const Config& config, const std::function<void()>& progress);
+  /// Lists the image folders, those for validation included. Every rank calls this.
+  void index(Job& job, const std::vector<Config>& configs);
+  /// Of an indexed configuration: labels the data, and checks the model and the weights. Throws
+  /// InputError, naming the file.
+  void prepare(const Config& config);
 
   /// Of a prepared configuration; null for synthetic data.
   std::shared_ptr<const ImageFolder> images(const Config& config) const;
@@ -52,8 +52,9 @@ class Inputs {
   static Key key_of(const Config& config);
   /// All that examine_torchscript reads.
   static ScriptKey script_key_of(const Config& config);
+  std::optional<std::filesystem::path> validation_source(const Config& config) const;
   void prepare_cifar(const std::string& source);
-  void prepare_images(const Config& config, const std::function<void()>& progress);
+  void prepare_images(const Config& config);
   void prepare_script(const Config& config);
 
   std::map<Key, Labelled> labelled_;

@@ -10,7 +10,6 @@
 #include "dist/mpi_world.hpp"
 #include "machine/cpus.hpp"
 #include "runtime/libraries.hpp"
-#include "studies/shared_index.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -57,11 +56,10 @@ std::vector<Config> Session::start(const std::vector<Settings>& cases) {
   };
   // Bad input is refused before a device is opened, and no input depends on the device.
   const std::vector<Config> on_cpu = configure(/*on_gpu=*/false);
-  inputs_.adopt(index_once_per_host(job_, on_cpu));
-  const auto progress = [&] { job_.progress("reading the data set and the weights"); };
+  inputs_.index(job_, on_cpu);
   for (const Config& config : on_cpu) {
-    progress();
-    inputs_.prepare(config, progress);
+    job_.progress("reading the data set and the weights");
+    inputs_.prepare(config);
   }
   check_ranks_agree(cases, on_cpu);
   stopwatch_.lap("read_inputs");
@@ -90,6 +88,12 @@ void Session::check_ranks_agree(const std::vector<Settings>& cases,
     const auto images = inputs_.images(config);
     facts["the number of images in data"] += std::to_string(images ? images->size() : 0) + " ";
     if (images) facts["which files data holds"] += std::to_string(images->digest_of_names()) + " ";
+    const auto validation = inputs_.validation(config);
+    facts["which files there are to validate on"] +=
+        std::to_string(validation ? validation->digest_of_names() : 0) + " ";
+    const auto cifar = inputs_.cifar(config);
+    facts["the number of CIFAR-10 images"] +=
+        cifar ? fmt::format("{} {} ", cifar->train.size(), cifar->test.size()) : " ";
   }
   std::string own;
   for (const auto& [key, text] : facts)

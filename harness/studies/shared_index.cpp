@@ -28,16 +28,13 @@ std::string identity_of(const std::string& data) {
 }  // namespace
 
 std::map<std::string, std::shared_ptr<const ImageFolder>> index_once_per_host(
-    Job& job, const std::vector<Config>& configs) {
+    Job& job, const std::set<std::string>& sources) {
   // Listing a large set on a network file system can take longer than the timeout.
   const auto progress = [&] { job.progress("listing the data set"); };
   progress();
   std::map<std::string, std::string> identities;
   std::string own;
-  for (const Config& config : configs) {
-    if (config.synthetic() || identities.contains(config.data)) continue;
-    own += (identities[config.data] = identity_of(config.data)) + " ";
-  }
+  for (const std::string& data : sources) own += (identities[data] = identity_of(data)) + " ";
   Meeting& everyone = job.everyone();
   const std::vector<std::string> needs = everyone.all_gather(own);
 

@@ -153,6 +153,16 @@ def test_ranks_with_other_files_are_refused(tmp_path):
     assert codes == [2, 2] and "disagree on which files data holds" in message
 
 
+def test_ranks_with_other_validation_files_are_refused(tmp_path):
+    for folder in ("a/train", "a/val", "b/train", "b/val"):
+        write_images(tmp_path / folder, (8, 8))
+    (tmp_path / "b/val/class/0.jpg").unlink()
+    settings = {"workload": "resnet18", "epochs": 0, "data": tmp_path / "a"}
+    words = ["run", "--out", tmp_path / "out", *flags(settings)]
+    codes, (message,) = ends(srun(2, *words, per_rank={1: ["--data", tmp_path / "b"]}))
+    assert codes == [2, 2] and "disagree on which files there are to validate on" in message
+
+
 def test_a_rank_that_never_joins_ends_the_job(tmp_path):
     words = flags(QUICK | {"timeout": 3})
     codes, (message,) = ends(srun(2, "run", "--out", tmp_path, *words, started=1))

@@ -10,10 +10,28 @@ from program import PROGRAM, QUICK, ddpbench, execute, flags, mpirun, read_resul
 from test_faults import write_images
 
 
-def test_a_host_lists_its_data_once_and_all_ranks_train_as_if_each_had(tmp_path):
+@pytest.fixture
+def counting(tmp_path):
+    """The start of a rank's command, and the file in which it notes each folder that it lists."""
     library, log = tmp_path / "count_listings.so", tmp_path / "listings"
     source = Path(__file__).with_name("count_listings.c")
     assert execute("cc", "-shared", "-fPIC", "-o", library, source).returncode == 0
+    return ["env", f"LD_PRELOAD={library}", f"LISTINGS={log}", PROGRAM, "run"], log
+
+
+def test_a_host_lists_its_validation_data_once(tmp_path, counting):
+    rank, log = counting
+    for part in ("train", "val"):
+        write_images(tmp_path / "data" / part, (32, 32))
+    (tmp_path / "data/val/class/deeper").mkdir()
+    settings = {"workload": "resnet18", "image_size": 32, "epochs": 0, "data": tmp_path / "data"}
+    done = execute(*mpirun(2), *rank, "--out", tmp_path / "out", *flags(settings))
+    assert done.returncode == 0, done.stderr
+    assert log.read_text().count("/val/class/deeper\n") == 1
+
+
+def test_a_host_lists_its_data_once_and_all_ranks_train_as_if_each_had(tmp_path, counting):
+    program, log = counting
     data = write_images(tmp_path / "data", (32, 32))
     for number in range(8):
         (data / "other/deeper").mkdir(parents=True, exist_ok=True)
@@ -22,8 +40,7 @@ def test_a_host_lists_its_data_once_and_all_ranks_train_as_if_each_had(tmp_path)
 
     def launch(name, second):
         log.write_text("")
-        rank = ["env", f"LD_PRELOAD={library}", f"LISTINGS={log}", PROGRAM, "run"]
-        rank += ["--out", tmp_path / name, *flags(QUICK | {"workers": 1}), "--data"]
+        rank = [*program, "--out", tmp_path / name, *flags(QUICK | {"workers": 1}), "--data"]
         done = execute(*mpirun(1), *rank, data, ":", "-np", 1, *rank, second)
         assert done.returncode == 0, done.stderr
         listings = sum(line.endswith("/other/deeper") for line in log.read_text().splitlines())
