@@ -55,6 +55,7 @@ __device__ float store_rounded(void* matrix, int at, float value) {
 }
 
 __global__ void fold_moments(const FoldView fold) {
+  follow_earlier_kernels();
   const FoldRow row(fold);
   const double mean =
       row_sum(fold.inputs, [&](int i) { return row.weight(i) * row.input_mean(i); });
@@ -77,6 +78,7 @@ __global__ void fold_moments(const FoldView fold) {
 /// The bias makes up for what rounding the weights does to the mean.
 template <HalfType Type>
 __global__ void fold_weights(const FoldView fold) {
+  follow_earlier_kernels();
   const FoldRow row(fold);
   const ChannelNorm norm = row.norm();
   const double rounded_mean = row_sum(fold.inputs, [&](int i) {
@@ -92,6 +94,7 @@ __global__ void fold_weights(const FoldView fold) {
 }
 
 __global__ void fold_gradient_sums(const FoldView fold, const FoldGradientView gradient) {
+  follow_earlier_kernels();
   const FoldRow row(fold);
   const double sum = gradient.dy_sums[row.output];
   const double product = row_sum(fold.inputs, [&](int i) {
@@ -104,6 +107,7 @@ __global__ void fold_gradient_sums(const FoldView fold, const FoldGradientView g
 }
 
 __global__ void fold_weight_gradient(const FoldView fold, const FoldGradientView gradient) {
+  follow_earlier_kernels();
   const FoldRow row(fold);
   const ChannelNorm norm = row.norm();
   const bool stores = threadIdx.x == 0;
@@ -123,6 +127,7 @@ __global__ void fold_weight_gradient(const FoldView fold, const FoldGradientView
 /// Here a block takes an input. Its bias gives the gradient the right mean, after the rounding.
 template <HalfType Type>
 __global__ void fold_feedback(const FoldView fold, const FoldGradientView gradient) {
+  follow_earlier_kernels();
   const int input = static_cast<int>(blockIdx.x);
   const double share = 1 / fold.rows;
   const double from_inputs = row_sum(fold.inputs, [&](int i) {

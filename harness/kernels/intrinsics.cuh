@@ -24,8 +24,27 @@ void launch(void (*kernel)(Parameters...), dim3 grid, int threads, int shared_by
     check_cuda(
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
   }
-  kernel<<<grid, threads, shared_bytes, current_stream()>>>(arguments...);
-  check_cuda(cudaGetLastError());
+  cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  // Code for an older GPU may run on a newer one, and would not wait there.
+  cudaFuncAttributes compiled{};
+  check_cuda(cudaFuncGetAttributes(&compiled, kernel));
+  const bool may_start_early = compiled.ptxVersion >= 90;
+  const cudaLaunchConfig_t config = {grid,
+                                     dim3(threads),
+                                     static_cast<std::size_t>(shared_bytes),
+                                     current_stream(),
+                                     &early,
+                                     may_start_early ? 1U : 0U};
+  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+/// Every kernel begins with this. From capability 9 a kernel is launched while the one ahead is
+/// still ending, and waits here for its results.
+__device__ inline void follow_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 __device__ inline uint4* dynamic_shared() {

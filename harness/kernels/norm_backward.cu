@@ -35,6 +35,7 @@ __device__ void store_sums(const Strip& strip, const NormGradientArguments& give
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 2)
     norm_gradient_sums(StripPlan plan, NormGradientArguments given) {
+  follow_earlier_kernels();
   const Strip strip(plan, given.shape);
   const ChannelNorm own = strip.norm(given.norm);
   Octet factors[3];
@@ -57,6 +58,7 @@ template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 2)
     norm_merge_gradient(StripPlan plan, NormGradientArguments given, Addend addend,
                         const std::uint8_t* mask) {
+  follow_earlier_kernels();
   const Strip strip(plan, given.shape);
   Octet mean[1];
   if (given.x != nullptr) strip.spread({static_cast<float>(strip.norm(given.norm).mean)}, mean);
@@ -89,6 +91,7 @@ __global__ void __launch_bounds__(kStripThreads, 2)
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 2)
     norm_input_gradient(StripPlan plan, NormGradientArguments given, void* dx) {
+  follow_earlier_kernels();
   const Strip strip(plan, given.shape);
   Octet factors[4];
   strip.gradient_factors(given.norm, factors);

@@ -7,6 +7,7 @@ namespace {
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 4)
     norm_moments(StripPlan plan, Pixels shape, const void* x, double* moments) {
+  follow_earlier_kernels();
   const Strip strip(plan, shape);
   Octet pivot;
   if (strip.has_octet()) pivot = widen<Type>(octets(x)[strip.at(strip.first_row())]);
@@ -34,6 +35,7 @@ __global__ void __launch_bounds__(kStripThreads, 4)
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 4)
     norm_relu(StripPlan plan, NormalizeArguments given) {
+  follow_earlier_kernels();
   const Strip strip(plan, given.shape);
   const ChannelNorm own = strip.norm_and_update(given.norm);
   Octet factors[2];
@@ -62,6 +64,7 @@ __device__ float round_pivot(float2 moments) {
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 3)
     centre_input(StripPlan plan, CentreArguments given) {
+  follow_earlier_kernels();
   const Strip strip(plan, given.shape);
   const bool normalize = given.norm.weight != nullptr;
   Octet factors[2];
@@ -109,6 +112,7 @@ __global__ void __launch_bounds__(kStripThreads, 3)
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 3)
     norm_add_relu(StripPlan plan, NormalizeArguments given) {
+  follow_earlier_kernels();
   const Strip strip(plan, given.shape);
   const ChannelNorm own = strip.norm_and_update(given.norm);
   ChannelNorm other;

@@ -207,6 +207,7 @@ class ProductTile {
 
 template <HalfType Type, int Width>
 __global__ void __launch_bounds__(kProductThreads, 2) fused_product(const ProductArguments given) {
+  follow_earlier_kernels();
   ProductTile<Type, Width>(given).run();
 }
 

@@ -16,6 +16,7 @@ __device__ float image_value(const ImageView& images, std::int64_t at) {
 
 template <HalfType Type>
 __global__ void pack_images(ImageView images, Pixels shape, void* out) {
+  follow_earlier_kernels();
   const int row = static_cast<int>(blockIdx.x * kStripThreads + threadIdx.x);
   if (row >= shape.rows) return;
   const PixelPlace at = place_of(row, shape.side);
@@ -35,6 +36,7 @@ __device__ unsigned byte_of(uint2 bytes, int i) {
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 2)
     norm_relu_pool(StripPlan plan, NormalizeArguments given, Pixels pooled, PoolChoice choice) {
+  follow_earlier_kernels();
   const Strip strip(plan, pooled);
   const ChannelNorm own = strip.norm_and_update(given.norm);
   Octet factors[2];
@@ -89,6 +91,7 @@ template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 2)
     unpool_norm_gradient(StripPlan plan, NormGradientArguments given, Pixels pooled,
                          PoolChoice choice, void* dx) {
+  follow_earlier_kernels();
   const Strip strip(plan, pooled);
   Octet factors[4];
   strip.gradient_factors(given.norm, factors);

@@ -49,6 +49,8 @@ void launch(void (*kernel)(Parameters...), dim3 grid, int threads, int shared_by
   run_grid(grid, threads, shared_bytes, [&] { kernel(arguments...); });
 }
 
+inline void follow_earlier_kernels() {}
+
 inline uint4* dynamic_shared() { return static_cast<uint4*>(block_memory()); }
 
 template <HalfType Type>
