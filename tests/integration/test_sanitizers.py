@@ -4,6 +4,7 @@ DDPBENCH_FUZZ_SECONDS is each reader's time, by default 300. The inputs found so
 failed, stay in sanitize/ of the build folder.
 """
 
+import io
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from program import BUILD, REPO, SAMPLES, execute
 
 pytestmark = pytest.mark.long
@@ -24,6 +26,7 @@ SOURCES = {
     "result": "harness/results/*pp",
     "safetensors": "harness/layers/safetensors.cpp",
     "log": "harness/importers/*.cpp",
+    "image": "harness/data/coefficient_window.cpp",
 }
 
 
@@ -71,6 +74,17 @@ def log_seeds():
     for line in lines:
         yield "".join(line.format(i=i) + "\n" for i in range(0, 100, 10)).encode()
     yield from (file.read_bytes()[:6000] for file in SAMPLES.glob("logs/*.log"))
+
+
+def image_seeds():
+    colours = Image.merge("RGB", [Image.effect_noise((40, 24), spread) for spread in (5, 20, 60)])
+    styles = [{}, {"progressive": True}, {"optimize": True}, {"restart_marker_blocks": 2}]
+    for mode, subsampling in (("RGB", 0), ("RGB", 1), ("RGB", 2), ("L", 0), ("CMYK", 0)):
+        for style in styles:
+            colours.convert(mode).save(
+                file := io.BytesIO(), "JPEG", subsampling=subsampling, **style
+            )
+            yield file.getvalue()
 
 
 def dictionary(reader):

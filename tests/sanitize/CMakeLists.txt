@@ -24,15 +24,15 @@ function(sources_in variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-sources_in(sources support config results importers)
+sources_in(sources support config results importers data)
 add_library(readers STATIC ${sources} "${harness}/layers/safetensors.cpp")
 set(checks -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 target_compile_options(readers PUBLIC ${checks} -fsanitize=fuzzer-no-link
                                       "SHELL:-idirafter \"${DDPBENCH_TORCH_DIR}/include\"")
 target_link_options(readers PUBLIC ${checks} -fsanitize=fuzzer)
-target_link_libraries(readers PUBLIC nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES}
+target_link_libraries(readers PUBLIC nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} JPEG::JPEG PNG::PNG
                                      "${DDPBENCH_TORCH_DIR}/lib/libc10.so")
-foreach(reader config result safetensors log)
+foreach(reader config result safetensors log image)
   add_executable(fuzz_${reader} fuzz_${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE readers)
 endforeach()
