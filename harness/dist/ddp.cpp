@@ -43,6 +43,7 @@ std::unique_ptr<c10d::Reducer> make_reducer(const std::vector<at::Tensor>& param
 }  // namespace
 
 void broadcast_from_rank_0(const Group& group, const std::vector<at::Tensor>& tensors) {
+  if (tensors.empty()) return;  // c10d asserts that there are some.
   const at::NoGradGuard no_grad;
   c10d::broadcast_coalesced(group.process_group(), tensors, kBroadcastBytes, 0);
 }
