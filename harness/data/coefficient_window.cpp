@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/arithmetic.hpp"
+
 // Marker codes and segment layouts are those of ITU-T T.81, annex B.
 namespace ddpbench {
 namespace {
@@ -17,7 +19,6 @@ constexpr unsigned kHighestLowBit = 13;
 
 bool is_comment(std::uint8_t code) { return code == 0xFE || (code >= 0xE0 && code <= 0xEF); }
 int number_at(ByteView bytes, std::size_t at) { return 256 * bytes[at] + bytes[at + 1]; }
-int divided_up(int count, int step) { return (count + step - 1) / step; }
 
 /// Notes a scan's bits, if they are the next of each of its coefficients.
 bool advance(CoefficientPlane& plane, ScanBand band, unsigned high_bit) {

@@ -9,6 +9,7 @@
 #include "report/svg.hpp"
 #include "report/wording.hpp"
 #include "results/result_reader.hpp"
+#include "support/arithmetic.hpp"
 
 namespace ddpbench {
 namespace {
@@ -23,8 +24,6 @@ constexpr std::array kLevels = {1.05, 1.1, 1.25, 1.5, 2.0, 4.0};
 constexpr std::array<std::string_view, 7> kHeat = {"#e8eef4", "#fde9b0", "#fdc46b", "#f58f3b",
                                                    "#d9541e", "#9c2108", "#3d0a02"};
 
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return a / b + (a % b == 0 ? 0 : 1); }
-
 struct Cell {
   double ms = -1;
   long step = 0;
@@ -38,11 +37,11 @@ class HeatMap {
   HeatMap(std::int64_t ranks, std::int64_t steps, std::int64_t most_cells)
       : ranks_(ranks),
         steps_(steps),
-        ranks_per_row_(divide_up(ranks, kMostRows)),
-        rows_(divide_up(ranks, ranks_per_row_)),
+        ranks_per_row_(divided_up(ranks, kMostRows)),
+        rows_(divided_up(ranks, ranks_per_row_)),
         steps_per_column_(
-            divide_up(steps, std::clamp<std::int64_t>(most_cells / rows_, 1, kMostColumns))),
-        columns_(divide_up(steps, steps_per_column_)),
+            divided_up(steps, std::clamp<std::int64_t>(most_cells / rows_, 1, kMostColumns))),
+        columns_(divided_up(steps, steps_per_column_)),
         cells_(static_cast<std::size_t>(rows_ * columns_)) {}
 
   void add(const StepRow& row) {
