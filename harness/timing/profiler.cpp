@@ -1,7 +1,9 @@
 #include "timing/profiler.hpp"
 
+#include <ATen/record_function.h>
 #include <kineto/libkineto.h>
 #include <torch/csrc/autograd/profiler_kineto.h>
+#include <torch/csrc/jit/runtime/interpreter.h>
 
 #include <algorithm>
 #include <atomic>
@@ -39,9 +41,9 @@ std::optional<Kind> kind_of(const KinetoEvent& event) {
 }
 
 /// "layer1.0" from TOP(ResNet)::forward.layer1(Sequential)::forward.0(Block)::forward.aten::add.
-std::string module_of(const KinetoEvent& event) {
+std::string running_module() {
   std::vector<std::string> path;
-  for (const std::string& calls : event.moduleHierarchy()) {
+  for (const std::string& calls : torch::jit::currentModuleHierarchy()) {
     for (const std::string_view call : split(calls, '.')) {
       const std::string_view name = call.substr(0, call.find('('));
       if (name != call && name != "TOP" && name != "SELF") path.emplace_back(name);
@@ -49,6 +51,48 @@ std::string module_of(const KinetoEvent& event) {
   }
   return join(path, ".");
 }
+
+/// Notes the TorchScript module that each of this thread's operators runs in. The profiler's own
+/// `with_modules` gives operators the names of later ones once a backward pass has run.
+class ModuleLog {
+ public:
+  ModuleLog() { current_ = this; }
+  ~ModuleLog() {
+    at::removeCallback(callback_);
+    current_ = nullptr;
+  }
+  ModuleLog(const ModuleLog&) = delete;
+  ModuleLog& operator=(const ModuleLog&) = delete;
+
+  /// By the operators' ids, which count up in the order in which they began.
+  std::map<std::uint64_t, std::string> by_id(const std::vector<KinetoEvent>& recorded) const {
+    std::map<std::uint64_t, std::string> modules;
+    for (const KinetoEvent& seen : recorded) {
+      if (kind_of(seen) == Kind::op && seen.scope() == static_cast<std::uint8_t>(kScope) &&
+          seen.startThreadId() == at::RecordFunction::currentThreadId()) {
+        modules[seen.correlationId()];
+      }
+    }
+    // No names are better than shifted ones.
+    if (modules.size() != modules_.size()) return {};
+    auto next = modules_.begin();
+    for (auto& entry : modules) entry.second = *next++;
+    return modules;
+  }
+
+ private:
+  static constexpr at::RecordScope kScope = at::RecordScope::FUNCTION;
+  static inline thread_local ModuleLog* current_ = nullptr;
+
+  static std::unique_ptr<at::ObserverContext> note(const at::RecordFunction& /*operation*/) {
+    if (current_ != nullptr) current_->modules_.push_back(running_module());
+    return nullptr;
+  }
+
+  std::vector<std::string> modules_;
+  at::CallbackHandle callback_ =
+      at::addThreadLocalCallback(at::RecordFunctionCallback(note).scopes({kScope}));
+};
 
 /// Operators and CUDA calls number threads differently. A call is on its operator's thread.
 void unite_threads(std::vector<TraceEvent>& events) {
@@ -62,7 +106,8 @@ void unite_threads(std::vector<TraceEvent>& events) {
   }
 }
 
-std::vector<TraceEvent> convert(const std::vector<KinetoEvent>& recorded) {
+std::vector<TraceEvent> convert(const std::vector<KinetoEvent>& recorded,
+                                std::map<std::uint64_t, std::string> modules) {
   std::vector<TraceEvent> events;
   for (const KinetoEvent& seen : recorded) {
     const auto kind = kind_of(seen);
@@ -77,7 +122,7 @@ std::vector<TraceEvent> convert(const std::vector<KinetoEvent>& recorded) {
          .id = seen.correlationId(),
          .caller = seen.linkedCorrelationId(),
          .sequence = seen.sequenceNr(),
-         .module = module_of(seen)});
+         .module = is_op ? modules[seen.correlationId()] : ""});
     if (is_op) recognise_range(events.back());
   }
   unite_threads(events);
@@ -93,8 +138,7 @@ std::vector<TraceEvent> record_trace(bool on_gpu, bool with_modules,
                                      const std::function<void()>& rehearsal,
                                      const std::function<void()>& work) {
   namespace impl = torch::profiler::impl;
-  impl::ProfilerConfig config(impl::ProfilerState::KINETO);
-  config.with_modules = with_modules;
+  const impl::ProfilerConfig config(impl::ProfilerState::KINETO);
   std::set<impl::ActivityType> activities = {impl::ActivityType::CPU};
   if (on_gpu) {
     activities.insert(impl::ActivityType::CUDA);
@@ -109,8 +153,11 @@ std::vector<TraceEvent> record_trace(bool on_gpu, bool with_modules,
   torch::autograd::profiler::prepareProfiler(config, activities);
   rehearsal();
   torch::autograd::profiler::enableProfiler(config, activities);
+  const auto log = with_modules ? std::make_unique<ModuleLog>() : nullptr;
   work();
-  return convert(torch::autograd::profiler::disableProfiler()->events());
+  const auto recording = torch::autograd::profiler::disableProfiler();
+  const std::vector<KinetoEvent>& recorded = recording->events();
+  return convert(recorded, log ? log->by_id(recorded) : std::map<std::uint64_t, std::string>{});
 }
 
 bool profiler_is_attached() { return attached; }
