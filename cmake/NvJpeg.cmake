@@ -17,6 +17,10 @@ function(ddpbench_uses_nvjpeg target source)
   if(NOT EXISTS "${folder}/libnvjpeg.so.${CUDAToolkit_VERSION_MAJOR}")
     set(folder "${CUDAToolkit_LIBRARY_DIR}")
   endif()
+  # A package brings it along, as neither a compute node nor LibTorch's wheel need have it.
+  set(name "libnvjpeg.so.${CUDAToolkit_VERSION_MAJOR}")
+  get_filename_component(library "${folder}/${name}" REALPATH)
+  install(FILES "${library}" DESTINATION lib/ddpbench RENAME "${name}" OPTIONAL)
   # Searched last, as a wheel's folder also holds CUDA headers that may differ from the toolkit's.
   set_source_files_properties("${source}" PROPERTIES
     COMPILE_DEFINITIONS "DDPBENCH_NVJPEG_FOLDER=\"${folder}\"" COMPILE_OPTIONS "-idirafter;${headers}")

@@ -41,6 +41,10 @@ if [[ -n ${HOSTS:-} ]]; then
     slots+=,$host:$RANKS
   done
   options=(-np $((RANKS * ${#hosts[@]})) --host "${slots#,}" --map-by slot)
+  say "starting $RANKS rank(s) on each of ${#hosts[@]} host(s)"
+  if [[ -z ${NP:-} ]] && (($(visible_gpu_count) == 0)); then
+    say "warning: no GPU is visible here to count; set NP to the number of GPUs on each host"
+  fi
   # ssh starts the other hosts' ranks without this environment.
   for name in $(compgen -e); do
     case $name in

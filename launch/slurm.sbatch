@@ -30,6 +30,7 @@ bad_usage() {
   bad_usage "submit this with a command, as in: sbatch launch/slurm.sbatch run --precision amp"
 
 program=$(realpath -m -- "${DDPBENCH_BUILD:-build}/ddpbench")
+[[ -x $program || -z ${DDPBENCH_BUILD:-} ]] || bad_usage "DDPBENCH_BUILD holds no $program"
 [[ -x $program ]] || program=$(command -v ddpbench) ||
   bad_usage "submit from the checkout, set DDPBENCH_BUILD, or put ddpbench on PATH"
 

@@ -35,4 +35,7 @@ fi
 for folder in "$CACHE"/venv-cu*/bin; do PATH+=:$folder; done
 command -v torchrun >/dev/null || fail "torchrun is not on PATH; it comes with PyTorch"
 
+# By default SIGUSR1 would kill torchrun, and its store with it.
+export PET_SIGNALS_TO_HANDLE=${PET_SIGNALS_TO_HANDLE:-SIGTERM,SIGINT,SIGHUP,SIGQUIT,SIGUSR1}
+
 exec torchrun "${options[@]}" "${RANK_COMMAND[@]}"

@@ -42,7 +42,7 @@ choose_device() {
 # CMake remembers what it found for one compiler or LibTorch, so other choices start it afresh.
 build_with() {
   local choices options=() targets=(--target ddpbench) record=$BUILD/setup-choices.txt
-  choices=$(printf '%s\n' "$ROOT" "$BUILD" "${TORCH_CUDA:-}" "$@" ${CXX:+"$CXX"})
+  choices=$(printf '%s\n' "$ROOT" "$BUILD" "${TORCH_CUDA:-}" "$@" ${CXX:+"$CXX"} "${CONDA_EDITION:-}")
   if [[ $choices != "$(cat "$record" 2>/dev/null)" ]]; then
     rm -rf "$record" "$BUILD/CMakeCache.txt" "$BUILD/CMakeFiles"
   fi

@@ -33,5 +33,6 @@ use_conda() {
   # The user's own python3 may have a PyTorch to build against.
   USER_PYTHON=$(command -v python3 || true)
   export PATH=$CONDA/bin:$PATH CC=$CONDA/bin/gcc CXX=$CONDA/bin/g++ CUDAHOSTCXX=$CONDA/bin/g++
+  CONDA_EDITION=$(cksum <"$record")
   export CMAKE_PREFIX_PATH=$CONDA PKG_CONFIG_PATH=$CONDA/lib/pkgconfig
 }

@@ -19,8 +19,9 @@ has_package() {
   esac >/dev/null 2>&1
 }
 
-# sudo may ask for a password only where someone can type it.
+# sudo may ask for a password only where someone can type it, and not once conda has been chosen.
 may_sudo() {
+  [[ -z ${DDPBENCH_NO_SUDO:-} && ! -e $CONDA/ddpbench-environment.yml ]] || return 1
   command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }
 }
 

@@ -1,6 +1,7 @@
 """The HTML report, as headless Chromium shows it."""
 
 import re
+import shutil
 
 import pytest
 from browser import Browser, Visit

@@ -26,6 +26,8 @@ def test_a_moved_tree_runs_with_its_own_libraries_and_scripts(tree, tmp_path):
     for library in ("fmt", "spdlog", "yaml-cpp", "jpeg", "png16", "hwloc"):
         assert re.search(rf"lib{library}\.so\S* => {re.escape(str(tree))}", loaded)
     assert (tree / "share/ddpbench/configs/scaling.yaml").exists()
+    if b"libnvjpeg.so." in PROGRAM.read_bytes():
+        assert list(tree.glob("lib/ddpbench/libnvjpeg.so.*"))
 
 
 def test_another_libtorch_is_refused_by_name(tree, tmp_path):

@@ -34,7 +34,8 @@ case "$1 $2 ${{3:-}}" in
       *nvidia-nvjpeg*) mkdir -p "$site"/nvidia/cu/{{include,lib}}
         touch "$site"/nvidia/cu/{{include/nvjpeg.h,lib/libnvjpeg.so.1}} ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
-      *) touch "$site"/{{safetensors,huggingface_hub,pytest,ruff,mypy,numpy,PIL}}.py ;;
+      *) touch "$site"/{{safetensors,huggingface_hub,pytest,ruff,mypy,numpy,PIL}}.py
+        touch "$site"/{{perfetto,viztracer}}.py ;;
     esac
     [[ ! -v PIP_IS_CUT_OFF ]] ;;
   "-m "*) ;;
@@ -277,6 +278,8 @@ def test_missing_packages_are_installed_as_root_or_by_sudo_or_else_listed(machin
     machine.mock("sudo", '[[ $1 == -n ]] || exec "$@"')
     machine.run("launch/setup.sh", **absent)
     assert machine.calls("sudo", "install") and machine.calls("apt-get", "install") == [install]
+    machine.run("launch/setup.sh", DDPBENCH_NO_SUDO="1", **absent)
+    assert not machine.calls("sudo") and machine.calls("cmake", "--build")
 
     machine.mock("sudo", "exit 1")
     machine.mock("cmake", NO_LIBRARIES)
