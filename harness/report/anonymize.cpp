@@ -44,8 +44,9 @@ bool is_public(const std::string& key) {
 /// NCCL's switches and interface lists tell about speed; these name hosts and files.
 bool is_private_setting(const std::string& key) {
   return key.find("NCCL_") != std::string::npos &&
-         (key.ends_with("_ID") || key.ends_with("HOSTID") || key.ends_with("_ADDR") ||
-          key.find("FILE") != std::string::npos || key.find("PATH") != std::string::npos);
+         (key.ends_with("_ID") || key.ends_with("HOSTID") ||
+          key.find("_ADDR") != std::string::npos || key.find("FILE") != std::string::npos ||
+          key.find("PATH") != std::string::npos);
 }
 
 /// Another tool's error may name hosts that no field lists, so only its kind stays.

@@ -62,15 +62,15 @@ const std::string& Scrubber::add(const std::string& name, const char* kind) {
 
 void Scrubber::add_host(const std::string& name) {
   if (name.empty()) return;
-  const std::string stand_in = add(name, "host");
-  const std::string short_name = name.substr(0, name.find('.'));
+  const std::string stand_in = add(lower(name), "host");
+  const std::string short_name = lower(name).substr(0, name.find('.'));
   if (short_name.empty() || address_length(name) > 0) return;
   stand_ins_.try_emplace(short_name, stand_in);
   lengths_.insert(short_name.size());
 }
 
 void Scrubber::add_user(const std::string& name) {
-  if (!name.empty() && name != "root") add(name, "user");
+  if (!name.empty() && name != "root") add(lower(name), "user");
 }
 
 std::string Scrubber::add_path(const std::string& path) {
@@ -85,7 +85,11 @@ std::string Scrubber::add_path(const std::string& path) {
 
 Scrubber::Match Scrubber::known_at(std::string_view text, std::size_t at) const {
   for (const std::size_t length : lengths_) {
-    const auto found = stand_ins_.find(text.substr(at, length));
+    auto found = stand_ins_.find(text.substr(at, length));
+    if (found == stand_ins_.end()) found = stand_ins_.find(lower(text.substr(at, length)));
+    if (found != stand_ins_.end() && found->second.starts_with('/') &&
+        found->first != text.substr(at, length))
+      continue;
     if (found == stand_ins_.end() || found->first.size() != length) continue;
     const std::string_view before = text.substr(0, at);
     const std::string_view after = text.substr(at + length);

@@ -9,7 +9,7 @@ from program import QUICK, REPO, ddpbench, read_result, run
 from test_faults import write_images
 
 HOST = "zebra07.lab.example.org"
-PRIVATE = r"zebra|example\.org|quokka|secret|10\.1\.2\.3|5fa1c2d3|pytest"
+PRIVATE = r"(?i:zebra)|fd00|example\.org|quokka|secret|10\.1\.2\.3|5fa1c2d3|pytest"
 VIEWS = ["text", "markdown", "csv", "json", "html"]
 
 
@@ -22,10 +22,12 @@ def results(tmp_path_factory):
     assert result["loader"]["corrupt_files"]
     host = result["machine"]["hosts"][0]
     host["nccl_settings"] = {"NCCL_COMM_ID": "secret-head:99", "NCCL_ALGO": "Ring"}
+    host["nccl_settings"]["NCCL_IB_ADDR_RANGE"] = "fd00:1234::/64"
     host["name"] = result["ranks"][0]["host"] = result["ranks"][1]["host"] = HOST
     result["label"] = f"CPU on {HOST}"
     result["warnings"] += [
         "quokka's job on zebra07 lost 10.1.2.3 and GPU-5fa1c2d3-0000-1111-2222-333344445555",
+        "ZEBRA07 is slow",
         "cannot read /mnt/other secret/x.bin: gone; /dev/shm has room",
     ]
     (folder / "secret-a/result.json").write_text(json.dumps(result))
