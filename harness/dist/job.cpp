@@ -28,6 +28,7 @@ constexpr double kStorePatienceMs = 1000;
 constexpr double kFrozenGraceS = 3;
 // Less than the second that mpirun leaves between a rank's death and its SIGTERM to the others.
 constexpr double kSuspectSilenceMs = 700;
+constexpr double kShortestFreezeMs = 1000;
 constexpr const char* kStopKey = "stop";
 constexpr const char* kSavedKey = "saved";
 constexpr const char* kHeardQueue = "heard";
@@ -155,6 +156,11 @@ void Job::on_stop(std::function<void(const Stop&)> save) {
   save_ = std::move(save);
 }
 
+void Job::after_stop(std::function<void()> last_words) {
+  const std::lock_guard lock(ending_mutex_);
+  last_words_ = std::move(last_words);
+}
+
 void Job::fail(Stop stop) {
   if (launch_.size > 1 && stop.exit_code != kExitBadInput) {
     stop.message = fmt::format("rank {} on {}: {}", launch_.rank, host_name(), stop.message);
@@ -205,7 +211,12 @@ void Job::supervise() {
   if (const auto lost = silent_rank(1000 * timeout_s_)) {
     end_job({.message = lost->message}, /*posted=*/false);
   }
-  supervised_ms_ = host_ms();
+  const double now_ms = host_ms();
+  if (const double gap_ms = now_ms - supervised_ms_; gap_ms > kShortestFreezeMs) {
+    last_freeze_ms_ = gap_ms;
+    woke_ms_ = now_ms;
+  }
+  supervised_ms_ = now_ms;
 }
 
 void Job::trade_heartbeats(const Store& store) {
@@ -238,13 +249,16 @@ void Job::listen() {
 /// A peer's death causes the errors and signals that follow it. So does this rank's own freeze,
 /// from which a launcher wakes it in order to end it.
 Stop Job::cause_of(const Stop& stop) const {
-  const double frozen_ms = host_ms() - supervised_ms_;
-  if (stop.exit_code == kExitFailed &&
-      frozen_ms > std::max(1000.0, 1000 * timeout_s_ - kStorePatienceMs)) {
+  const double now_ms = host_ms();
+  // The supervisor may have run once since the rank woke.
+  double frozen_ms = now_ms - supervised_ms_;
+  if (now_ms - woke_ms_ < kSavePatienceMs) frozen_ms = std::max<double>(frozen_ms, last_freeze_ms_);
+  const auto dead = dead_rank();
+  if ((stop.exit_code == kExitFailed || dead) &&
+      frozen_ms > std::max(kShortestFreezeMs, 1000 * timeout_s_ - kStorePatienceMs)) {
     return {.message = fmt::format("rank {} on {} was frozen for {:.0f} s while {}", launch_.rank,
                                    host_name(), frozen_ms / 1000, watchdog_.phase())};
   }
-  const auto dead = dead_rank();
   return dead ? Stop{.message = dead->message} : stop;
 }
 
@@ -300,8 +314,10 @@ void Job::end_job(Stop stop, bool posted) {
   try {
     if (save_) save_(stop);
   } catch (const std::exception& error) {
-    log::error(describe_error(error));
+    const std::string unsaved = describe_error(error);
+    if (!stop.message.ends_with(unsaved)) log::error(unsaved);
   }
+  if (last_words_) last_words_();
   std::fflush(stdout);
   if (agreed && !(lost && lost->rank == 0)) part();
   _exit(stop.exit_code);

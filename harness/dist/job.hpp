@@ -48,6 +48,8 @@ class Job {
 
   /// What rank 0 does before it exits on a Stop, on another thread.
   void on_stop(std::function<void(const Stop&)> save);
+  /// What it does after that, even if saving failed. It must not throw.
+  void after_stop(std::function<void()> last_words);
 
   /// Runs `work`. If it throws, the whole job ends here, before anything is unwound that a peer's
   /// collective might block.
@@ -88,11 +90,14 @@ class Job {
   std::atomic<bool> leaving_ = false;  ///< From here on, peers may exit.
   std::atomic<bool> listening_ = true;
   std::atomic<double> supervised_ms_ = host_ms();
+  std::atomic<double> last_freeze_ms_ = 0;
+  std::atomic<double> woke_ms_ = 0;
   std::optional<Meeting> everyone_;
   std::mutex control_mutex_;
   std::optional<Store> control_;
   std::mutex ending_mutex_;
   std::function<void(const Stop&)> save_;
+  std::function<void()> last_words_;
   // Apart, because a call to the store does not return while its host is frozen.
   std::optional<Periodic> supervisor_;
   std::optional<Periodic> listener_;

@@ -13,6 +13,7 @@
 #include "results/stored_file.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/log.hpp"
 #include "support/system.hpp"
 
 namespace ddpbench {
@@ -21,6 +22,25 @@ namespace {
 
 [[noreturn]] void refuse(const fs::path& folder, std::string_view why) {
   throw InputError(fmt::format("{}: {}; choose another folder with --out", folder.string(), why));
+}
+
+/// Moves the files of a killed run that measured something into a subfolder.
+void keep_killed_run(const fs::path& folder) {
+  std::ifstream steps(folder / kStepsFile);
+  std::string line;
+  if (!fs::exists(folder / kResultFile) || !std::getline(steps, line) || !std::getline(steps, line))
+    return;
+  std::error_code error;
+  fs::path aside;
+  for (int number = 1; !error; ++number) {
+    aside = folder / fmt::format("killed-{}", number);
+    if (fs::create_directory(aside, error)) break;
+  }
+  for (const fs::path name : {kResultFile, kStepsFile}) {
+    if (!error) fs::rename(folder / name, aside / name, error);
+  }
+  if (error) refuse(folder, error.message());
+  log::warn(fmt::format("moved the run that was killed there to {}", aside.string()));
 }
 
 }  // namespace
@@ -73,6 +93,7 @@ FolderLock::~FolderLock() { close(descriptor_); }
 
 ResultWriter::ResultWriter(fs::path folder) : folder_(std::move(folder)), lock_(folder_) {
   check_output_folder(folder_);
+  keep_killed_run(folder_);
   steps_.open(folder_ / kStepsFile, std::ios::binary | std::ios::trunc);
   steps_ << fmt::format("step,rank,step_ms,{}\n", fmt::join(kPartNames, ",")) << std::flush;
   if (!steps_) refuse(folder_, std::strerror(errno));

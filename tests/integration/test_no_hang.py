@@ -148,6 +148,7 @@ def test_a_lost_rank(job, launcher, blow, victim):
     else:
         # mpirun wakes a frozen rank before it ends it, and that rank says so too.
         assert status == "running" or (launcher, blow) == ("mpirun", "frozen")
+        assert status == "running" or read_result(job.result)["error"].startswith("rank 0 on")
     assert len(errors) == 1 or (launcher, blow) == ("mpirun", "frozen")
 
 
@@ -178,6 +179,26 @@ def test_a_signal_to_mpirun_leaves_an_interrupted_result(job, number):
     result = read_result(job.result)
     assert result["status"] == "interrupted"
     assert 2 * result["summary"]["steps"] == count_rows(job.result)
+
+
+@pytest.mark.parametrize(
+    "launcher, number",
+    [("srun", signal.SIGHUP), pytest.param("torchrun", signal.SIGUSR1, marks=long)],
+)
+def test_a_hang_up_or_a_warning_leaves_an_interrupted_result(job, launcher, number):
+    job.start(launcher)
+    job.strike(lambda: job.launchers[0].send_signal(number))
+    assert read_result(job.result)["status"] == "interrupted"
+
+
+def test_a_new_run_keeps_the_killed_one_in_its_folder(job):
+    job.start("srun")
+    job.strike(job.signal(0, signal.SIGKILL))
+    rows = read_steps(job.out)
+    done = ddpbench(*job.words(steps=3))
+    assert done.returncode == 0 and "killed-1" in done.stderr
+    assert read_steps(job.out / "killed-1") == rows and len(read_steps(job.out)) == 3
+    assert "images/s" in ddpbench("report", job.out / "killed-1").stdout
 
 
 def test_data_removed_during_the_run(job):
@@ -231,6 +252,13 @@ def test_two_hosts_without_a_shared_folder(job, launcher):
     assert [rank["host"] for rank in result["ranks"]] == ["host1", "host2"]
     assert result["summary"]["replicas_agree"] is True and result["config"]["bind_cores"] is True
     assert list(job.hosts.disk("host2").iterdir()) == []
+
+
+@long
+def test_the_label_leaves_out_a_host_that_takes_no_part(job):
+    job.start_on_two_hosts("mpirun", wait=False, steps=3, timeout=60, world_size=1)
+    assert "only 1 of the 2 launched ranks" in job.launchers[0].communicate(timeout=120)[1]
+    assert read_result(job.result)["label"] == "CPU on host1"
 
 
 @long
