@@ -207,6 +207,9 @@ class ScriptedModel : public Workload {
       if (const auto input = fixed_mode(*node); input && switches) {
         set_constant(*node, *input, is_training());
       }
+      if (switches && !is_training() && name_of(*node) == "scaled_dot_product_attention") {
+        set_constant(*node, /*dropout_p*/ 4, 0.0);
+      }
       adapt(*node, device);
     }
     return jit::Code(graph, "forward");
@@ -246,14 +249,29 @@ std::string last_line(const std::exception& error) {
   return std::string(split(trim(text), '\n').back());
 }
 
+/// Why two validations of the same images may differ, if they may.
+std::optional<std::string> randomness_in_validation(ScriptedModel& model, const Tensor& images) {
+  if (const auto op = model.fixed_randomness()) return "its trace always calls " + *op;
+  const at::NoGradGuard no_grad;
+  model.train(false);
+  const Tensor first = model.forward(images);
+  if (at::allclose(first, model.forward(images), 1e-4, 1e-6, /*equal_nan=*/true))
+    return std::nullopt;
+  return "it gives other logits each time in eval mode";
+}
+
 }  // namespace
+
+std::int64_t trial_images(const Config& config) {
+  // BatchNorm needs two. Traces are usually made with one or two, and some take no other number.
+  return std::clamp(config.batch_size.value_or(3), 2, 3);
+}
 
 std::shared_ptr<Workload> make_torchscript(const Config& config) {
   return std::make_shared<ScriptedModel>(config.workload);
 }
 
 ScriptFacts examine_torchscript(const Config& config) {
-  constexpr std::int64_t kImages = 2;
   const auto refusal = [&](const std::string& why) {
     return InputError(fmt::format("workload {}: {}", config.workload, why));
   };
@@ -265,28 +283,37 @@ ScriptFacts examine_torchscript(const Config& config) {
     if (item->scalar_type() == at::kFloat) continue;
     throw refusal(in_quotes(item.key()) + " is not float32; export in that, and set precision");
   }
+  const std::int64_t count = trial_images(config);
+  const std::int64_t side = config.image_size;
+  const Tensor images = at::linspace(-2, 2, count * 3 * side * side)
+                            .view({count, 3, side, side})
+                            .contiguous(config.channels_last ? at::MemoryFormat::ChannelsLast
+                                                             : at::MemoryFormat::Contiguous);
   Tensor logits;
+  std::optional<std::string> randomness;
   try {
-    logits = model.forward(at::zeros({kImages, 3, config.image_size, config.image_size}));
+    logits = model.forward(images);
+    if (config.epochs) randomness = randomness_in_validation(model, images);
   } catch (const std::exception& error) {
-    throw refusal(fmt::format("fails on {0} images of 3 x {1} x {1} (see image_size): {2:.300}",
-                              kImages, config.image_size, last_line(error)));
+    throw refusal(fmt::format(
+        "fails on {0} images of 3 x {1} x {1}{2}; it must take this image_size, this layout and "
+        "any batch size: {3:.300}",
+        count, side, config.channels_last ? " in channels-last order" : "", last_line(error)));
   }
-  if (logits.dim() != 2 || logits.size(0) != kImages || logits.size(1) < 2) {
+  if (logits.dim() != 2 || logits.size(0) != count || logits.size(1) < 2) {
     throw refusal(fmt::format("gives a tensor of shape {} for {} images, not a row of logits each",
-                              c10::str(logits.sizes()), kImages));
+                              c10::str(logits.sizes()), count));
   }
   if (const auto name = unused_parameter(model, logits)) {
     throw refusal(fmt::format("{} gets no gradient; remove it, or call requires_grad_(False) on it",
                               in_quotes(*name)));
   }
-  if (const auto op = model.fixed_randomness(); op && config.epochs) {
-    throw refusal(
-        fmt::format("its trace always calls {}, so validation would be random; save it "
-                    "with torch.jit.script, or without stochastic depth",
-                    *op));
+  if (randomness) {
+    throw refusal(*randomness +
+                  ", so validation would be random; save it with torch.jit.script, or without "
+                  "stochastic depth");
   }
-  ScriptFacts facts{.classes = logits.size(1)};
+  ScriptFacts facts{.classes = logits.size(1), .parameters = count_parameters(model)};
   if (model.traced_for_evaluation() && !(config.epochs && config.epochs->count == 0)) {
     facts.warnings.emplace_back(
         "The model was traced in eval mode. Its BatchNorm and dropout were switched to training, "

@@ -18,4 +18,10 @@ std::vector<at::Tensor> trained(std::vector<at::Tensor> parameters) {
   return parameters;
 }
 
+std::int64_t count_parameters(const Workload& model) {
+  std::int64_t count = 0;
+  for (const at::Tensor& parameter : model.parameters()) count += parameter.numel();
+  return count;
+}
+
 }  // namespace ddpbench

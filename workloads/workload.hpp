@@ -38,4 +38,7 @@ inline double training_gflop(std::int64_t multiply_adds) {
 /// Those that are not frozen.
 std::vector<at::Tensor> trained(std::vector<at::Tensor> parameters);
 
+/// How many values its parameters hold, frozen ones included.
+std::int64_t count_parameters(const Workload& model);
+
 }  // namespace ddpbench

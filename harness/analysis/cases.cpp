@@ -41,6 +41,9 @@ bool belongs(const Result& result, const Case& group) {
   if (result.source == Source::imported) return false;
   // A run that failed early has recorded neither its GPU nor its software.
   if (!is_complete(result) || group.runs.empty()) return true;
+  const auto parameters = result.summary.value_or(Summary{}).parameters;
+  const auto first = group.summary().parameters;
+  if (parameters && first && parameters != first) return false;
   return result.software == group.first().software &&
          hardware_of(result) == hardware_of(group.first());
 }
@@ -90,6 +93,20 @@ bool needs_paths(const Side& side, const Keys& keys) {
     general.insert(only(without_paths(group.configuration), keys));
   }
   return exact.size() > general.size();
+}
+
+/// The versions in which a measured case differs from another on its side.
+std::string software_suffix(const Side& side, const Case& group) {
+  std::string suffix;
+  for (const auto& entry : group.first().software) {
+    const bool varies = std::any_of(side.cases.begin(), side.cases.end(), [&](const Case& other) {
+      const auto found = other.first().software.find(entry.first);
+      return !other.runs.empty() && found != other.first().software.end() &&
+             found->second != entry.second;
+    });
+    if (varies && entry.second) suffix += fmt::format(", {} {}", entry.first, *entry.second);
+  }
+  return suffix;
 }
 
 /// For each case, the CPU model and power limit where those vary within the side; else empty.
@@ -184,7 +201,7 @@ void name_cases(std::vector<Side>& sides) {
       group.name = describe_settings(shown);
       if (group.name.empty()) group.name = "run";
       if (labels.size() > 1) group.name += " on " + group.first().label;
-      if (labels.size() == 1) group.name += suffixes[i];
+      if (labels.size() == 1) group.name += suffixes[i] + software_suffix(side, group);
       if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
     }
   }

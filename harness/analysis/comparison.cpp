@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/conditions.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -70,7 +71,7 @@ Comparison pair_cases(const Side& baseline, const Side& other) {
 std::vector<std::string> different_work(const Pair& pair) {
   std::vector<std::string> found;
   for (const Difference& each : pair.differences) {
-    if (each.what == "workload" || each.what == "image_size")
+    if (each.what == "workload" || each.what == "image_size" || each.what == kModelSize)
       found.push_back(fmt::format("{} ({} against {})", each.what, each.other, each.baseline));
   }
   const auto before = pair.baseline->kind_of_data();

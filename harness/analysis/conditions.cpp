@@ -46,6 +46,14 @@ void add_power_limit(Differences& found, const Result& baseline, const Result& o
     found.push_back({"GPU power limit", describe_limit(a), describe_limit(b)});
 }
 
+/// One name may stand for two models, as a TorchScript file's does.
+void add_model_size(Differences& found, const Case& baseline, const Case& other) {
+  const auto a = baseline.summary().parameters;
+  const auto b = other.summary().parameters;
+  if (a && b && setting_of(baseline.first(), "workload") == setting_of(other.first(), "workload"))
+    found.push_back({kModelSize, std::to_string(*a), std::to_string(*b)});
+}
+
 std::size_t throttled_runs(const Case& measured) {
   std::size_t count = 0;
   for (const Result* run : measured.runs) {
@@ -166,6 +174,7 @@ Hardware hardware_of(const Result& result) {
 
 std::vector<Difference> condition_differences(const Case& baseline, const Case& other) {
   Differences found;
+  add_model_size(found, baseline, other);
   add_power_limit(found, baseline.first(), other.first());
   if (throttled_runs(baseline) + throttled_runs(other) > 0)
     found.push_back({"GPU throttling", describe_throttling(baseline), describe_throttling(other)});

@@ -9,6 +9,8 @@
 // What a run met on its machine, as opposed to what its config asked for.
 namespace ddpbench {
 
+inline constexpr const char* kModelSize = "model's number of parameters";
+
 /// Runs on different hardware are not repeats, even under one label.
 struct Hardware {
   std::optional<std::string> gpu;

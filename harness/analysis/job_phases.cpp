@@ -39,20 +39,36 @@ void add_steps(EpochReport& report, const JobTimes& times) {
   add_phase(report, "update", updates);
 }
 
-TimeToAccuracy time_to(double percent, const EpochReport& report, const JobTimes& times) {
-  double training_s = -times.set_up_s;
-  for (const EpochRow& row : report.rows) {
-    training_s += row.train_s.value_or(0);
-    if (row.top1_percent < percent) continue;
-    return {percent, row.epoch, row.elapsed_s,
-            row.elapsed_s - times.initialisation_s - times.set_up_s, training_s};
-  }
-  return {percent};
+/// What the set-up updates took beyond as many of the later ones. The rest of their time is
+/// training.
+double set_up_excess_s(const EpochReport& report, const JobTimes& times) {
+  double later_s = -times.set_up_s;
+  for (const EpochRow& row : report.rows) later_s += row.train_s.value_or(0);
+  const std::int64_t later_steps =
+      std::ssize(report.rows) * report.steps_per_epoch.value_or(0) - times.set_up_steps;
+  if (later_steps <= 0) return 0;
+  const double step_s = later_s / static_cast<double>(later_steps);
+  return std::max(0.0, times.set_up_s - step_s * static_cast<double>(times.set_up_steps));
 }
 
 }  // namespace
 
-void complete_epochs(EpochReport& report, const JobTimes& times, Figure target_percent) {
+std::optional<TimeToAccuracy> time_to(Figure percent, const EpochReport& report,
+                                      const JobTimes& times) {
+  const EpochRow& last = report.rows.back();
+  if (!percent || !last.top1_percent || !last.train_s) return std::nullopt;
+  const double excess_s = set_up_excess_s(report, times);
+  double training_s = -excess_s;
+  for (const EpochRow& row : report.rows) {
+    training_s += row.train_s.value_or(0);
+    if (row.top1_percent < percent) continue;
+    return TimeToAccuracy{*percent, row.epoch, row.elapsed_s,
+                          row.elapsed_s - times.initialisation_s - excess_s, training_s};
+  }
+  return TimeToAccuracy{*percent};
+}
+
+void complete_epochs(EpochReport& report, const JobTimes& times) {
   add_phase(report, "initialisation", {times.initialisation_s});
   if (times.set_up_steps > 0) add_phase(report, "set_up_updates", {times.set_up_s});
   add_steps(report, times);
@@ -62,10 +78,6 @@ void complete_epochs(EpochReport& report, const JobTimes& times, Figure target_p
   double rest = report.rows.back().elapsed_s;
   for (const JobPhase& phase : report.phases) rest -= phase.total_s;
   add_phase(report, "other", {rest});
-  const EpochRow& last = report.rows.back();
-  if (target_percent && last.top1_percent && last.train_s) {
-    report.target = time_to(*target_percent, report, times);
-  }
 }
 
 }  // namespace ddpbench

@@ -25,7 +25,11 @@ struct JobTimes {
   std::vector<double> evaluation_s;
 };
 
-/// Adds the table of phases, each epoch's data wait and the time to the target.
-void complete_epochs(EpochReport& report, const JobTimes& times, Figure target_percent);
+/// From the rows so far. Null without a target, or without training and validation.
+std::optional<TimeToAccuracy> time_to(Figure percent, const EpochReport& report,
+                                      const JobTimes& times);
+
+/// Adds the table of phases and each epoch's data wait.
+void complete_epochs(EpochReport& report, const JobTimes& times);
 
 }  // namespace ddpbench

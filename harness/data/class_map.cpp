@@ -34,6 +34,15 @@ Cells cells_of(std::string_view line, char separator) {
   return cells;
 }
 
+fs::path plain_root(const ImageFolder& images) {
+  const fs::path root = fs::absolute(images.root).lexically_normal();
+  return root.has_filename() ? root : root.parent_path();
+}
+
+bool titles_the_names(const std::string& cell) {
+  return lower(cell) == "wnid" || lower(cell) == "folder";
+}
+
 class MapReader {
  public:
   void read(std::string_view line) {
@@ -62,11 +71,12 @@ class MapReader {
   bool read_header(const Cells& cells) {
     const auto found = std::find_if(cells.begin(), cells.end(),
                                     [](const std::string& cell) { return lower(cell) == "index"; });
-    if (found == cells.end() || cells.size() < 2) return false;
+    if (cells.size() == 1) return titles_the_names(cells[0]);
+    if (found == cells.end()) return false;
     index_column_ = static_cast<std::size_t>(found - cells.begin());
     name_column_ = index_column_ == 0 ? 1 : 0;
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (lower(cells[i]) == "wnid" || lower(cells[i]) == "folder") name_column_ = i;
+      if (titles_the_names(cells[i])) name_column_ = i;
     }
     return true;
   }
@@ -101,6 +111,7 @@ ClassMap read_class_map(const fs::path& file) {
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
+    if (reader.indices.empty() && trim(line).starts_with('#')) continue;
     try {
       reader.read(line);
     } catch (const InputError& error) {
@@ -133,10 +144,13 @@ ImageFolder relabelled(ImageFolder images, const ClassMap& map) {
   return images;
 }
 
+bool is_training_split(const ImageFolder& images) {
+  return lower(plain_root(images).filename().string()) == "train";
+}
+
 std::optional<fs::path> validation_folder(const ImageFolder& training) {
-  fs::path root = fs::absolute(training.root).lexically_normal();
-  if (!root.has_filename()) root = root.parent_path();
-  if (lower(root.filename().string()) != "train") return std::nullopt;
+  if (!is_training_split(training)) return std::nullopt;
+  const fs::path root = plain_root(training);
   std::error_code ignored;
   for (const char* name : {"val", "validation", "valid"}) {
     for (const auto& entry : fs::directory_iterator(root.parent_path(), ignored)) {

@@ -30,6 +30,9 @@ ClassMap class_map_of(const ImageFolder& images);
 /// The same images with the map's labels. Throws InputError for a class that the map lacks.
 ImageFolder relabelled(ImageFolder images, const ClassMap& map);
 
+/// Whether the folder that holds the classes is called train.
+bool is_training_split(const ImageFolder& images);
+
 /// The val/ or validation/ beside a data set's train/.
 std::optional<std::filesystem::path> validation_folder(const ImageFolder& training);
 

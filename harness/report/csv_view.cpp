@@ -9,6 +9,7 @@
 #include "analysis/run_facts.hpp"
 #include "report/formats.hpp"
 #include "report/wording.hpp"
+#include "results/epochs.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -63,6 +64,12 @@ std::vector<std::string> columns_of(const Study& study) {
   columns.insert(columns.end(), {"tuned_parts", "decoder", "decoded_by_hardware", "decoded_by_cuda",
                                  "decoded_by_cpu"});
   if (diagnosed) columns.emplace_back("ceiling_images_per_s");
+  if (std::any_of(study.stored.begin(), study.stored.end(),
+                  [](const auto& entry) { return entry.first->epochs != nullptr; })) {
+    columns.insert(columns.end(),
+                   {"validated_images", "top1_percent", "top5_percent", "target_with_startup_s",
+                    "target_without_startup_s", "target_training_s"});
+  }
   return columns;
 }
 
@@ -138,6 +145,18 @@ void put_findings(Record& record, const Result& run) {
   }
 }
 
+void put_accuracy(Record& record, const Result& run) {
+  if (!run.epochs || run.epochs->rows.empty()) return;
+  const EpochRow& last = run.epochs->rows.back();
+  const TimeToAccuracy target = run.epochs->target.value_or(TimeToAccuracy{});
+  record["validated_images"] = integer(last.validated_images);
+  record["top1_percent"] = figure(last.top1_percent);
+  record["top5_percent"] = figure(last.top5_percent);
+  record["target_with_startup_s"] = figure(target.with_startup_s);
+  record["target_without_startup_s"] = figure(target.without_startup_s);
+  record["target_training_s"] = figure(target.training_s);
+}
+
 void put_figures(Record& record, const Side& side, const Case& group) {
   record["caveats"] = text(join(group.caveats(), " "));
   record["repeats"] = std::to_string(group.runs.size());
@@ -158,6 +177,7 @@ void put_figures(Record& record, const Side& side, const Case& group) {
     record["decoded_by_cpu"] = std::to_string(images->cpu);
   }
   put_findings(record, *typical_run(group));
+  put_accuracy(record, group.first());
   const Efficiency efficiency = efficiency_of(group);
   record["share_of_peak"] = figure(efficiency.share_of_peak);
   record["images_per_joule"] = figure(efficiency.images_per_joule);

@@ -27,6 +27,7 @@ std::string describe_epoch(const EpochRow& row, int epochs) {
   std::vector<std::string> parts;
   if (row.train_s) parts.push_back(quantity(row.train_s, "s") + ", loss " + fixed(row.loss, 3));
   if (row.top1_percent) parts.push_back(accuracy_of(row));
+  if (parts.empty()) parts.push_back(whole(row.validated_images) + " images");
   return (epochs > 0 ? fmt::format("epoch {}/{}: ", row.epoch, epochs) : "validated: ") +
          join(parts, ", ");
 }

@@ -122,24 +122,7 @@ class Properties {
   std::vector<std::pair<std::string, std::vector<std::string>>> items_;
 };
 
-}  // namespace
-
-std::string render_machine_text(const Machine& machine, const Software& software,
-                                const std::vector<std::string>& warnings) {
-  Document document;
-  for (const HostInfo& host : machine.hosts) {
-    document.add(Heading{"Host " + host.name});
-    document.add(host_facts(host));
-    add_gpus(document, host);
-    document.add(rank_table(host));
-  }
-  document.add_section({"Software"}, {software_facts(software)});
-  document.add_section({"Warnings"}, {Sentences{warnings, Tone::warning}});
-  return to_plain_text(document);
-}
-
-Facts machine_summary(const Machine& machine, const Software& software) {
-  Properties properties;
+void add_machine(Properties& properties, const Machine& machine, const Software& software) {
   if (!machine.hosts.empty()) properties.add("Hosts", std::to_string(machine.hosts.size()));
   for (const HostInfo& host : machine.hosts) {
     for (const GpuInfo& gpu : host.gpus) {
@@ -156,6 +139,27 @@ Facts machine_summary(const Machine& machine, const Software& software) {
     }
   }
   properties.add(software_facts(software));
+}
+
+}  // namespace
+
+std::string render_machine_text(const Machine& machine, const Software& software,
+                                const std::vector<std::string>& warnings) {
+  Document document;
+  for (const HostInfo& host : machine.hosts) {
+    document.add(Heading{"Host " + host.name});
+    document.add(host_facts(host));
+    add_gpus(document, host);
+    document.add(rank_table(host));
+  }
+  document.add_section({"Software"}, {software_facts(software)});
+  document.add_section({"Warnings"}, {Sentences{warnings, Tone::warning}});
+  return to_plain_text(document);
+}
+
+Facts machine_summary(const std::vector<const Result*>& runs) {
+  Properties properties;
+  for (const Result* run : runs) add_machine(properties, run->machine, run->software);
   return properties.facts();
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "report/document.hpp"
-#include "results/machine.hpp"
+#include "results/result.hpp"
 
 namespace ddpbench {
 
@@ -13,7 +13,7 @@ std::string render_machine_text(const Machine& machine, const Software& software
                                 const std::vector<std::string>& warnings);
 
 /// The inventory in one line per property, for setting machines side by side. Values that differ
-/// between hosts or GPUs are all listed.
-Facts machine_summary(const Machine& machine, const Software& software);
+/// between runs, hosts or GPUs are all listed.
+Facts machine_summary(const std::vector<const Result*>& runs);
 
 }  // namespace ddpbench

@@ -14,11 +14,18 @@ std::string title_of(const Side& side, const Case& group) {
   return side.name + (side.cases.size() > 1 ? ": " + group.name : "");
 }
 
+/// Epochs, timers and profiles are not pooled over repeats.
+std::string title_of_first_run(const Side& side, const Case& group) {
+  return title_of(side, group) + (group.runs.size() > 1
+                                      ? fmt::format(" (the first of {} repeats)", group.runs.size())
+                                      : "");
+}
+
 void for_each_profiled_pair(const Study& study, const auto& visit) {
   for (const Comparison& comparison : study.comparisons) {
     for (const Pair& pair : comparison.pairs) {
       if (const auto layers = slower_layers(pair)) {
-        visit(title_of(*comparison.other, *pair.other), *layers);
+        visit(title_of_first_run(*comparison.other, *pair.other), *layers);
       }
     }
   }
@@ -43,7 +50,8 @@ void add_study_extras(Document& document, const Study& study) {
     for (const Case& group : side.cases) {
       Document own;
       add_run_extras(own, group.first(), 3);
-      document.add_section({"Details of " + title_of(side, group)}, std::move(own.blocks));
+      document.add_section({"Details of " + title_of_first_run(side, group)},
+                           std::move(own.blocks));
     }
   }
 }
@@ -62,7 +70,8 @@ std::vector<std::string> extra_conclusions(const Study& study) {
       const auto& epochs = group.first().epochs;
       const std::string text = epochs ? describe_accuracy(*epochs) : "";
       if (text.empty()) continue;
-      lines.push_back(study.stored.size() > 1 ? title_of(side, group) + ": " + text : text);
+      lines.push_back(study.stored.size() > 1 ? title_of_first_run(side, group) + ": " + text
+                                              : text);
     }
   }
   // A long list would bury the rest, and the sections hold it all.

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/conditions.hpp"
 #include "analysis/effects.hpp"
 #include "analysis/efficiency.hpp"
 #include "report/case_tables.hpp"
@@ -49,13 +50,19 @@ std::set<std::size_t> telling_parts(const Study& study) {
   return parts;
 }
 
-/// The inventory of a side, from a run that got far enough to have one.
+/// The inventory of a side, from a complete run on each kind of hardware and software that it has.
 Facts inventory_of(const Side& side) {
+  std::vector<const Result*> kinds;
   for (const Case& group : side.cases) {
-    if (!group.runs.empty()) return machine_summary(group.first().machine, group.first().software);
+    const Result& run = group.first();
+    const auto alike = [&](const Result* seen) {
+      return seen->software == run.software && hardware_of(*seen) == hardware_of(run);
+    };
+    if (!group.runs.empty() && std::none_of(kinds.begin(), kinds.end(), alike))
+      kinds.push_back(&run);
   }
-  const Result& run = side.cases.front().first();
-  return machine_summary(run.machine, run.software);
+  if (kinds.empty()) kinds.push_back(&side.cases.front().first());
+  return machine_summary(kinds);
 }
 
 /// Each property, with its value on every side.

@@ -25,6 +25,8 @@ std::string_view explain_caveat(std::string_view caveat) {
       {"short_run", "Fewer than 20 steps were measured: the figures are rough."},
       {"skipped_updates", "Loss scaling skipped over 5% of the updates, which shortens the step."},
       {"diverged", "The loss is not finite: a GPU may run faster on such values."},
+      {"validated_on_training_data",
+       "The data has no val/, so the accuracy is that on its train/."},
       {"memory_limited", "GPU memory was capped by memory_limit_mib."},
       {"after_profiler", "An earlier case left the profiler attached, which slows each launch."},
       {"unfinished", "The job was killed or is still running: the figures cover its steps so far."},

@@ -40,7 +40,7 @@ struct TimeToAccuracy {
   double top1_percent = 0;
   std::optional<int> epoch;
   Figure with_startup_s;
-  Figure without_startup_s;  ///< Less initialisation and the set-up updates.
+  Figure without_startup_s;  ///< Less initialisation and the set-up updates' excess.
   Figure training_s;         ///< Less validation too.
 };
 

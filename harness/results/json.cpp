@@ -6,7 +6,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "results/json_fields.hpp"
+#include "results/fields/result_fields.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 

@@ -64,6 +64,7 @@ struct Summary {
   /// Measured steps whose update loss scaling skipped after an overflow.
   std::optional<std::int64_t> skipped_updates;
   Figure gflop_per_image;  ///< Forward and backward, convolutions and linear layers.
+  std::optional<std::int64_t> parameters;  ///< Tells two models' files of one name apart.
 };
 
 struct HostLead {

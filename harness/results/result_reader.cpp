@@ -41,6 +41,7 @@ class FolderWalk {
 
   ResultSet read() && {
     visit(root_, 0);
+    if (found_.results.empty() && damage_) throw InputError(*damage_);
     return std::move(found_);
   }
 
@@ -65,7 +66,12 @@ class FolderWalk {
     std::vector<std::string> missing;
     for (const std::string& run : index.runs) {
       if (children.contains(run) && is_file(folder / run / kResultFile)) {
-        visit(folder / run, depth + 1);
+        try {
+          visit(folder / run, depth + 1);
+        } catch (const InputError& error) {
+          damage_ =
+              found_.notes.emplace_back(error.what());  // One damaged run must not hide the others.
+        }
       } else {
         missing.push_back(run);
       }
@@ -99,6 +105,7 @@ class FolderWalk {
 
   fs::path root_;
   ResultSet found_;
+  std::optional<std::string> damage_;
   std::set<fs::path> visited_;
   int entries_ = 0;
 };

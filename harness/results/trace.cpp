@@ -20,7 +20,8 @@ std::string as_json(const std::string& text) {
 }
 
 /// Perfetto drops a slice that overlaps another in its row without nesting in it, and a kernel may
-/// start before the one ahead of it in its stream has ended. So a lane has as many rows as it needs.
+/// start before the one ahead of it in its stream has ended. So a lane has as many rows as it
+/// needs.
 class Row {
  public:
   explicit Row(int thread) : thread_(thread) {}

@@ -38,6 +38,7 @@ void add_caveats(Result& result, const Session& session, const Config& config) {
            {"forced_collectives", config.force_collectives && config.world_size == 1},
            {"synthetic_data", !images},
            {"data_in_page_cache", images && fits_page_cache(*images)},
+           {"validated_on_training_data", session.inputs().validates_on_training_data(config)},
            {"after_profiler", profiler_is_attached()},
            {"memory_limited", on_gpu && config.memory_limit_mib},
        }) {

@@ -54,6 +54,15 @@ std::string as_yaml(const std::string& key, const Setting& value) {
   return quoted + '"';
 }
 
+void check_fits_experiments(const Config& config) {
+  if (config.cifar() || config.epochs || config.profile || config.timers || config.metrics_every ||
+      !config.inject.layer.empty()) {
+    throw InputError(
+        "diagnose takes none of cifar10, epochs, profile, timers, metrics_every and inject's "
+        "layer: use run");
+  }
+}
+
 /// Every experiment runs on the calling thread, so that those of one shape share cuDNN's
 /// autotuning. None may therefore change `cudnn_benchmark`.
 class Diagnoser {
@@ -79,6 +88,7 @@ class Diagnoser {
   double elapsed_s() const { return (host_ms() - began_ms_) / 1000; }
 
   void prepare(const OptionalPath& out) {
+    check_fits_experiments(make_config(settings_, session_.job().launch().size, /*on_gpu=*/false));
     if (session_.rank() == 0 && out) {
       check_output_folder(*out);
       if (fs::exists(*out / kExperimentsFolder) || fs::exists(*out / kBestConfigFile)) {

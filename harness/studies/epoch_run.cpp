@@ -100,6 +100,9 @@ EpochRun::EpochRun(const Training& training, Feed& feed, double initialisation_s
     times_.set_up_steps = std::min<std::int64_t>(
         {config.warmup.value_or(kSetUpSteps), per_epoch, config.epochs->count * per_epoch - 1});
     trainer_.plan_epochs(per_epoch);
+    if (times_.set_up_steps < std::min(config.warmup.value_or(kSetUpSteps), kSetUpSteps)) {
+      warn("The epochs are so short that the measured steps hold one-time set-up work.");
+    }
   }
   training_.session.device().synchronize();
   times_.initialisation_s = elapsed_s();
@@ -161,6 +164,7 @@ void EpochRun::conclude_epoch() {
   if (validation_) run_validation(row);
   row.elapsed_s = elapsed_s();
   report_.rows.push_back(row);
+  report_.target = time_to(config.epochs->target_percent, report_, times_);
   if (training_.record != nullptr) {
     log::info(describe_epoch(row, config.epochs->count));
     publish();
@@ -202,6 +206,14 @@ void EpochRun::score(EpochRow& row) const {
   row.top5_percent = 100 * among_five / static_cast<double>(judged);
 }
 
+void EpochRun::warn(const std::string& warning, const char* caveat) const {
+  if (training_.record == nullptr) return;
+  training_.record->edit([&](Result& result) {
+    if (caveat != nullptr) add_caveat(result, caveat);
+    result.warnings.push_back(warning);
+  });
+}
+
 void EpochRun::publish() const {
   training_.record->edit(
       [&](Result& result) { result.epochs = std::make_shared<EpochReport>(report_); });
@@ -210,12 +222,16 @@ void EpochRun::publish() const {
 void EpochRun::report() {
   if (training_.record == nullptr) return;
   if (done_ > 0) times_.steps = read_epoch_steps(training_.folder / kStepsFile);
-  complete_epochs(report_, times_, training_.config.epochs->target_percent);
+  complete_epochs(report_, times_);
   publish();
-  if (!validation_) return;
+  if (validation_) save_predictions();
+}
+
+void EpochRun::save_predictions() const {
   const auto images = training_.session.inputs().validation(training_.config);
   std::string table = "image,label,predicted\n";
   std::vector<std::string> undecoded;
+  std::int64_t unanswered = 0;
   for (const Guess& guess : guesses_) {
     const std::string name = images ? images->path(static_cast<std::size_t>(guess.image))
                                           .lexically_relative(images->root)
@@ -223,18 +239,23 @@ void EpochRun::report() {
                                     : std::to_string(guess.image);
     if (guess.label == kUndecoded) {
       undecoded.push_back(name);
+    } else if (guess.predicted == kNoAnswer) {
+      ++unanswered;
+      table += fmt::format("{},{},\n", csv_cell(name), guess.label);
     } else {
       table += fmt::format("{},{},{}\n", csv_cell(name), guess.label, guess.predicted);
     }
   }
   write_file_atomically(training_.folder / kPredictionsFile, table);
-  if (undecoded.empty()) return;
-  training_.record->edit([&](Result& result) {
-    add_caveat(result, "corrupt_images");
-    result.warnings.push_back(
-        fmt::format("Validation left out {} image(s) that cannot be decoded, such as {}.",
-                    undecoded.size(), undecoded[0]));
-  });
+  if (unanswered > 0) {
+    warn(fmt::format("The model's output was not a number for {} image(s), which count as wrong.",
+                     unanswered));
+  }
+  if (!undecoded.empty()) {
+    warn(fmt::format("Validation left out {} image(s) that cannot be decoded, such as {}.",
+                     undecoded.size(), undecoded[0]),
+         "corrupt_images");
+  }
 }
 
 }  // namespace ddpbench

@@ -60,6 +60,8 @@ class EpochRun {
   void conclude_epoch();
   void run_validation(EpochRow& row);
   void score(EpochRow& row) const;
+  void save_predictions() const;
+  void warn(const std::string& warning, const char* caveat = nullptr) const;
   void publish() const;
 
   Training training_;

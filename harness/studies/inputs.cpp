@@ -79,7 +79,9 @@ void Inputs::prepare_images(const Config& config) {
 
 void Inputs::prepare_script(const Config& config) {
   const ScriptKey key = script_key_of(config);
-  if (!scripts_.contains(key)) scripts_[key] = examine_torchscript(config);
+  if (examined_.emplace(key, trial_images(config), config.channels_last).second) {
+    scripts_[key] = examine_torchscript(config);
+  }
   const std::int64_t needed = config.synthetic() ? 0 : labelled_.at(key_of(config)).classes;
   if (needed > classes(config)) {
     throw InputError(fmt::format("workload {}: has {} outputs, and the labels of {} need {}",
@@ -114,6 +116,15 @@ std::int64_t Inputs::classes(const Config& config) const {
   return std::max(kImageNetClasses, config.synthetic() ? 0 : labelled_.at(key_of(config)).classes);
 }
 
+std::int64_t Inputs::script_parameters(const Config& config) const {
+  return config.scripted() ? scripts_.at(script_key_of(config)).parameters : 0;
+}
+
+bool Inputs::validates_on_training_data(const Config& config) const {
+  const auto set = validation(config);
+  return set && is_training_split(*set);
+}
+
 std::int64_t Inputs::steps_per_epoch(const Config& config) const {
   const std::int64_t size =
       config.cifar() ? cifar(config)->train.size() : std::ssize(*images(config));
@@ -143,6 +154,10 @@ std::vector<std::string> Inputs::warnings(const Config& config) const {
         fmt::format("The data is not all of CIFAR-10: it has {} training and {} test "
                     "images, so neither times nor accuracy compare with published ones.",
                     set->train.size(), set->test.size()));
+  }
+  if (only_validates(config) && !config.weights && !config.scripted()) {
+    all.emplace_back(
+        "The weights that are validated are random. Give trained ones with --weights.");
   }
   if (!config.epochs || config.cifar()) return all;
   const auto set = validation(config);

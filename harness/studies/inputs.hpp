@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -33,6 +34,10 @@ class Inputs {
   /// ImageNet's 1,000, so that a small data set trains the same model, or more if it has more.
   /// cifar10 and a TorchScript model have their own number.
   std::int64_t classes(const Config& config) const;
+  /// Of a TorchScript model; 0 for the others, which their settings decide.
+  std::int64_t script_parameters(const Config& config) const;
+  /// Whether validation() is the train/ of a data set.
+  bool validates_on_training_data(const Config& config) const;
   /// Whole global batches. Throws InputError if there is none.
   std::int64_t steps_per_epoch(const Config& config) const;
   /// About the model and the validation, in sentences for the user.
@@ -50,7 +55,7 @@ class Inputs {
   };
 
   static Key key_of(const Config& config);
-  /// All that examine_torchscript reads.
+  /// All that a model's ScriptFacts depend on.
   static ScriptKey script_key_of(const Config& config);
   std::optional<std::filesystem::path> validation_source(const Config& config) const;
   void prepare_cifar(const std::string& source);
@@ -60,6 +65,8 @@ class Inputs {
   std::map<Key, Labelled> labelled_;
   std::map<std::string, std::shared_ptr<const CifarSet>> cifar_;
   std::map<ScriptKey, ScriptFacts> scripts_;
+  /// With the batch and layout in which it has worked.
+  std::set<std::tuple<ScriptKey, std::int64_t, bool>> examined_;
   std::map<std::string, std::shared_ptr<const ImageFolder>> folders_;
 };
 

@@ -22,15 +22,6 @@
 namespace ddpbench {
 namespace {
 
-void check_fits_experiments(const Config& config) {
-  if (config.cifar() || config.epochs || config.profile || config.timers || config.metrics_every ||
-      !config.inject.layer.empty()) {
-    throw InputError(
-        "diagnose takes none of cifar10, epochs, profile, timers, metrics_every and inject's "
-        "layer: use run");
-  }
-}
-
 /// One case on one rank. Its parts are members so that an error unwinds none of them.
 class CaseRun {
  public:
@@ -64,7 +55,6 @@ class CaseRun {
 
  private:
   std::optional<Stop> execute() {
-    if (request_.limits) check_fits_experiments(config_);
     survey();
     device_.limit_memory(config_.memory_limit_mib);
     if (config_.distributed() && request_.collectives) {
@@ -214,7 +204,8 @@ class CaseRun {
       result.summary = {.world_size = config_.world_size,
                         .batch_size = batch,
                         .global_batch = batch * config_.world_size * config_.accumulate,
-                        .gflop_per_image = engine_->model().gflop_per_image()};
+                        .gflop_per_image = engine_->model().gflop_per_image(),
+                        .parameters = count_parameters(engine_->model())};
       if (group_ == nullptr) return;
       result.allreduce = {.transport = group_->transport()};
       if (group_->transport() == "store" && group_->size() > 1)

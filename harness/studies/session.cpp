@@ -62,6 +62,11 @@ std::vector<Config> Session::start(const std::vector<Settings>& cases) {
     inputs_.prepare(config);
   }
   check_ranks_agree(cases, on_cpu);
+  for (const Config& config : on_cpu) used_ranks_ = std::max(used_ranks_, config.world_size);
+  if (used_ranks_ < job_.launch().size) {
+    log::info(fmt::format("only {} of the {} launched ranks take part: see world_size", used_ranks_,
+                          job_.launch().size));
+  }
   stopwatch_.lap("read_inputs");
 
   job_.progress("opening the device");
@@ -91,6 +96,7 @@ void Session::check_ranks_agree(const std::vector<Settings>& cases,
     const auto validation = inputs_.validation(config);
     facts["which files there are to validate on"] +=
         std::to_string(validation ? validation->digest_of_names() : 0) + " ";
+    facts["the size of the model"] += std::to_string(inputs_.script_parameters(config)) + " ";
     const auto cifar = inputs_.cifar(config);
     facts["the number of CIFAR-10 images"] +=
         cifar ? fmt::format("{} {} ", cifar->train.size(), cifar->test.size()) : " ";
@@ -133,7 +139,11 @@ void Session::take_seat() {
   // NCCL's bootstrap would listen on an outside address.
   if (gpu && job_.launch().single_host) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   if (shares_gpu_) pose_as_own_host(job_.launch());
-  if (config_.bind_cores) bind_to_share(place_on_host, local_gpus);
+  if (config_.bind_cores && !bind_to_share(place_on_host, local_gpus)) {
+    log::info(
+        "bind_cores changes nothing: the launcher has bound the ranks, or they outnumber the "
+        "cores");
+  }
   device_ = open_device(gpu);
 }
 

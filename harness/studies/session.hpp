@@ -39,7 +39,10 @@ class Session {
   const Inputs& inputs() const { return inputs_; }
   const std::vector<Seat>& seats() const { return seats_; }
   bool shares_gpu() const { return shares_gpu_; }
-  std::string label() const { return config_.label.value_or(default_label(seats_)); }
+  /// By default, of the ranks that the largest case uses.
+  std::string label() const {
+    return config_.label.value_or(default_label({seats_.begin(), seats_.begin() + used_ranks_}));
+  }
   const Phases& startup() const { return startup_; }
 
   /// Of ranks 0 to size - 1, which all ask for it. Kept for later cases.
@@ -61,6 +64,7 @@ class Session {
   Job job_;
   Inputs inputs_;
   std::vector<Seat> seats_;
+  int used_ranks_ = 1;
   bool shares_gpu_ = false;
   std::unique_ptr<Device> device_;
   std::map<int, std::unique_ptr<Group>> groups_;

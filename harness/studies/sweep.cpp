@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <mutex>
 
 #include "report/sweep_text.hpp"
 #include "results/json.hpp"
@@ -48,13 +49,13 @@ class Sweep {
     Job& job = session_.job();
     job.guarded([&] {
       const std::string finished = prepare(out, resume);
+      job.after_stop([this] { print_table(); });
       for (std::size_t i = 0; i < plan_.runs.size(); ++i) {
         if (finished[i] != kFinished) measure(i);
       }
     });
-    if (session_.rank() == 0)
-      std::fputs(render_sweep_text(results_, plan_.skipped).c_str(), stdout);
-    std::fflush(stdout);
+    job.after_stop({});
+    print_table();
     log::info("wrote " + folder_.string());
     session_.end();
     const auto count = [&](Status status) {
@@ -66,6 +67,29 @@ class Sweep {
   }
 
  private:
+  void print_table() {
+    const std::lock_guard lock(results_mutex_);
+    if (results_.empty()) return;
+    std::fputs(render_sweep_text(results_, plan_.skipped).c_str(), stdout);
+    std::fflush(stdout);
+  }
+
+  /// A requeued job may land on another node, or meet a new build.
+  void warn_of_other_machine() {
+    const Software software = software_of(session_.device());
+    for (const Result& kept : results_) {
+      if (kept.status != Status::complete || kept.ranks.empty()) continue;
+      if (kept.ranks[0].host != session_.seats()[0].host) {
+        session_.warn_once(
+            fmt::format("earlier runs of this sweep were on {}", kept.ranks[0].host));
+      }
+      if (kept.software != software) {
+        session_.warn_once(
+            "earlier runs of this sweep used other software, so reports keep them apart");
+      }
+    }
+  }
+
   /// Returns a letter per run, which says whether an earlier launch finished it.
   std::string prepare(const OptionalPath& out, bool resume) {
     const bool resuming = session_.rank() == 0 && resume && fs::exists(*out / kSweepFile);
@@ -103,6 +127,7 @@ class Sweep {
     }
     log::info(
         fmt::format("resuming: {} of {} runs are finished", results_.size(), finished.size()));
+    warn_of_other_machine();
     return finished;
   }
 
@@ -115,7 +140,10 @@ class Sweep {
                               .name = name.empty() ? std::nullopt : std::optional(name),
                               .repeat = run.repeat,
                               .survive_out_of_memory = true,
-                              .show = [&](const Result& result) { results_.push_back(result); }};
+                              .show = [&](const Result& result) {
+                                const std::lock_guard lock(results_mutex_);
+                                results_.push_back(result);
+                              }};
     log::info(fmt::format("run {}/{}: {}{}repeat {}", index + 1, plan_.runs.size(), name,
                           name.empty() ? "" : ", ", run.repeat));
     take_turn(session_, request, Autotuning::afresh);
@@ -126,7 +154,8 @@ class Sweep {
   std::vector<Config> configs_;
   fs::path folder_;
   std::optional<FolderLock> lock_;
-  std::vector<Result> results_;
+  std::mutex results_mutex_;
+  std::vector<Result> results_;  ///< On rank 0.
 };
 
 }  // namespace

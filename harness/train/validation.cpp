@@ -5,11 +5,10 @@
 #include <atomic>
 #include <cmath>
 #include <future>
-#include <torch/csrc/distributed/c10d/comm.hpp>
 
 #include "data/augment.hpp"
 #include "data/decode.hpp"
-#include "dist/group.hpp"
+#include "dist/ddp.hpp"
 #include "support/system.hpp"
 #include "train/precision.hpp"
 
@@ -69,7 +68,9 @@ void load_images(const ImageFolder& images, const std::vector<std::int64_t>& num
 
 void add_guesses(const at::Tensor& logits, const Batch& batch,
                  const std::vector<std::int64_t>& numbers, std::vector<Guess>& guesses) {
-  const at::Tensor best = std::get<1>(logits.topk(std::min(kTopGuesses, logits.size(1)), 1)).cpu();
+  const at::Tensor best = std::get<1>(logits.topk(std::min(kTopGuesses, logits.size(1)), 1))
+                              .masked_fill(logits.isnan().any(1, /*keepdim=*/true), kNoAnswer)
+                              .cpu();
   const at::Tensor labels = batch.labels.cpu();
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     const std::int64_t label = labels.data_ptr<std::int64_t>()[i];
@@ -126,7 +127,10 @@ RankValidation validate(Workload& model, const ValidationSet& set, const Config&
     const double loaded_ms = host_ms();
     loading = start_loading(i + 1);
     const Autocast autocast(autocast_precision(config), device.torch_device().type());
-    const at::Tensor images = batch.images.to(device.torch_device(), /*non_blocking=*/true);
+    at::Tensor images = batch.images.to(device.torch_device(), /*non_blocking=*/true);
+    // Users' models often squeeze a batch of one away.
+    if (config.scripted() && images.size(0) == 1 && config.batch_size > 1)
+      images = at::cat({images, images});
     add_guesses(model.predict(as_input(images, config)), batch, batches[i], out.guesses);
     out.wait_s.push_back((loaded_ms - asked_ms) / 1000);
     out.compute_s.push_back((host_ms() - loaded_ms) / 1000);
@@ -143,7 +147,7 @@ void share_buffers(const Workload& model, const Group& group, bool average) {
       item->div_(group.size());
     }
   }
-  c10d::broadcast_coalesced(group.process_group(), model.buffers(), 250 * kMiB, 0);
+  broadcast_from_rank_0(group, model.buffers());
 }
 
 }  // namespace ddpbench

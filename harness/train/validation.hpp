@@ -13,6 +13,8 @@ namespace ddpbench {
 
 /// The label of an image that could not be decoded.
 inline constexpr std::int32_t kUndecoded = -1;
+/// The prediction from logits of which one is not a number.
+inline constexpr std::int32_t kNoAnswer = -2;
 
 struct Guess {
   std::int32_t image = 0;

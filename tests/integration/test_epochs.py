@@ -4,7 +4,18 @@ import csv
 
 import pytest
 import small_sets
-from program import TIMED, ddpbench, error_lines, flags, read_steps, run
+from hosts import wait_until
+from program import (
+    PROGRAM,
+    TIMED,
+    ddpbench,
+    error_lines,
+    flags,
+    read_result,
+    read_steps,
+    run,
+    start,
+)
 from small_sets import noise
 
 FAST = TIMED | {"timed_forward_ms": 2, "timed_backward_ms": 4, "timed_layers": 2}
@@ -64,6 +75,27 @@ def test_more_ranks_than_images_to_validate(tmp_path):
     assert result["summary"] is None and result["epochs"]["rows"][0]["validated_images"] == 1
     assert "--class-map" in " ".join(result["warnings"])
     assert "top-1" in ddpbench("report", out).stdout
+    assert "weights that are validated are random" in " ".join(result["warnings"])
+    assert "validated_on_training_data" not in result["caveats"]
+    (row,) = csv.DictReader(ddpbench("report", out, "--format", "csv").stdout.splitlines())
+    assert (row["validated_images"], row["target_training_s"]) == ("1", "")
+    assert float(row["top5_percent"]) == result["epochs"]["rows"][0]["top5_percent"]
+
+
+def test_accuracy_on_the_training_images_is_labelled(tmp_path):
+    data = small_sets.write_folder(tmp_path / "data", train=noise(2, 20, 1), test=noise(1, 20, 1))
+    result = run(tmp_path / "out", FAST | {"data": data, "epochs": 0})
+    assert "validated_on_training_data" in result["caveats"]
+
+
+def test_a_stopped_run_keeps_its_time_to_the_target(tmp_path, data):
+    out, settings = tmp_path / "out", {"data": data, "epochs": 1000, "target_accuracy": 0}
+    process = start(PROGRAM, "run", "--out", out, *flags(FAST | settings))
+    wait_until(lambda: (out / "result.json").exists() and read_result(out)["epochs"], "an epoch")
+    process.terminate()
+    process.communicate()
+    result = read_result(out)
+    assert result["status"] == "interrupted" and result["epochs"]["target"]["epoch"] == 1
 
 
 def test_a_class_map_gives_the_labels(tmp_path, data):

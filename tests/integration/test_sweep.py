@@ -5,6 +5,7 @@ import os
 import time
 
 import pytest
+from hosts import wait_until
 from program import (
     PROGRAM,
     QUICK,
@@ -88,6 +89,30 @@ def test_a_killed_sweep_resumes_to_the_full_set(tmp_path):
     assert ddpbench(*command, "--resume", "--repeats", 2, ranks=2).returncode == 0
     assert [r["repeat"] for r in read_sweep(out)] == [1] * 4 + [2] * 4
     assert finished == {file: file.read_bytes() for file in out.glob("000[12]-*/*")}
+
+
+def test_runs_from_other_software_are_named_and_a_damaged_one_hides_no_other(tmp_path):
+    out = tmp_path / "out"
+    command = ["sweep", "--out", out, "--resume", *flags(QUICK), "--repeats"]
+    assert ddpbench(*command, 1).returncode == 0
+    older = json.loads((file := out / "0001-r1/result.json").read_text())
+    older["software"]["libtorch"] = "1.2.3"
+    file.write_text(json.dumps(older))
+    assert "used other software" in ddpbench(*command, 3).stderr
+    (out / "0003-r3/result.json").write_text("{")
+    report = json.loads(ddpbench("report", out, "--format", "json").stdout)
+    names = [case["case"] for case in report["machines"][0]["cases"]]
+    assert len(names) == 2 and names[0] == "timed, libtorch 1.2.3"
+    assert "0003-r3/result.json" in report["notes"][0]
+    assert "1.2.3 and 2." in ddpbench("report", out).stdout
+
+
+def test_a_stopped_sweep_prints_what_it_has(tmp_path):
+    out = tmp_path / "out"
+    process = start(PROGRAM, "sweep", "--out", out, "--repeats", 1000, *flags(QUICK))
+    wait_until(lambda: (out / "0003-r3").exists(), "two runs")
+    process.terminate()
+    assert "images/s" in process.communicate()[0] and process.returncode == 143
 
 
 def test_a_finished_sweep_gains_an_extra_case_and_then_repeats(tmp_path):

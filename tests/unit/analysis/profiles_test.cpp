@@ -107,12 +107,13 @@ TEST(JobPhases, SetUpAndValidationComeOffTheTimeToAccuracy) {
                        .set_up_s = 8,
                        .steps = {{1, 0}, {3, 2}, {1, 0}},
                        .evaluation_s = {1, 1}};
-  complete_epochs(report, times, 94);
-  const TimeToAccuracy target = report.target.value();
+  complete_epochs(report, times);
+  const TimeToAccuracy target = time_to(94, report, times).value();
   EXPECT_EQ(target.epoch, 2);
   EXPECT_EQ(target.with_startup_s, 20);
-  EXPECT_EQ(target.without_startup_s, 7);
-  EXPECT_EQ(target.training_s, 5);
+  // Four updates, at the pace of the last three.
+  EXPECT_DOUBLE_EQ(target.training_s.value(), 4 * 5.0 / 3);
+  EXPECT_DOUBLE_EQ(target.without_startup_s.value(), 4 * 5.0 / 3 + 2);
   EXPECT_EQ(report.phases.at(2).name, "data_at_epoch_start");
   EXPECT_EQ(report.phases[2].share, 0.1);
   EXPECT_EQ(report.rows[1].data_wait_s, 2);

@@ -18,7 +18,8 @@ TEST(ClassMap, ReadsEveryLayout) {
        {"wnid,index,name\nhot dog,1,\"a, \"\"b\"\"\"\ncat,0,x\n", "cat,0\nhot dog,1",
         "name,index,wnid\nx,0,cat\ny,1,hot dog",
         "\xEF\xBB\xBF\"Index\";\"Folder\"\r\n\r\n1;\"hot dog\"\r\n0; cat \r\n;\r\n",
-        "name\tnote\tINDEX\ncat\t\t0\nhot dog\t\t1\n", "cat\r\nhot dog\r\n\r\n"}) {
+        "name\tnote\tINDEX\ncat\t\t0\nhot dog\t\t1\n", "cat\r\nhot dog\r\n\r\n",
+        "WNID\ncat\nhot dog", "# mine, sorted\ncat\nhot dog"}) {
     EXPECT_EQ(read_class_map(scratch.write("map", text)).indices, expected) << text;
   }
 }
