@@ -60,6 +60,8 @@ endif()
 function(ddpbench_uses_torch target)
   cmake_parse_arguments(arg "" "" "PRECOMPILED" ${ARGN})
   target_link_libraries(${target} PRIVATE ddpbench_torch)
+  # Ahead of conda's or a module's folder, whose fmt would otherwise be mixed with LibTorch's.
+  target_include_directories(${target} SYSTEM BEFORE PRIVATE "${DDPBENCH_TORCH_DIR}/include")
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
   if(arg_PRECOMPILED)
     get_target_property(sources ${target} SOURCES)

@@ -126,7 +126,7 @@ def faithful(folder, photos):
 
 
 def overhead(folder, photos):
-    rounds = 3
+    rounds = 7
     for name, extra in (
         ("plain", {}),
         ("SyncBatchNorm", {"sync_bn": True, "force_collectives": True}),
