@@ -30,7 +30,7 @@ def test_each_operator_goes_to_its_own_layer_in_every_pass(tmp_path):
     result = run(tmp_path / "out", SMALL | settings | {"profile": True})
     kinds = {name: type(layer).__name__ for name, layer in model.named_modules()}
     events = json.loads((tmp_path / "out/trace.json").read_text())["traceEvents"]
-    for operator, kind in (("aten::conv2d", "Conv2d"), ("aten::batch_norm", "BatchNorm2d")):
+    for operator, kind in (("aten::convolution", "Conv2d"), ("aten::batch_norm", "BatchNorm2d")):
         seen = Counter(event["args"]["layer"] for event in events if event["name"] == operator)
         assert seen == {name: 3 * 2 for name in kinds if kinds[name] == kind}
     for layer in result["profile"]["layers"]:
