@@ -53,6 +53,9 @@ if [[ -n ${HOSTS:-} ]]; then
     esac
   done
   end_mpirun_after_its_ranks &
+else
+  # Open MPI refuses to start on a machine without ssh, even if it has no other host to reach.
+  export OMPI_MCA_plm_rsh_agent=${OMPI_MCA_plm_rsh_agent:-ssh : rsh : false}
 fi
 
 # Open MPI's own binding can leave a rank one core for all its loader threads.

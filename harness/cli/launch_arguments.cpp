@@ -30,6 +30,8 @@ constexpr int kMostLocalRanks = 1024;
   words.insert(words.end(), command_line.begin() + 1, command_line.end());
   if (bind_cores) words.emplace_back("--bind-cores");
   if (log::is_terminal()) setenv(log::kTerminalVariable, "1", 1);
+  // Open MPI refuses to start on a machine without ssh, even if it has no other host to reach.
+  setenv("OMPI_MCA_plm_rsh_agent", "ssh : rsh : false", 0);
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
