@@ -85,6 +85,9 @@ class Anonymizer {
   void learn(const Result& result) {
     for (const HostInfo& host : result.machine.hosts) scrubber_.add_host(host.name);
     for (const RankResult& rank : result.ranks) scrubber_.add_host(rank.host);
+    for (const HostInfo& host : result.machine.hosts) {
+      for (const GpuInfo& gpu : host.gpus) scrubber_.keep(gpu.name);
+    }
     Json json = Json::parse(to_json_text(result));
     for_each_text(json, "", [&](const std::string& key, const Json& value) {
       if (const auto text = value.get<std::string>(); names_a_path(key, text)) {

@@ -73,6 +73,13 @@ void Scrubber::add_user(const std::string& name) {
   if (!name.empty() && name != "root") add(lower(name), "user");
 }
 
+void Scrubber::keep(const std::string& model) {
+  // Labels leave out the first word, which is the maker.
+  for (const std::string& name : {model, model.substr(model.find(' ') + 1)}) {
+    if (!name.empty() && stand_ins_.try_emplace(name, name).second) lengths_.insert(name.size());
+  }
+}
+
 std::string Scrubber::add_path(const std::string& path) {
   const auto pieces = split(path, '/');
   for (std::size_t i = 0; i + 1 < pieces.size(); ++i) {

@@ -69,8 +69,8 @@ class FolderWalk {
         try {
           visit(folder / run, depth + 1);
         } catch (const InputError& error) {
-          damage_ =
-              found_.notes.emplace_back(error.what());  // One damaged run must not hide the others.
+          // One damaged run must not hide the others.
+          damage_ = found_.notes.emplace_back(error.what());
         }
       } else {
         missing.push_back(run);

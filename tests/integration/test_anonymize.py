@@ -64,6 +64,14 @@ def test_advice_and_errors_keep_their_sense(results):
     assert "RuntimeError" in show("report", results / "secret.log", "--anonymize")
 
 
+def test_a_host_that_is_called_after_its_gpu_leaves_the_model_alone(results, tmp_path):
+    result = read_result(results / "secret-a") | {"label": "8x A100-SXM4-80GB on a100"}
+    result["machine"]["hosts"][0] |= {"name": "a100", "gpus": [{"name": "NVIDIA A100-SXM4-80GB"}]}
+    (tmp_path / "result.json").write_text(json.dumps(result))
+    text = show("report", tmp_path, "--anonymize", "--format", "json")
+    assert '"8x A100-SXM4-80GB on host1"' in text and '"NVIDIA A100-SXM4-80GB"' in text
+
+
 def test_a_prediction_is_anonymous_too(results):
     words = ["predict", results / "secret-a", "--latency-us", 5, "--bandwidth-gb-per-s", 10]
     assert re.search(PRIVATE, show(*words, "--format", "json"))
