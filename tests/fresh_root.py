@@ -30,6 +30,8 @@ class Root:
         """The mounts exist only for this command, so removing the folder never reaches them."""
         mounts = {name: Path(name) for name in ("/proc", "/sys", "/dev")} | self.mounts
         steps = [] if network else [["ip", "link", "set", "lo", "up"]]
+        # As on a real system, / must be a mount point: `ip netns` and the inventory rely on it.
+        steps.append(["mount", "--bind", str(self.folder), str(self.folder)])
         for inside, outside in mounts.items():
             (self / inside).mkdir(parents=True, exist_ok=True)
             steps.append(["mount", "--rbind", str(outside), str(self / inside)])
