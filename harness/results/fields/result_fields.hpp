@@ -1,5 +1,6 @@
 #pragma once
 
+#include "results/fields/diagnosis_fields.hpp"
 #include "results/fields/extra_fields.hpp"
 #include "results/fields/machine_fields.hpp"
 #include "results/fields/probe_fields.hpp"
