@@ -44,8 +44,7 @@ bool belongs(const Result& result, const Case& group) {
   const auto parameters = result.summary.value_or(Summary{}).parameters;
   const auto first = group.summary().parameters;
   if (parameters && first && parameters != first) return false;
-  return result.software == group.first().software &&
-         hardware_of(result) == hardware_of(group.first());
+  return same_hardware_and_software(result, group.first());
 }
 
 void set_interval(Case& group) {

@@ -172,6 +172,10 @@ Hardware hardware_of(const Result& result) {
   return hardware;
 }
 
+bool same_hardware_and_software(const Result& a, const Result& b) {
+  return a.software == b.software && hardware_of(a) == hardware_of(b);
+}
+
 std::vector<Difference> condition_differences(const Case& baseline, const Case& other) {
   Differences found;
   add_model_size(found, baseline, other);

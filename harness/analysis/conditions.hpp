@@ -21,6 +21,7 @@ struct Hardware {
 };
 
 Hardware hardware_of(const Result& result);
+bool same_hardware_and_software(const Result& a, const Result& b);
 
 /// Differences in power limit, throttling, usable cores, NCCL settings and telling caveats.
 std::vector<Difference> condition_differences(const Case& baseline, const Case& other);

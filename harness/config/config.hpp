@@ -82,7 +82,6 @@ struct Config {
   Settings stored;  ///< As a result records it.
 
   bool synthetic() const { return data == "synthetic"; }
-  bool data_is_folder() const { return !synthetic() && data != "generated"; }
   /// One rank trains as a plain model does, without DDP.
   bool distributed() const { return world_size > 1 || force_collectives; }
   /// Whether the tuned engine has fused layers for this workload and precision.

@@ -90,13 +90,16 @@ std::string Scrubber::add_path(const std::string& path) {
   return add(bare, "/path");
 }
 
+Scrubber::StandIns::const_iterator Scrubber::find(std::string_view name) const {
+  if (const auto exact = stand_ins_.find(name); exact != stand_ins_.end()) return exact;
+  const auto folded = stand_ins_.find(lower(name));
+  const bool is_path = folded != stand_ins_.end() && folded->second.starts_with('/');
+  return is_path ? stand_ins_.end() : folded;
+}
+
 Scrubber::Match Scrubber::known_at(std::string_view text, std::size_t at) const {
   for (const std::size_t length : lengths_) {
-    auto found = stand_ins_.find(text.substr(at, length));
-    if (found == stand_ins_.end()) found = stand_ins_.find(lower(text.substr(at, length)));
-    if (found != stand_ins_.end() && found->second.starts_with('/') &&
-        found->first != text.substr(at, length))
-      continue;
+    const auto found = find(text.substr(at, length));
     if (found == stand_ins_.end() || found->first.size() != length) continue;
     const std::string_view before = text.substr(0, at);
     const std::string_view after = text.substr(at + length);

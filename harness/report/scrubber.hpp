@@ -29,10 +29,14 @@ class Scrubber {
     std::size_t length = 0;
     std::string stand_in;
   };
+  using StandIns = std::map<std::string, std::string, std::less<>>;
+
   const std::string& add(const std::string& name, const char* kind);
+  /// Letter case counts in a path, and not in the name of a host or user.
+  StandIns::const_iterator find(std::string_view name) const;
   Match known_at(std::string_view text, std::size_t at) const;
 
-  std::map<std::string, std::string, std::less<>> stand_ins_;
+  StandIns stand_ins_;
   std::set<std::size_t, std::greater<>> lengths_;
   std::map<std::string, int> counts_;
 };

@@ -55,9 +55,7 @@ Facts inventory_of(const Side& side) {
   std::vector<const Result*> kinds;
   for (const Case& group : side.cases) {
     const Result& run = group.first();
-    const auto alike = [&](const Result* seen) {
-      return seen->software == run.software && hardware_of(*seen) == hardware_of(run);
-    };
+    const auto alike = [&](const Result* seen) { return same_hardware_and_software(*seen, run); };
     if (!group.runs.empty() && std::none_of(kinds.begin(), kinds.end(), alike))
       kinds.push_back(&run);
   }
