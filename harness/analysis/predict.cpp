@@ -74,6 +74,7 @@ class Replay {
   bool has_buckets() const { return !buckets_.empty(); }
   bool has_sync_bn() const { return sync_bn_; }
   std::size_t steps() const { return slowest_ms_.size(); }
+  Figure data_wait_ms() const { return ledger_[Part::data_wait]; }
   bool loader_bound() const { return ledger_[Part::data_wait] > kLoaderBoundShare * step_ms_; }
 
   PredictedStep at(int ranks, const LinkModel& given, const Scenario& scenario) const {
@@ -264,6 +265,7 @@ Result predict(const Result& run, const std::vector<StepRow>& steps, const Predi
       .measured_ranks = static_cast<int>(run.ranks.size()),
       .measured_step_ms = run.summary.value().step_ms.mean.value(),
       .own_work_ms = replay.own_ms(),
+      .data_wait_ms = replay.loader_bound() ? replay.data_wait_ms() : std::nullopt,
       .link = describe_link(link),
       .latency_us = link.model.latency_us(),
       .bandwidth_gb_per_s = link.model.gb_per_s(),

@@ -17,7 +17,11 @@ std::string on_ranks(const PredictedStep& step) {
   return counted(static_cast<std::size_t>(step.ranks), "rank");
 }
 
-std::string largest_cost(const PredictedStep& step) {
+std::string largest_cost(const Prediction& prediction, const PredictedStep& step) {
+  if (prediction.data_wait_ms && step.step_ms <= prediction.measured_step_ms) {
+    return fmt::format("the loader, for which the measured run waited {} a step",
+                       quantity(prediction.data_wait_ms, "ms"));
+  }
   const auto [ms, name] =
       std::max({std::pair<double, std::string>{step.allreduce_exposed_ms, "exposed all-reduce"},
                 {step.sync_bn_ms.value_or(0), "SyncBatchNorm"},
@@ -55,9 +59,9 @@ std::vector<std::string> prediction_conclusions(const Prediction& prediction) {
                       on_ranks(step), roughly(step.images_per_s), span_of(step.images_per_s_range),
                       percent(step.efficiency)),
           poor == prediction.rows.end()
-              ? "The largest cost there is " + largest_cost(step) + "."
+              ? "The largest cost there is " + largest_cost(prediction, step) + "."
               : fmt::format("That is the first count below {} efficiency. Its largest cost is {}.",
-                            percent(kGoodEfficiency), largest_cost(step))};
+                            percent(kGoodEfficiency), largest_cost(prediction, step))};
 }
 
 ProbeSection prediction_section(const Prediction& prediction) {

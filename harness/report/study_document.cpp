@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/effects.hpp"
 #include "report/case_tables.hpp"
@@ -61,12 +62,21 @@ std::vector<Featured> featured_runs(const Study& study) {
   return featured;
 }
 
+const char* subject_of(const Result& result) {
+  if (result.prediction) return "Predicted training speed";
+  if (result.loader_study) return "Loader speed";
+  return result.collectives && !result.summary ? "Interconnect speed" : "Training speed";
+}
+
 std::string title_of(const Study& study) {
+  std::set<std::string> subjects;
+  for (const auto& entry : study.stored) subjects.insert(subject_of(*entry.first));
+  const std::string subject = subjects.size() == 1 ? *subjects.begin() : "Speed";
   std::vector<std::string> names;
   names.reserve(study.sides.size());
   for (const Side& side : study.sides) names.push_back(side.name);
   const bool fits = names.size() == 1 || length_of(listed(names)) <= 40;
-  return fits ? "Training speed of " + listed(names) : "Training speed compared";
+  return subject + (fits ? " of " + listed(names) : " compared");
 }
 
 Sentences toggle_notes(const Study& study) {

@@ -91,6 +91,7 @@ struct Prediction {
   int measured_ranks = 0;
   double measured_step_ms = 0;
   double own_work_ms = 0;  ///< The measured step without communication and waiting for peers.
+  Figure data_wait_ms;     ///< The part of it spent waiting for data, if that limits the run.
   std::string link;        ///< Where the link's figures come from, in words.
   double latency_us = 0;   ///< Of one hop.
   double bandwidth_gb_per_s = 0;

@@ -62,6 +62,20 @@ def test_every_format_says_predicted(alone, tmp_path, name):
         assert ("<svg" in text) == name.endswith("html")
 
 
+def test_a_run_that_waits_for_data_blames_the_loader_until_the_link_is_slower(tmp_path):
+    run(tmp_path, QUICK | CPU | {"inject": "rank=0,phase=data,ms=200"})
+    assert predict(tmp_path, *GIVEN)["prediction"]["data_wait_ms"] >= 200
+    assert "is the loader" in ddpbench("predict", tmp_path, *GIVEN).stdout
+    slow = ("--latency-us", 500_000, "--bandwidth-gb-per-s", 10)
+    assert "is exposed all-reduce" in ddpbench("predict", tmp_path, *slow).stdout
+
+
+def test_a_report_is_titled_by_what_was_measured(alone, tmp_path):
+    (log := tmp_path / "nccl.log").write_text(NCCL_LOG)
+    for source, title in ((alone, "Training speed of"), (log, "Interconnect speed of")):
+        assert f"<title>{title}" in ddpbench("report", source, "--format", "html").stdout
+
+
 def test_a_log_of_nccl_tests_serves_as_the_link(alone, tmp_path):
     log = tmp_path / "nccl.log"
     log.write_text(NCCL_LOG)

@@ -82,6 +82,7 @@ void fields(auto&& visit, Prediction& value) {
   DDPBENCH_FIELD(measured_ranks);
   DDPBENCH_FIELD(measured_step_ms);
   DDPBENCH_FIELD(own_work_ms);
+  DDPBENCH_FIELD(data_wait_ms);
   DDPBENCH_FIELD(link);
   DDPBENCH_FIELD(latency_us);
   DDPBENCH_FIELD(bandwidth_gb_per_s);
