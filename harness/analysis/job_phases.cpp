@@ -53,6 +53,14 @@ double set_up_excess_s(const EpochReport& report, const JobTimes& times) {
 
 }  // namespace
 
+EpochStep epoch_step(const StepLedger& step) {
+  double wait_ms = 0;
+  for (const RankLedger& rank : step.ranks) {
+    wait_ms = std::max(wait_ms, rank.ledger[Part::data_wait].value_or(0));
+  }
+  return {step.ranks.front().step_ms / 1000, wait_ms / 1000};
+}
+
 std::optional<TimeToAccuracy> time_to(Figure percent, const EpochReport& report,
                                       const JobTimes& times) {
   const EpochRow& last = report.rows.back();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "results/epochs.hpp"
+#include "results/ledger.hpp"
 
 namespace ddpbench {
 
@@ -12,6 +13,8 @@ struct EpochStep {
   double step_s = 0;
   double data_wait_s = 0;  ///< On the rank that waited longest, which holds up all.
 };
+
+EpochStep epoch_step(const StepLedger& step);
 
 /// What was timed in a run of whole epochs, besides its rows.
 struct JobTimes {

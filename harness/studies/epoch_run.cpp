@@ -9,7 +9,6 @@
 #include "report/epoch_sections.hpp"
 #include "report/formats.hpp"
 #include "results/caveats.hpp"
-#include "results/result_reader.hpp"
 #include "results/statistics.hpp"
 #include "studies/gather.hpp"
 #include "studies/pace.hpp"
@@ -49,16 +48,6 @@ std::vector<Guess> gather_guesses(Meeting& meeting, const std::vector<Guess>& ow
   if (!all.empty()) std::memcpy(all.data(), bytes.data(), bytes.size());
   std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.image < b.image; });
   return all;
-}
-
-std::vector<EpochStep> read_epoch_steps(const std::filesystem::path& file) {
-  std::vector<EpochStep> steps;
-  read_steps(file, [&](const StepRow& row) {
-    if (row.rank == 0) steps.push_back({row.step_ms / 1000});
-    double& wait_s = steps.back().data_wait_s;
-    wait_s = std::max(wait_s, row.ledger[Part::data_wait].value_or(0) / 1000);
-  });
-  return steps;
 }
 
 }  // namespace
@@ -116,6 +105,11 @@ int EpochRun::measured_steps() const {
                           times_.set_up_steps);
 }
 
+void EpochRun::take_steps_from(Recorder& recorder) {
+  recorder_ = &recorder;
+  recorder.listen([this](const StepLedger& step) { times_.steps.push_back(epoch_step(step)); });
+}
+
 void EpochRun::before_step() {
   if (done_ == 0 || done_ % *report_.steps_per_epoch != 0) return;
   const double paused_ms = host_ms();
@@ -141,6 +135,7 @@ void EpochRun::conclude_epoch() {
   training_.session.job().progress("ending an epoch");
   EpochRow row;
   if (done_ > 0) {
+    recorder_->catch_up(done_ - times_.set_up_steps);
     const auto steps = static_cast<double>(*report_.steps_per_epoch);
     row.epoch = static_cast<int>(done_ / *report_.steps_per_epoch);
     row.train_s = (epoch_ended_ms_ - epoch_began_ms_) / 1000;
@@ -215,19 +210,13 @@ void EpochRun::warn(const std::string& warning, const char* caveat) const {
 }
 
 void EpochRun::publish() const {
-  training_.record->edit(
-      [&](Result& result) { result.epochs = std::make_shared<EpochReport>(report_); });
-}
-
-void EpochRun::report() {
-  if (training_.record == nullptr) return;
-  if (done_ > 0) times_.steps = read_epoch_steps(training_.folder / kStepsFile);
-  complete_epochs(report_, times_);
-  publish();
-  if (validation_) save_predictions();
+  const auto report = std::make_shared<EpochReport>(report_);
+  complete_epochs(*report, times_);
+  training_.record->edit([&](Result& result) { result.epochs = report; });
 }
 
 void EpochRun::save_predictions() const {
+  if (training_.record == nullptr || !validation_) return;
   const auto images = training_.session.inputs().validation(training_.config);
   std::string table = "image,label,predicted\n";
   std::vector<std::string> undecoded;

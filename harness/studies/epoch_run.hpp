@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "analysis/job_phases.hpp"
+#include "studies/recorder.hpp"
 #include "studies/training.hpp"
 #include "train/trainer.hpp"
 #include "train/validation.hpp"
@@ -46,27 +47,29 @@ class EpochRun {
   int set_up_steps() const { return static_cast<int>(times_.set_up_steps); }
   int measured_steps() const;
 
+  /// Before the first step. The recorder must end before this does.
+  void take_steps_from(Recorder& recorder);
   void before_step();
   void after_step();
   /// The time between epochs so far, which belongs to no step.
   double between_ms() const { return between_ms_; }
   /// After the last step.
   void finish();
-  /// Once steps.csv is whole: completes the result.
-  void report();
+  /// Writes those of the last validation, on rank 0.
+  void save_predictions() const;
 
  private:
   double elapsed_s() const;
   void conclude_epoch();
   void run_validation(EpochRow& row);
   void score(EpochRow& row) const;
-  void save_predictions() const;
   void warn(const std::string& warning, const char* caveat = nullptr) const;
   void publish() const;
 
   Training training_;
   Trainer& trainer_;
   Feed& feed_;
+  Recorder* recorder_ = nullptr;
   std::optional<ValidationSet> validation_;
   double began_ms_;
   double epoch_began_ms_ = 0;
@@ -75,7 +78,7 @@ class EpochRun {
   std::int64_t done_ = 0;
   at::Tensor loss_sum_;
   EpochReport report_;
-  JobTimes times_;
+  JobTimes times_;              ///< The recorder's thread adds the steps, within an epoch.
   std::vector<Guess> guesses_;  ///< The latest of all ranks, on rank 0.
 };
 

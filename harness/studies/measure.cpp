@@ -74,7 +74,7 @@ class CaseRun {
     const std::int64_t steps = own.steps;
     if (epochs_) epochs_->finish();
     if (auto stop = check_in(std::move(own))) return stop;
-    if (epochs_) epochs_->report();
+    if (epochs_) epochs_->save_predictions();
     take_extra_steps(training(), *feed_, steps);
     return std::nullopt;
   }
@@ -94,7 +94,7 @@ class CaseRun {
   std::optional<Stop> validate_only() {
     add_startup();
     epochs_->finish();
-    epochs_->report();
+    epochs_->save_predictions();
     edit([](Result& result) { result.loader.reset(); });
     return std::nullopt;
   }
@@ -186,7 +186,9 @@ class CaseRun {
     epochs_.emplace(training(), *feed_, seconds);
     config_.warmup = epochs_->set_up_steps();
     config_.steps = epochs_->measured_steps();
-    if (config_.epochs->count > 0) start_recorder();
+    if (config_.epochs->count == 0) return;
+    start_recorder();
+    epochs_->take_steps_from(*recorder_);
   }
 
   void build() {
@@ -354,8 +356,8 @@ class CaseRun {
   std::optional<Timeline> timeline_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Feed> feed_;
-  std::optional<Recorder> recorder_;
   std::optional<EpochRun> epochs_;
+  std::optional<Recorder> recorder_;
 };
 
 }  // namespace

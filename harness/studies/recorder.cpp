@@ -94,7 +94,9 @@ void Recorder::collect() {
       step.push_back(std::move(steps.front()));
       steps.pop_front();
     }
-    joined_steps_ = record_->add(make_ledger(step));
+    const StepLedger ledger = make_ledger(step);
+    joined_steps_ = record_->add(ledger);
+    if (listener_) listener_(ledger);
     joined_ms_ += step[0].step_ms;
   }
 }
@@ -113,10 +115,19 @@ void Recorder::show_progress() {
                             step_ms, static_cast<double>(total - joined_steps_) * step_ms / 1000));
 }
 
+void Recorder::listen(std::function<void(const StepLedger&)> listener) {
+  const std::lock_guard lock(mutex_);
+  listener_ = std::move(listener);
+}
+
+void Recorder::catch_up(std::int64_t measured_steps) {
+  const std::lock_guard lock(mutex_);
+  for (drain(); record_ != nullptr && joined_steps_ < measured_steps; drain()) sleep_ms(1);
+}
+
 void Recorder::finish(std::int64_t measured_steps) {
   thread_.reset();
-  const std::lock_guard lock(mutex_);
-  for (drain(); record_ != nullptr && joined_steps_ < measured_steps; drain()) sleep_ms(5);
+  catch_up(measured_steps);
   log::clear_progress();
 }
 

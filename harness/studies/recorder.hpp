@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <limits>
 #include <mutex>
 #include <optional>
@@ -29,7 +30,11 @@ class Recorder {
   std::vector<double> warmup_ms();
   /// Call before the first measured step ends.
   void measure_after(std::int64_t warmup_steps) { warmup_steps_ = warmup_steps; }
-  /// Once the device is idle: ships the rest, and on rank 0 waits for every rank's.
+  /// On rank 0, `listener` gets each measured step. Call before the first.
+  void listen(std::function<void(const StepLedger&)> listener);
+  /// Once the device is idle: ships this rank's steps, and on rank 0 waits for every rank's.
+  void catch_up(std::int64_t measured_steps);
+  /// The same, after the last step.
   void finish(std::int64_t measured_steps);
   /// This rank's measured steps, after finish().
   const std::vector<double>& measured_ms() const { return measured_ms_; }
@@ -51,6 +56,7 @@ class Recorder {
   std::vector<double> warmup_ms_;
   std::vector<double> measured_ms_;
   std::vector<std::deque<RankStep>> waiting_;  ///< By rank, until every rank has sent the step.
+  std::function<void(const StepLedger&)> listener_;
   std::int64_t joined_steps_ = 0;
   double joined_ms_ = 0;
   double shown_at_ms_ = 0;

@@ -1,6 +1,7 @@
 """Whole epochs on real ranks: what is counted, where the time goes, and what is refused."""
 
 import csv
+import signal
 
 import pytest
 import small_sets
@@ -88,14 +89,22 @@ def test_accuracy_on_the_training_images_is_labelled(tmp_path):
     assert "validated_on_training_data" in result["caveats"]
 
 
-def test_a_stopped_run_keeps_its_time_to_the_target(tmp_path, data):
+@pytest.mark.parametrize(
+    ("stop", "status"), [(signal.SIGTERM, "interrupted"), (signal.SIGKILL, "running")]
+)
+def test_a_stopped_run_keeps_its_phases_and_its_time_to_the_target(tmp_path, data, stop, status):
     out, settings = tmp_path / "out", {"data": data, "epochs": 1000, "target_accuracy": 0}
     process = start(PROGRAM, "run", "--out", out, *flags(FAST | settings))
     wait_until(lambda: (out / "result.json").exists() and read_result(out)["epochs"], "an epoch")
-    process.terminate()
+    process.send_signal(stop)
     process.communicate()
     result = read_result(out)
-    assert result["status"] == "interrupted" and result["epochs"]["target"]["epoch"] == 1
+    assert result["status"] == status and result["epochs"]["target"]["epoch"] == 1
+    epochs, phases = result["epochs"], phases_of(result)
+    updates = len(epochs["rows"]) * epochs["steps_per_epoch"] - result["warmup"]["steps"]
+    assert phases["update"]["calls"] == updates and phases["other"]["share"] > -0.01
+    assert all(row["data_wait_s"] is not None for row in epochs["rows"])
+    assert "set_up_updates" in ddpbench("report", out).stdout
 
 
 def test_a_class_map_gives_the_labels(tmp_path, data):
