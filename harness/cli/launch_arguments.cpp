@@ -12,6 +12,7 @@
 #include "config/options.hpp"
 #include "dist/mpi_world.hpp"
 #include "runtime/libraries.hpp"
+#include "studies/source_digest.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -94,6 +95,7 @@ void add_config_flags(CLI::App& parser, LaunchArguments& arguments) {
 Software measuring_libraries() {
   Software versions = torch_libraries();
   versions["mpi"] = mpi::library_version();
+  versions["source"] = source_digest();
   return versions;
 }
 

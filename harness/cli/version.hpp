@@ -9,7 +9,8 @@ namespace ddpbench {
 /// A line for ddpbench, then one for each library, as "name version".
 std::string version_text();
 
-/// LibTorch, MPI and NVIDIA's libraries as they were loaded; empty in a build that only reads.
+/// LibTorch, MPI and NVIDIA's libraries as they were loaded, and the digest of the `source`; empty
+/// in a build that only reads.
 Software measuring_libraries();
 
 }  // namespace ddpbench

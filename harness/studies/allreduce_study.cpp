@@ -204,7 +204,7 @@ int allreduce_study(const Launch& launch, StudyConfig study, const OptionalPath&
   };
   // Held here so that an error does not destroy a group on which a peer is waiting.
   std::optional<AllReduceStudy> held;
-  return run_probe("allreduce", launch, study, out, check,
+  return run_probe("allreduce", pairs ? "pairs" : "", launch, study, out, check,
                    [&](Probe& probe) { held.emplace(probe).run(pairs); });
 }
 

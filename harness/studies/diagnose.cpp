@@ -97,7 +97,7 @@ class Diagnoser {
       }
     }
     make_room_for_gpu_decoder();  // One of the remedies.
-    const Config config = session_.start({settings_}).front();
+    const Config config = session_.start("diagnose", {settings_}).front();
     if (config.steps || config.warmup) {
       log::info("steps and warmup do not apply: the budget sets how long each experiment runs");
     }

@@ -236,8 +236,8 @@ int loader_study(const Launch& launch, const StudyConfig& study, const OptionalP
       throw InputError("batch_size max needs the GPU's rate to be measured; give a number");
     }
   };
-  return run_probe("loader", launch, study, out, check,
-                   [&](Probe& probe) { LoaderProbe(probe).run(target_images_per_s); });
+  return run_probe("loader", std::to_string(target_images_per_s.value_or(0)), launch, study, out,
+                   check, [&](Probe& probe) { LoaderProbe(probe).run(target_images_per_s); });
 }
 
 }  // namespace ddpbench

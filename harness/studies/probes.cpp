@@ -47,8 +47,9 @@ void Probe::stage(const std::string& what) {
   log::progress(what);
 }
 
-int run_probe(const std::string& command, const Launch& launch, const StudyConfig& study,
-              const OptionalPath& out, const std::function<void(const Probe&)>& check,
+int run_probe(const std::string& command, const std::string& own_flags, const Launch& launch,
+              const StudyConfig& study, const OptionalPath& out,
+              const std::function<void(const Probe&)>& check,
               const std::function<void(Probe&)>& measure) {
   if (!study.axes.empty()) {
     throw InputError(
@@ -62,7 +63,7 @@ int run_probe(const std::string& command, const Launch& launch, const StudyConfi
   std::optional<Probe> held;  // Outside guarded(), where an error would unwind it.
   job.guarded([&] {
     if (launch.rank == 0 && out) check_output_folder(*out);
-    const Config config = session.start({settings}).front();
+    const Config config = session.start(command + " " + own_flags, {settings}).front();
     if (launch.rank >= config.world_size) return;
     Probe& probe = held.emplace(
         session, config, Meeting(job.everyone().store(), command, launch.rank, config.world_size));

@@ -32,8 +32,10 @@ struct Probe {
 
 /// Launches `measure` on the configuration's ranks, then prints and saves the result. What was
 /// measured is also saved if the job ends early. `check` may refuse before a folder is made.
-int run_probe(const std::string& command, const Launch& launch, const StudyConfig& study,
-              const OptionalPath& out, const std::function<void(const Probe&)>& check,
+/// `own_flags` are the values of the command's flags that are no config keys.
+int run_probe(const std::string& command, const std::string& own_flags, const Launch& launch,
+              const StudyConfig& study, const OptionalPath& out,
+              const std::function<void(const Probe&)>& check,
               const std::function<void(Probe&)>& measure);
 
 /// Every rank's numbers, by rank.

@@ -34,7 +34,7 @@ int run_study(const Launch& launch, const StudyConfig& study, const OptionalPath
                       }};
   session.job().guarded([&] {
     if (launch.rank == 0 && out) check_output_folder(*out);
-    request.config = session.start({settings}).front();
+    request.config = session.start("run", {settings}).front();
     if (launch.rank == 0) request.folder = out ? *out : create_default_folder("run");
   });
   Status status = Status::complete;

@@ -9,10 +9,9 @@
 #include "dist/group.hpp"
 #include "dist/mpi_world.hpp"
 #include "machine/cpus.hpp"
-#include "runtime/libraries.hpp"
+#include "studies/agreement.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
-#include "support/text.hpp"
 #include "train/gpu_queues.hpp"
 
 namespace ddpbench {
@@ -45,7 +44,7 @@ Session::Session(const Launch& launch, JobConfig config)
 
 Session::~Session() = default;
 
-std::vector<Config> Session::start(const std::vector<Settings>& cases) {
+std::vector<Config> Session::start(const std::string& command, const std::vector<Settings>& cases) {
   const auto configure = [&](bool on_gpu) {
     std::vector<Config> configs;
     configs.reserve(cases.size());
@@ -56,12 +55,13 @@ std::vector<Config> Session::start(const std::vector<Settings>& cases) {
   };
   // Bad input is refused before a device is opened, and no input depends on the device.
   const std::vector<Config> on_cpu = configure(/*on_gpu=*/false);
+  require_same_request(job_.everyone(), command, cases);
   inputs_.index(job_, on_cpu);
   for (const Config& config : on_cpu) {
     job_.progress("reading the data set and the weights");
     inputs_.prepare(config);
   }
-  check_ranks_agree(cases, on_cpu);
+  require_same_inputs(job_.everyone(), inputs_, on_cpu);
   for (const Config& config : on_cpu) used_ranks_ = std::max(used_ranks_, config.world_size);
   if (used_ranks_ < job_.launch().size) {
     log::info(fmt::format("only {} of the {} launched ranks take part: see world_size", used_ranks_,
@@ -77,39 +77,6 @@ std::vector<Config> Session::start(const std::vector<Settings>& cases) {
   stopwatch_.lap("open_device");
   for (const auto& phase : stopwatch_.phases().seconds) startup_.seconds.push_back(phase);
   return device_->gpu() ? configure(/*on_gpu=*/true) : on_cpu;
-}
-
-void Session::check_ranks_agree(const std::vector<Settings>& cases,
-                                const std::vector<Config>& configs) {
-  // A line per key, so that the message can name the one that differs. Paths may differ by host.
-  std::map<std::string, std::string> facts = {{"the ddpbench version", ddpbench_version()}};
-  facts["the LibTorch version"] = torch_libraries()["libtorch"].value_or("");
-  for (const Settings& settings : cases) {
-    for (const auto& [key, value] : settings) {
-      if (key != "data" && key != "weights" && key != "label") facts[key] += to_text(value) + " ";
-    }
-  }
-  for (const Config& config : configs) {
-    const auto images = inputs_.images(config);
-    facts["the number of images in data"] += std::to_string(images ? images->size() : 0) + " ";
-    if (images) facts["which files data holds"] += std::to_string(images->digest_of_names()) + " ";
-    const auto validation = inputs_.validation(config);
-    facts["which files there are to validate on"] +=
-        std::to_string(validation ? validation->digest_of_names() : 0) + " ";
-    facts["the size of the model"] += std::to_string(inputs_.script_parameters(config)) + " ";
-    const auto cifar = inputs_.cifar(config);
-    facts["the number of CIFAR-10 images"] +=
-        cifar ? fmt::format("{} {} ", cifar->train.size(), cifar->test.size()) : " ";
-  }
-  std::string own;
-  for (const auto& [key, text] : facts)
-    own += fmt::format("{}={}\n", key, std::hash<std::string>{}(text));
-  const std::string first = job_.everyone().all_gather(own).front();
-  for (const auto line : split(own, '\n')) {
-    if (first.find(line) != std::string::npos) continue;
-    throw InputError(fmt::format("rank {} on {} and rank 0 disagree on {}", rank(), host_name(),
-                                 line.substr(0, line.find('='))));
-  }
 }
 
 std::optional<Gpu> Session::choose_gpu() const {

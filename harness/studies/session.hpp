@@ -27,9 +27,9 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Checks the inputs of all cases, and that every rank has the same cases and data. Then gives
-  /// each rank its device and returns the cases' configurations.
-  std::vector<Config> start(const std::vector<Settings>& cases);
+  /// Checks the inputs of all cases, and that every rank has the same `command` (with its own
+  /// flags), cases and data. Then gives each rank its device and returns the cases' configurations.
+  std::vector<Config> start(const std::string& command, const std::vector<Settings>& cases);
   /// Shuts the groups down and leaves the job.
   void end();
 
@@ -54,7 +54,6 @@ class Session {
   void warn_once(const std::string& warning);
 
  private:
-  void check_ranks_agree(const std::vector<Settings>& cases, const std::vector<Config>& configs);
   std::optional<Gpu> choose_gpu() const;
   void take_seat();
 

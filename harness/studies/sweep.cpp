@@ -101,7 +101,7 @@ class Sweep {
     }
     std::vector<Settings> cases;
     for (const StudyCase& planned : plan_.cases) cases.push_back(planned.settings);
-    configs_ = session_.start(cases);
+    configs_ = session_.start("sweep", cases);
     const std::string finished = session_.rank() == 0 ? open_folder(out, resuming) : "";
     return session_.job().everyone().all_gather(finished).front();
   }

@@ -1,6 +1,7 @@
 """One program under every launcher, and how a job ends when something goes wrong."""
 
 import os
+import re
 import signal
 import socket
 import sys
@@ -40,7 +41,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def srun(ranks, *arguments, per_rank=None, started=None):
+def srun(ranks, *arguments, per_rank=None, started=None, commands=None):
     """Starts ranks with the variables of a plain srun step; no launcher kills them afterwards."""
     step = {"SLURM_JOB_ID": os.getpid(), "SLURM_STEP_ID": time.monotonic_ns() % 1000}
     step |= {"SLURM_STEP_NUM_TASKS": ranks, "SLURM_STEP_NUM_NODES": 1}
@@ -48,7 +49,8 @@ def srun(ranks, *arguments, per_rank=None, started=None):
     for rank in range(started or ranks):
         variables = step | {"SLURM_PROCID": rank, "SLURM_LOCALID": rank}
         env = os.environ | {name: str(value) for name, value in variables.items()}
-        processes.append(start(PROGRAM, *arguments, *(per_rank or {}).get(rank, []), env=env))
+        command = (commands or {}).get(rank, [PROGRAM, *arguments])
+        processes.append(start(*command, *(per_rank or {}).get(rank, []), env=env))
     return processes
 
 
@@ -143,6 +145,25 @@ def test_ranks_that_disagree_are_refused(tmp_path):
     other = {1: ["--timed-layers", 3]}
     codes, (message,) = ends(srun(2, "run", "--out", tmp_path, *flags(QUICK), per_rank=other))
     assert codes == [2, 2] and "timed_layers" in message
+
+
+@pytest.mark.parametrize("other", [["loader"], ["allreduce", "--pairs"]])
+def test_ranks_with_another_command_are_refused(tmp_path, other):
+    words = ["--out", tmp_path, *flags(QUICK)]
+    ranks = srun(2, "allreduce", *words, commands={1: [PROGRAM, *other, *words]})
+    codes, (message,) = ends(ranks)
+    assert codes == [2, 2] and "disagree on the command or its flags" in message
+
+
+def test_a_rank_built_from_other_sources_is_refused(tmp_path):
+    digest = re.search(r"^source (\w+)$", ddpbench("--version").stdout, re.M)[1].encode()
+    stale = tmp_path / "stale"
+    stale.write_bytes(PROGRAM.read_bytes().replace(digest, b"0" * len(digest)))
+    stale.chmod(0o755)
+    words = ["run", "--out", tmp_path / "out", *flags(QUICK)]
+    codes, (message,) = ends(srun(2, *words, commands={1: [stale, *words]}))
+    assert codes == [2, 2] and "disagree on the ddpbench version" in message
+    assert not (tmp_path / "out").exists()
 
 
 def test_ranks_with_other_files_are_refused(tmp_path):

@@ -43,21 +43,39 @@ def test_version_lists_every_library():
     first, *others = ddpbench("--version").stdout.splitlines()
     assert re.fullmatch(r"ddpbench \d+\.\d+\.\d+", first)
     versions = dict(line.split(" ", 1) for line in others)
+    assert re.fullmatch(r"[0-9a-f]{12}", versions.pop("source"))
     expected = "libtorch mpi cli11 fmt hwloc libjpeg libpng nlohmann_json spdlog yaml-cpp compiler"
     with_cuda = "libnccl" in execute("ldd", PROGRAM).stdout
     assert set(versions) >= set(expected.split() + with_cuda * ["cuda", "cudnn", "nccl"])
     assert all(re.search(r"\d+\.\d+", version) for version in versions.values()), versions
 
 
-def test_bash_completes_commands_and_flags():
+def test_the_source_digest_follows_the_sources_and_nothing_else(tmp_path):
+    def digest(root, **files):
+        for name, text in {"kernel_cu": "a", "model_hpp": "b", **files}.items():
+            file = tmp_path / root / "harness/part" / name.replace("_", ".")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+        output = tmp_path / root / "digest.cpp"
+        variables = [f"-DROOT={tmp_path / root}", f"-DOUTPUT={output}"]
+        assert execute("cmake", *variables, "-P", REPO / "cmake/SourceDigest.cmake").returncode == 0
+        return output.read_text()
+
+    assert digest("first") == digest("another place", notes_txt="c", _swap_cpp="d")
+    assert digest("first") != digest("edited", kernel_cu="c")
+
+
+def test_bash_completes_commands_flags_and_values():
     script = """source "$1"; program=$2; shift 2
     for line; do
       read -ra COMP_WORDS <<<"program $line"; COMP_WORDS[0]=$program
       COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _ddpbench; echo "${COMPREPLY[*]}"
     done"""
     typed = ["sw", "--v", "run --no-sync", "run --out x --batch", "run conf", "report --anon"]
+    typed += ["run --precision fp3", "run --steps a", "run --workload c", "run --data a"]
     done = execute("bash", "-c", script, "bash", REPO / "launch/completion.bash", PROGRAM, *typed)
     expected = ["sweep", "--version", "--no-sync-bn", "--batch-size", "", "--anonymize"]
+    expected += ["fp32 fp32_strict", "auto", "cifar10 conv3d", ""]
     assert done.stdout.splitlines() == expected
 
 

@@ -41,7 +41,7 @@ int main(int argc, char** argv) {
   Session session(Launch{}, make_job_config(settings[0]));
   session.job().guarded([&] {
     int run = 0;
-    for (const Config& config : session.start(settings)) {
+    for (const Config& config : session.start("overhead", settings)) {
       for (int round = 0; round < std::stoi(arguments.at(2)); ++round) {
         const std::string key = std::to_string(run++);
         measure_case(session, {.config = config,

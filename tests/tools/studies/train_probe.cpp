@@ -156,7 +156,7 @@ int main(int argc, char** argv) {
   }
   Session session(detect_launch(), make_job_config(cases.at(0)));
   session.job().guarded([&] {
-    const std::vector<Config> configs = session.start(cases);
+    const std::vector<Config> configs = session.start("train", cases);
     for (std::size_t i = 0; i < configs.size(); ++i) {
       session.job().progress("probing " + folders[i].string());
       save(probe(session, configs[i], folders[i]),

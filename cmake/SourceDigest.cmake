@@ -1,0 +1,33 @@
+# ddpbench_source_digest(TARGET) gives the target a definition of source_digest(), which follows the
+# program's sources. It does not ask git, which an unpacked or edited tree would mislead.
+
+function(list_program_sources result root)
+  set(patterns "")
+  foreach(ending cpp hpp cu cuh)
+    list(APPEND patterns "${root}/harness/[a-z]*.${ending}" "${root}/workloads/[a-z]*.${ending}")
+  endforeach()
+  file(GLOB_RECURSE sources ${ARGN} ${patterns})
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+function(ddpbench_source_digest target)
+  list_program_sources(sources "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/source_digest.cpp")
+  add_custom_command(OUTPUT "${output}" DEPENDS ${sources} VERBATIM
+                     COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${output}"
+                             -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
+  target_sources(${target} PRIVATE "${output}")
+endfunction()
+
+if(CMAKE_SCRIPT_MODE_FILE)
+  list_program_sources(sources "${ROOT}")
+  set(digests "")
+  foreach(source IN LISTS sources)
+    file(SHA256 "${source}" digest)
+    string(APPEND digests ${digest})
+  endforeach()
+  string(SHA256 digest "${digests}")
+  string(SUBSTRING ${digest} 0 12 digest)
+  file(WRITE "${OUTPUT}" "#include \"studies/source_digest.hpp\"\n"
+                         "const char* ddpbench::source_digest() { return \"${digest}\"; }\n")
+endif()

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+#include "dist/meeting.hpp"
+#include "studies/inputs.hpp"
+
+// Every rank makes each call. One that differs from rank 0 throws an InputError that says in what.
+namespace ddpbench {
+
+/// The program, LibTorch, the command and the settings. Paths of data and weights may differ.
+void require_same_request(Meeting& everyone, const std::string& command,
+                          const std::vector<Settings>& cases);
+
+/// The names and numbers of the prepared files, and not their content.
+void require_same_inputs(Meeting& everyone, const Inputs& inputs,
+                         const std::vector<Config>& configs);
+
+}  // namespace ddpbench
