@@ -1,13 +1,17 @@
 """profile, timers and metrics_every on real ranks."""
 
 import json
+import os
+import sysconfig
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from program import (
     DEVICE,
     QUICK,
     ddpbench,
+    execute,
     flags,
     read_result,
     read_steps,
@@ -139,3 +143,19 @@ def test_a_layer_that_the_model_lacks_is_refused(tmp_path):
     settings = SMALL | {"inject": "layer=layer2.1.cnov1,ms=1"}
     done = ddpbench("run", "--out", tmp_path / "out", *flags(settings))
     assert done.returncode == 2 and "'layer2.1.cnov1', which the model lacks" in done.stderr
+
+
+def test_steps_and_phases_are_nvtx_ranges(tmp_path):
+    headers = list(Path(sysconfig.get_path("purelib")).glob("nvidia/*/include/nvtx3"))
+    if not headers:
+        pytest.skip("needs NVTX's headers, which come with PyTorch's CUDA wheel")
+    tool, log = tmp_path / "log_nvtx.so", tmp_path / "ranges"
+    source = Path(__file__).with_name("log_nvtx.c")
+    built = execute("cc", "-shared", "-fPIC", "-I", headers[0].parent, "-o", tool, source)
+    assert built.returncode == 0, built.stderr
+    env = os.environ | {"NVTX_INJECTION64_PATH": str(tool), "NVTX_LOG": str(log)}
+    settings = QUICK | {"warmup": 1, "steps": 2}
+    assert ddpbench("run", "--out", tmp_path / "out", *flags(settings), env=env).returncode == 0
+    # The first range of the optimizer clears the gradients.
+    phases = "(data()forward()optimizer()backward()optimizer())"
+    assert log.read_text() == "warm-up" + phases + 2 * ("measured" + phases)
