@@ -74,6 +74,8 @@ class Replay {
   bool has_buckets() const { return !buckets_.empty(); }
   bool has_sync_bn() const { return sync_bn_; }
   std::size_t steps() const { return slowest_ms_.size(); }
+  /// A lone rank would wait for the loader as long as the measured ones waited for anything.
+  double lone_step_ms() const { return loader_bound() ? step_ms_ : own_ms_; }
   Figure data_wait_ms() const { return ledger_[Part::data_wait]; }
   bool loader_bound() const { return ledger_[Part::data_wait] > kLoaderBoundShare * step_ms_; }
 
@@ -191,7 +193,7 @@ PredictedStep predict_step(const Replay& replay, const LinkModel& link, int rank
   const auto rate = [&](double ms) { return 1000 * replay.images_per_rank() * ranks / ms; };
   step.images_per_s = rate(step.step_ms);
   step.images_per_s_range = {rate(step.step_ms_range[1]), rate(step.step_ms_range[0])};
-  step.efficiency = replay.own_ms() / step.step_ms;
+  step.efficiency = replay.lone_step_ms() / step.step_ms;
   return step;
 }
 
@@ -227,7 +229,9 @@ std::vector<std::string> assumptions(const Replay& replay, const PredictedLink& 
                     : fmt::format("No rank has a slower step than the slowest of the {} measured.",
                                   replay.steps()));
   if (replay.loader_bound()) {
-    all.emplace_back("The run waited for data, so communication first takes up that waiting time.");
+    all.emplace_back(
+        "The run waited for data, so its step is taken for the loader's pace: no link shortens it, "
+        "and communication first takes up the waiting time.");
   }
   return all;
 }

@@ -103,6 +103,20 @@ TEST(Predict, CommunicationFirstTakesUpTheWaitForData) {
   EXPECT_NEAR(slow.step_ms, 90 + 170 + slow.broadcast_ms, 1e-9);
 }
 
+TEST(Predict, RanksAtTheLoadersPaceLoseNothingToEachOther) {
+  Result run = made_up("box", 200 / 0.090, {{"world_size", std::int64_t{2}}});
+  run.allreduce = two_buckets().allreduce;
+  run.summary.value().step_ms.mean = 200;
+  for (RankResult& rank : run.ranks) {
+    rank.step_ms.mean = 200;
+    rank.ledger_ms[Part::data_wait] = 50;
+    rank.ledger_ms[Part::allreduce_exposed] = 60;
+  }
+  const PredictedStep step = at(2, run, LinkModel(0, 1000));
+  EXPECT_EQ(step.step_ms, 200);
+  EXPECT_EQ(step.efficiency, 1);
+}
+
 TEST(Predict, TheMeasuredRunsOwnCommunicationIsTakenOut) {
   Result run = made_up("box", 200 / 0.090, {{"world_size", std::int64_t{2}}});
   run.allreduce = two_buckets().allreduce;
