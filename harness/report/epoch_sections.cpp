@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
@@ -58,6 +60,11 @@ std::vector<Block> epoch_blocks(const EpochReport& report) {
                fixed(row.top1_percent, 2), fixed(row.top5_percent, 2), number(row.elapsed_s)});
   }
   std::vector<Block> blocks = {table};
+  const auto is_set_up = [](const JobPhase& phase) { return phase.name == "set_up_updates"; };
+  if (std::any_of(report.phases.begin(), report.phases.end(), is_set_up)) {
+    blocks.emplace_back(
+        Paragraph{"Epoch 1's training includes the set-up updates, and its data wait does not."});
+  }
   if (const std::string text = describe_accuracy(report); !text.empty()) {
     blocks.emplace_back(Paragraph{text});
   }

@@ -21,6 +21,11 @@ std::string title_of_first_run(const Side& side, const Case& group) {
                                       : "");
 }
 
+std::string title_of_phases(Status status, const EpochReport& report) {
+  if (status == Status::complete || report.rows.empty()) return "Phases of the whole job";
+  return fmt::format("Phases up to the end of epoch {}", report.rows.back().epoch);
+}
+
 void for_each_profiled_pair(const Study& study, const auto& visit) {
   for (const Comparison& comparison : study.comparisons) {
     for (const Pair& pair : comparison.pairs) {
@@ -36,7 +41,8 @@ void for_each_profiled_pair(const Study& study, const auto& visit) {
 void add_run_extras(Document& document, const Result& result, int level) {
   if (result.epochs) {
     document.add_section({"Epochs", level}, epoch_blocks(*result.epochs));
-    document.add_section({"Phases of the whole job", level}, job_phase_blocks(*result.epochs));
+    document.add_section({title_of_phases(result.status, *result.epochs), level},
+                         job_phase_blocks(*result.epochs));
   }
   if (result.timers) document.add_section({"Timers", level}, timer_blocks(result));
   if (result.profile) add_profile_sections(document, result, level);

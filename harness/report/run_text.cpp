@@ -74,9 +74,10 @@ void add_loader(Facts& facts, const Result& result, const Summary& summary) {
                         percent(*summary.data_wait_ms.worst_rank / *summary.step_ms.mean),
                         percent(loader.stall_share));
   }
-  facts.add("Loader stalls",
-            fmt::format("{}; {} of {} steps hit; longest {}", share, whole(loader.stalled_steps),
-                        whole(summary.steps), ms(loader.longest_stall_ms)));
+  if (loader.stalled_steps)
+    facts.add("Loader stalls",
+              fmt::format("{}; {} of {} steps hit; longest {}", share, whole(loader.stalled_steps),
+                          whole(summary.steps), ms(loader.longest_stall_ms)));
   facts.add("Data set",
             fmt::format("{} images in {} classes, {}; {} on rank 0", whole(loader.images),
                         whole(loader.classes), quantity(loader.size_mib, "MiB"),

@@ -19,6 +19,7 @@
 #include "report/study_tables.hpp"
 #include "report/verdicts.hpp"
 #include "report/wording.hpp"
+#include "results/epochs.hpp"
 
 namespace ddpbench {
 namespace {
@@ -64,6 +65,7 @@ std::vector<Featured> featured_runs(const Study& study) {
 
 const char* subject_of(const Result& result) {
   if (result.prediction) return "Predicted training speed";
+  if (result.epochs && !result.epochs->steps_per_epoch) return "Validation";
   if (result.loader_study) return "Loader speed";
   return result.collectives && !result.summary ? "Interconnect speed" : "Training speed";
 }
@@ -71,7 +73,7 @@ const char* subject_of(const Result& result) {
 std::string title_of(const Study& study) {
   std::set<std::string> subjects;
   for (const auto& entry : study.stored) subjects.insert(subject_of(*entry.first));
-  const std::string subject = subjects.size() == 1 ? *subjects.begin() : "Speed";
+  const std::string subject = subjects.size() == 1 ? *subjects.begin() : "Results";
   std::vector<std::string> names;
   names.reserve(study.sides.size());
   for (const Side& side : study.sides) names.push_back(side.name);

@@ -2,8 +2,25 @@
 
 #include "report/case_tables.hpp"
 #include "report/engine_text.hpp"
+#include "report/epoch_sections.hpp"
 
 namespace ddpbench {
+namespace {
+
+/// A case that only validates has no row in the table of rates.
+Sentences accuracies(const Side& side) {
+  Sentences lines;
+  for (const Case& group : side.cases) {
+    const auto& epochs = group.first().epochs;
+    if (const std::string text = epochs ? describe_accuracy(*epochs) : ""; !text.empty()) {
+      lines.items.push_back(group.name + (group.runs.size() > 1 ? ", first repeat: " : ": ") +
+                            text);
+    }
+  }
+  return lines;
+}
+
+}  // namespace
 
 std::string render_sweep_text(const std::vector<Result>& results,
                               const std::vector<SkippedCase>& skipped) {
@@ -15,6 +32,7 @@ std::string render_sweep_text(const std::vector<Result>& results,
 
   Document document{.title = results.empty() ? "" : results.front().label};
   document.add(throughput_table(sides));
+  document.add(accuracies(sides[0]));
   document.add_section({"Where this is not PyTorch's work", 3}, {engine_table(sides)});
   document.add_section({"Not measured", 3}, {unfinished_table(sides)});
   document.add(caveat_sentences(sides));

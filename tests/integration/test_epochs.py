@@ -52,7 +52,14 @@ def test_three_ranks_count_each_image_once_and_the_phases_add_up(tmp_path, data)
     assert -0.01 < phases["other"]["share"] < 0.2
     assert rows[0]["lr"] > rows[1]["lr"] > rows[2]["lr"] > 0
     for view in ("text", "markdown", "html"):
-        assert "data_at_epoch_start" in ddpbench("report", out, "--format", view).stdout
+        text = ddpbench("report", out, "--format", view).stdout
+        assert "data_at_epoch_start" in text and "its data wait does not" in text
+
+
+def test_a_sweep_prints_the_cases_that_only_validate(tmp_path, data):
+    (config := tmp_path / "sweep.yaml").write_text("sweep: {epochs: [0, 1]}")
+    done = ddpbench("sweep", config, "--out", tmp_path / "out", *flags(FAST | {"data": data}))
+    assert "epochs=0: Validation gave top-1" in done.stdout, done.stderr
 
 
 def test_the_stall_at_an_epochs_start_shows_and_validation_is_in_no_step(tmp_path):
@@ -76,6 +83,7 @@ def test_more_ranks_than_images_to_validate(tmp_path):
     assert result["summary"] is None and result["epochs"]["rows"][0]["validated_images"] == 1
     assert "--class-map" in " ".join(result["warnings"])
     assert "top-1" in ddpbench("report", out).stdout
+    assert "<title>Validation of" in ddpbench("report", out, "--format", "html").stdout
     assert "weights that are validated are random" in " ".join(result["warnings"])
     assert "validated_on_training_data" not in result["caveats"]
     (row,) = csv.DictReader(ddpbench("report", out, "--format", "csv").stdout.splitlines())
@@ -104,7 +112,7 @@ def test_a_stopped_run_keeps_its_phases_and_its_time_to_the_target(tmp_path, dat
     updates = len(epochs["rows"]) * epochs["steps_per_epoch"] - result["warmup"]["steps"]
     assert phases["update"]["calls"] == updates and phases["other"]["share"] > -0.01
     assert all(row["data_wait_s"] is not None for row in epochs["rows"])
-    assert "set_up_updates" in ddpbench("report", out).stdout
+    assert f"Phases up to the end of epoch {len(epochs['rows'])}" in ddpbench("report", out).stdout
 
 
 def test_a_class_map_gives_the_labels(tmp_path, data):
