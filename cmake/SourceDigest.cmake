@@ -13,7 +13,10 @@ endfunction()
 function(ddpbench_source_digest target)
   list_program_sources(sources "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/source_digest.cpp")
-  add_custom_command(OUTPUT "${output}" DEPENDS ${sources} VERBATIM
+  # Rewritten only when it changes, so that removing a source counts too.
+  file(CONFIGURE OUTPUT sources.txt CONTENT "${sources}" @ONLY)
+  add_custom_command(OUTPUT "${output}" VERBATIM
+                     DEPENDS ${sources} "${CMAKE_CURRENT_BINARY_DIR}/sources.txt"
                      COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${output}"
                              -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
   target_sources(${target} PRIVATE "${output}")

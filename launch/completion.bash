@@ -6,7 +6,7 @@
 declare -gA _ddpbench_known
 
 # _ddpbench_words PROGRAM [COMMAND]: the names at the start of the lines of its help, and FLAG=VALUE
-# for each word that a flag "Takes".
+# for each word that a flag "Takes". One that may be a path is left to the completion of files.
 _ddpbench_words() {
   "$@" --help 2>/dev/null | awk '
     /^[A-Za-z].*:$/ { commands = tolower($0) ~ /^subcommands/ }
@@ -20,7 +20,7 @@ _ddpbench_words() {
         names = substr(names, RSTART + RLENGTH)
       }
     }
-    sub(/.* Takes /, "") {
+    sub(/.* Takes /, "") && !/path|=/ {
       sub(/\. Default.*/, "")
       for (i = split($0, values, /, | or /); i > 0; i--) {
         if (values[i] ~ /^[a-z0-9_]+$/) print flag "=" values[i]

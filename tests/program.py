@@ -6,6 +6,7 @@ DDPBENCH_TEST_DEVICE=cuda moves the tests that train onto the GPU, which their r
 import csv
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -88,3 +89,12 @@ def sweep(folder, settings, axes, ranks=1):
 
 def error_lines(stderr):
     return [line for line in stderr.splitlines() if line.startswith("ddpbench: error:")]
+
+
+def other_build(folder):
+    """A copy of the program that claims other sources."""
+    digest = re.search(r"^ddpbench_source (\w+)$", ddpbench("--version").stdout, re.M)[1].encode()
+    copy = folder / "other-ddpbench"
+    copy.write_bytes(PROGRAM.read_bytes().replace(digest, b"0" * len(digest)))
+    copy.chmod(0o755)
+    return copy

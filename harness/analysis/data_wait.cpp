@@ -160,8 +160,8 @@ void blame_binding(Finding& finding, const RankCpus& cpus) {
   finding.evidence += fmt::format(" The rank is bound to CPU{} {}, though its host has more.",
                                   cpus.affinity_cores == 1 ? "" : "s", cpus.affinity);
   finding.remedy =
-      "Let the rank use more cores: pass --bind-to none to mpirun or --cpus-per-task to srun, or "
-      "start without taskset.";
+      "Let the rank use more cores: pass --bind-to none to mpirun or --cpus-per-task to srun, "
+      "start without taskset, or, if the case leaves launched ranks idle, pass --no-bind-cores.";
   finding.flags.reset();
   finding.pytorch = "The same launcher options apply to a PyTorch job.";
 }

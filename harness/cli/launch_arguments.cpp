@@ -95,7 +95,7 @@ void add_config_flags(CLI::App& parser, LaunchArguments& arguments) {
 Software measuring_libraries() {
   Software versions = torch_libraries();
   versions["mpi"] = mpi::library_version();
-  versions["source"] = source_digest();
+  versions["ddpbench_source"] = source_digest();
   return versions;
 }
 

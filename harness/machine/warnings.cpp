@@ -27,6 +27,10 @@ const RankCpus& poorest_rank(const HostInfo& host) {
 }
 
 std::string_view binding_remedy(std::string_view launcher) {
+  if (launcher == kOwnBinding) {
+    return "bind_cores shares the cores among all launched ranks, also those that a case leaves "
+           "idle: pass --no-bind-cores, or launch fewer ranks.";
+  }
   if (launcher == "mpirun") {
     return "Open MPI binds ranks unless told otherwise: pass --bind-to none to mpirun, or use "
            "launch/mpirun.sh.";

@@ -9,6 +9,9 @@
 
 namespace ddpbench {
 
+/// In place of the launcher, when ddpbench bound the ranks itself.
+inline constexpr const char* kOwnBinding = "bind_cores";
+
 /// Says so when a rank is bound to so few cores that its loader starves, while others that the job
 /// could use are idle. `launcher` is "mpirun", "srun", "torchrun" or "alone", and picks the remedy.
 /// `host.ranks` must have been through share_cpus.

@@ -33,13 +33,14 @@ void require_same(Meeting& everyone, const Terms& terms) {
 
 }  // namespace
 
-void require_same_request(Meeting& everyone, const std::string& command,
-                          const std::vector<Settings>& cases) {
-  // First, as another build may also have other keys.
+void require_same_program(Meeting& everyone, const std::string& command) {
   require_same(everyone, {{"the ddpbench version: compare `ddpbench --version` on their hosts",
-                           ddpbench_version() + source_digest()},
-                          {"the LibTorch version", torch_libraries()["libtorch"].value_or("")}});
-  require_same(everyone, {{"the command or its flags", command}});
+                           ddpbench_version() + source_digest()}});
+  require_same(everyone, {{"the LibTorch version", torch_libraries()["libtorch"].value_or("")},
+                          {"the command or its flags", command}});
+}
+
+void require_same_settings(Meeting& everyone, const std::vector<Settings>& cases) {
   Terms terms;
   for (const Settings& settings : cases) {
     for (const auto& [key, value] : settings) {

@@ -3,6 +3,7 @@
 #include "config/options.hpp"
 #include "report/machine_text.hpp"
 #include "results/json.hpp"
+#include "studies/agreement.hpp"
 #include "studies/session.hpp"
 #include "studies/studies.hpp"
 #include "studies/survey.hpp"
@@ -26,6 +27,7 @@ Software inspect_software(std::vector<std::string>& warnings) {
 int machine_study(const Launch& launch, const OptionalPath& data, bool as_json) {
   Job job(launch, make_job_config(default_settings()).timeout_s);
   job.guarded([&] {
+    require_same_program(job.everyone(), "machine");
     job.progress("taking the machine's inventory");
     if (data && !std::filesystem::is_directory(*data)) {
       throw InputError("--data " + data->string() + ": no such folder");

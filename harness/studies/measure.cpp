@@ -129,7 +129,7 @@ class CaseRun {
   void survey() {
     job_.progress("taking the machine's inventory");
     const auto images = session_.inputs().images(config_);
-    const Survey survey = survey_machine(meeting_, job_.launch().launcher,
+    const Survey survey = survey_machine(meeting_, session_.binder(),
                                          images ? std::optional(images->root) : std::nullopt);
     usable_cores_ = survey.cpus_of(meeting_.rank()).usable_cores;
     if (!environment("OMP_NUM_THREADS")) {

@@ -70,7 +70,7 @@ int run_probe(const std::string& command, const std::string& own_flags, const La
     check(probe);
     job.progress("taking the machine's inventory");
     const auto images = session.inputs().images(config);
-    probe.survey = survey_machine(probe.meeting, launch.launcher,
+    probe.survey = survey_machine(probe.meeting, session.binder(),
                                   images ? std::optional(images->root) : std::nullopt);
     std::filesystem::path folder;
     if (launch.rank == 0) open_record(probe, folder = out ? *out : create_default_folder(command));

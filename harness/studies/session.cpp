@@ -9,7 +9,9 @@
 #include "dist/group.hpp"
 #include "dist/mpi_world.hpp"
 #include "machine/cpus.hpp"
+#include "machine/warnings.hpp"
 #include "studies/agreement.hpp"
+#include "studies/source_digest.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "train/gpu_queues.hpp"
@@ -33,6 +35,7 @@ void pose_as_own_host(const Launch& launch) {
 
 Software software_of(const Device& device) {
   Software versions = device.software();
+  versions["ddpbench_source"] = source_digest();
   versions["mpi"] = mpi::library_version();
   return versions;
 }
@@ -55,7 +58,8 @@ std::vector<Config> Session::start(const std::string& command, const std::vector
   };
   // Bad input is refused before a device is opened, and no input depends on the device.
   const std::vector<Config> on_cpu = configure(/*on_gpu=*/false);
-  require_same_request(job_.everyone(), command, cases);
+  require_same_program(job_.everyone(), command);
+  require_same_settings(job_.everyone(), cases);
   inputs_.index(job_, on_cpu);
   for (const Config& config : on_cpu) {
     job_.progress("reading the data set and the weights");
@@ -106,13 +110,16 @@ void Session::take_seat() {
   // NCCL's bootstrap would listen on an outside address.
   if (gpu && job_.launch().single_host) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   if (shares_gpu_) pose_as_own_host(job_.launch());
-  if (config_.bind_cores && !bind_to_share(place_on_host, local_gpus)) {
+  bound_itself_ = config_.bind_cores && bind_to_share(place_on_host, local_gpus);
+  if (config_.bind_cores && !bound_itself_) {
     log::info(
         "bind_cores changes nothing: the launcher has bound the ranks, or they outnumber the "
         "cores");
   }
   device_ = open_device(gpu);
 }
+
+std::string Session::binder() const { return bound_itself_ ? kOwnBinding : job_.launch().launcher; }
 
 Group& Session::group(int size) {
   std::unique_ptr<Group>& group = groups_[size];

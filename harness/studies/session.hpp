@@ -27,8 +27,8 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Checks the inputs of all cases, and that every rank has the same `command` (with its own
-  /// flags), cases and data. Then gives each rank its device and returns the cases' configurations.
+  /// Checks the inputs of all cases, and that every rank has the same command, cases and data. Then
+  /// gives each rank its device and returns the cases' configurations.
   std::vector<Config> start(const std::string& command, const std::vector<Settings>& cases);
   /// Shuts the groups down and leaves the job.
   void end();
@@ -39,6 +39,8 @@ class Session {
   const Inputs& inputs() const { return inputs_; }
   const std::vector<Seat>& seats() const { return seats_; }
   bool shares_gpu() const { return shares_gpu_; }
+  /// Who decided this rank's cores, as binding_warning() takes it.
+  std::string binder() const;
   /// By default, of the ranks that the largest case uses.
   std::string label() const {
     return config_.label.value_or(default_label({seats_.begin(), seats_.begin() + used_ranks_}));
@@ -65,6 +67,7 @@ class Session {
   std::vector<Seat> seats_;
   int used_ranks_ = 1;
   bool shares_gpu_ = false;
+  bool bound_itself_ = false;
   std::unique_ptr<Device> device_;
   std::map<int, std::unique_ptr<Group>> groups_;
   std::set<std::string> warned_;

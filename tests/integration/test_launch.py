@@ -1,7 +1,6 @@
 """One program under every launcher, and how a job ends when something goes wrong."""
 
 import os
-import re
 import signal
 import socket
 import sys
@@ -16,6 +15,7 @@ from program import (
     execute,
     flags,
     mpirun,
+    other_build,
     read_result,
     read_steps,
     start,
@@ -128,6 +128,12 @@ def test_a_rank_bound_to_one_core_is_told_the_remedy(tmp_path):
         assert ("cpu_binding" in read_result(tmp_path / bind)["caveats"]) == (bind == "core")
 
 
+@pytest.mark.skipif(os.cpu_count() not in (2, 4, 8), reason="half of the cores must be too few")
+def test_a_case_that_leaves_ranks_idle_names_ddpbenchs_own_binding(tmp_path):
+    done = ddpbench("run", "--np", 2, "--out", tmp_path, *flags(QUICK | {"world_size": 1}))
+    assert "pass --no-bind-cores" in done.stderr and "--bind-to none" not in done.stderr
+
+
 def test_bad_usage_under_a_launcher_is_one_message():
     done = ddpbench("run", "--batch-size", "many", ranks=3)
     assert done.returncode == 2 and len(error_lines(done.stderr)) == 1
@@ -147,19 +153,17 @@ def test_ranks_that_disagree_are_refused(tmp_path):
     assert codes == [2, 2] and "timed_layers" in message
 
 
-@pytest.mark.parametrize("other", [["loader"], ["allreduce", "--pairs"]])
+@pytest.mark.parametrize("other", [["loader"], ["allreduce", "--pairs"], ["machine"]])
 def test_ranks_with_another_command_are_refused(tmp_path, other):
     words = ["--out", tmp_path, *flags(QUICK)]
-    ranks = srun(2, "allreduce", *words, commands={1: [PROGRAM, *other, *words]})
+    command = [PROGRAM, *other, *([] if other == ["machine"] else words)]
+    ranks = srun(2, "allreduce", *words, commands={1: command})
     codes, (message,) = ends(ranks)
     assert codes == [2, 2] and "disagree on the command or its flags" in message
 
 
 def test_a_rank_built_from_other_sources_is_refused(tmp_path):
-    digest = re.search(r"^source (\w+)$", ddpbench("--version").stdout, re.M)[1].encode()
-    stale = tmp_path / "stale"
-    stale.write_bytes(PROGRAM.read_bytes().replace(digest, b"0" * len(digest)))
-    stale.chmod(0o755)
+    stale = other_build(tmp_path)
     words = ["run", "--out", tmp_path / "out", *flags(QUICK)]
     codes, (message,) = ends(srun(2, *words, commands={1: [stale, *words]}))
     assert codes == [2, 2] and "disagree on the ddpbench version" in message

@@ -43,7 +43,7 @@ def test_version_lists_every_library():
     first, *others = ddpbench("--version").stdout.splitlines()
     assert re.fullmatch(r"ddpbench \d+\.\d+\.\d+", first)
     versions = dict(line.split(" ", 1) for line in others)
-    assert re.fullmatch(r"[0-9a-f]{12}", versions.pop("source"))
+    assert re.fullmatch(r"[0-9a-f]{12}", versions.pop("ddpbench_source"))
     expected = "libtorch mpi cli11 fmt hwloc libjpeg libpng nlohmann_json spdlog yaml-cpp compiler"
     with_cuda = "libnccl" in execute("ldd", PROGRAM).stdout
     assert set(versions) >= set(expected.split() + with_cuda * ["cuda", "cudnn", "nccl"])
@@ -72,10 +72,10 @@ def test_bash_completes_commands_flags_and_values():
       COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _ddpbench; echo "${COMPREPLY[*]}"
     done"""
     typed = ["sw", "--v", "run --no-sync", "run --out x --batch", "run conf", "report --anon"]
-    typed += ["run --precision fp3", "run --steps a", "run --workload c", "run --data a"]
+    typed += ["run --precision fp3", "run --steps a", "run --inject f", "run --data s"]
     done = execute("bash", "-c", script, "bash", REPO / "launch/completion.bash", PROGRAM, *typed)
     expected = ["sweep", "--version", "--no-sync-bn", "--batch-size", "", "--anonymize"]
-    expected += ["fp32 fp32_strict", "auto", "cifar10 conv3d", ""]
+    expected += ["fp32 fp32_strict", "auto", "", ""]
     assert done.stdout.splitlines() == expected
 
 

@@ -14,6 +14,7 @@ from program import (
     execute,
     flags,
     mpirun,
+    other_build,
     read_sweep,
     start,
     sweep,
@@ -105,6 +106,15 @@ def test_runs_from_other_software_are_named_and_a_damaged_one_hides_no_other(tmp
     assert len(names) == 2 and names[0] == "timed, libtorch 1.2.3"
     assert "0003-r3/result.json" in report["notes"][0]
     assert "1.2.3 and 2." in ddpbench("report", out).stdout
+
+
+def test_runs_of_two_builds_of_one_version_are_not_pooled(tmp_path):
+    out = tmp_path / "out"
+    command = ["sweep", "--out", out, "--resume", *flags(QUICK), "--repeats"]
+    assert execute(other_build(tmp_path), *command, 1).returncode == 0
+    assert "used other software" in ddpbench(*command, 2).stderr
+    report = json.loads(ddpbench("report", out, "--format", "json").stdout)
+    assert len(report["machines"][0]["cases"]) == 2
 
 
 def test_a_stopped_sweep_prints_what_it_has(tmp_path):
