@@ -27,15 +27,15 @@ def results(cluster, name):
     return cluster.hosts.disk("host1") / "results" / name
 
 
-def test_the_script_as_it_is_starts_8_ranks_that_see_all_gpus(cluster, tmp_path):
+def test_the_script_as_it_is_starts_8_ranks_that_see_all_gpus_and_cpus(cluster, tmp_path):
     (tmp_path / "ddpbench").write_text(
-        '#!/bin/sh\necho "$SLURM_LOCALID $CUDA_VISIBLE_DEVICES $*"\n'
+        '#!/bin/sh\necho "$SLURM_LOCALID $CUDA_VISIBLE_DEVICES $SLURM_CPUS_ON_NODE $*"\n'
     )
     (tmp_path / "ddpbench").chmod(0o755)
     job = cluster.submit(SCRIPT, "run", "--label", "a b", DDPBENCH_BUILD=str(tmp_path))
     assert cluster.wait_for_end(job) == "COMPLETED"
     assert sorted(cluster.output(job).splitlines()) == [
-        f"{rank} 0,1,2,3,4,5,6,7 run --bind-cores --out results/run-job{job} --label a b"
+        f"{rank} 0,1,2,3,4,5,6,7 16 run --bind-cores --out results/run-job{job} --label a b"
         for rank in range(8)
     ]
 
