@@ -89,6 +89,7 @@ def test_a_sweep_that_meets_its_time_limit_is_requeued_and_resumes(cluster, tmp_
         if cluster.field(job, "Reason") == "BeginTime":
             stored = {file: file.read_text() for file in out.glob("*/result.json")}
             kept |= {file: text for file, text in stored.items() if '"status": "complete"' in text}
+            time.sleep(2)  # A node refuses a job that restarts in the second of its requeue.
             cluster.call("scontrol", "update", f"job={job}", "StartTime=now")
         time.sleep(1)
     output = cluster.output(job)
