@@ -12,7 +12,7 @@
 #include "config/options.hpp"
 #include "dist/mpi_world.hpp"
 #include "runtime/libraries.hpp"
-#include "studies/source_digest.hpp"
+#include "studies/software.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -92,12 +92,7 @@ void add_config_flags(CLI::App& parser, LaunchArguments& arguments) {
   }
 }
 
-Software measuring_libraries() {
-  Software versions = torch_libraries();
-  versions["mpi"] = mpi::library_version();
-  versions["ddpbench_source"] = source_digest();
-  return versions;
-}
+Software measuring_libraries() { return with_mpi_and_source(torch_libraries()); }
 
 bool must_start_ranks(const Launch& launch, int ranks) {
   if (ranks == 0 || ranks == launch.size) return false;

@@ -11,7 +11,7 @@
 #include "machine/cpus.hpp"
 #include "machine/warnings.hpp"
 #include "studies/agreement.hpp"
-#include "studies/source_digest.hpp"
+#include "studies/software.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "train/gpu_queues.hpp"
@@ -33,12 +33,7 @@ void pose_as_own_host(const Launch& launch) {
 
 }  // namespace
 
-Software software_of(const Device& device) {
-  Software versions = device.software();
-  versions["ddpbench_source"] = source_digest();
-  versions["mpi"] = mpi::library_version();
-  return versions;
-}
+Software software_of(const Device& device) { return with_mpi_and_source(device.software()); }
 
 Session::Session(const Launch& launch, JobConfig config)
     : startup_(time_before_main()), config_(std::move(config)), job_(launch, config_.timeout_s) {

@@ -18,6 +18,18 @@ Result two_buckets() {
   return run;
 }
 
+/// Two such ranks, whose step has grown to `step_ms`, with `exposed_ms` of it in all-reduce.
+Result two_ranks(double step_ms, double exposed_ms) {
+  Result run = made_up("box", 200 / 0.090, {{"world_size", std::int64_t{2}}});
+  run.allreduce = two_buckets().allreduce;
+  run.summary.value().step_ms.mean = step_ms;
+  for (RankResult& rank : run.ranks) {
+    rank.step_ms.mean = step_ms;
+    rank.ledger_ms[Part::allreduce_exposed] = exposed_ms;
+  }
+  return run;
+}
+
 PredictedStep at(int ranks, const Result& run, const LinkModel& link,
                  const std::vector<StepRow>& steps = {}) {
   return predict(run, steps, {link}, {ranks}).prediction.value().rows.at(0);
@@ -104,27 +116,15 @@ TEST(Predict, CommunicationFirstTakesUpTheWaitForData) {
 }
 
 TEST(Predict, RanksAtTheLoadersPaceLoseNothingToEachOther) {
-  Result run = made_up("box", 200 / 0.090, {{"world_size", std::int64_t{2}}});
-  run.allreduce = two_buckets().allreduce;
-  run.summary.value().step_ms.mean = 200;
-  for (RankResult& rank : run.ranks) {
-    rank.step_ms.mean = 200;
-    rank.ledger_ms[Part::data_wait] = 50;
-    rank.ledger_ms[Part::allreduce_exposed] = 60;
-  }
+  Result run = two_ranks(/*step_ms=*/200, /*exposed_ms=*/60);
+  for (RankResult& rank : run.ranks) rank.ledger_ms[Part::data_wait] = 50;
   const PredictedStep step = at(2, run, LinkModel(0, 1000));
   EXPECT_EQ(step.step_ms, 200);
   EXPECT_EQ(step.efficiency, 1);
 }
 
 TEST(Predict, TheMeasuredRunsOwnCommunicationIsTakenOut) {
-  Result run = made_up("box", 200 / 0.090, {{"world_size", std::int64_t{2}}});
-  run.allreduce = two_buckets().allreduce;
-  run.summary.value().step_ms.mean = 590;
-  for (RankResult& rank : run.ranks) {
-    rank.step_ms.mean = 590;
-    rank.ledger_ms[Part::allreduce_exposed] = 500;
-  }
+  const Result run = two_ranks(/*step_ms=*/590, /*exposed_ms=*/500);
   const LinkModel link(0, 1);
   EXPECT_NEAR(at(4, run, link).step_ms, at(4, two_buckets(), link).step_ms, 1e-9);
 }
