@@ -9,7 +9,7 @@ import shutil
 import signal
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -76,11 +76,11 @@ class Job:
         if wait:
             self.wait_for_steps()
 
-    def wait_for_steps(self):
+    def wait_for_steps(self, rows=20):
         def measuring():
             for process in self.launchers:
                 assert process.poll() is None, process.communicate()[1]
-            return count_rows(self.result) >= 20
+            return count_rows(self.result) >= rows
 
         wait_until(measuring, "steps")
 
@@ -181,14 +181,35 @@ def test_a_signal_to_mpirun_leaves_an_interrupted_result(job, number):
     assert 2 * result["summary"]["steps"] == count_rows(job.result)
 
 
+@contextmanager
+def hang_ups(handling):
+    """Sets what a job inherits, whether or not the tests themselves run under nohup."""
+    before = signal.signal(signal.SIGHUP, handling)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGHUP, before)
+
+
 @pytest.mark.parametrize(
     "launcher, number",
     [("srun", signal.SIGHUP), pytest.param("torchrun", signal.SIGUSR1, marks=long)],
 )
 def test_a_hang_up_or_a_warning_leaves_an_interrupted_result(job, launcher, number):
-    job.start(launcher)
+    with hang_ups(signal.SIG_DFL):
+        job.start(launcher)
     job.strike(lambda: job.launchers[0].send_signal(number))
     assert read_result(job.result)["status"] == "interrupted"
+
+
+def test_a_job_under_nohup_outlives_a_hang_up(job):
+    with hang_ups(signal.SIG_IGN):
+        job.start("srun")
+    rows = count_rows(job.result)
+    job.signal(0, signal.SIGHUP)()
+    job.wait_for_steps(rows=rows + 80)
+    job.strike(job.signal(0, signal.SIGTERM))
+    assert job.launchers[0].returncode == 128 + signal.SIGTERM
 
 
 def test_a_new_run_keeps_the_killed_one_in_its_folder(job):
