@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from hosts import count_rows, wait_until
 from program import (
     PROGRAM,
     QUICK,
@@ -62,13 +63,6 @@ def ends(processes):
         for process in processes:
             process.kill()
     return [process.returncode for process in processes], errors
-
-
-def wait_for_steps(folder, rows=20):
-    deadline = time.monotonic() + 60
-    while not ((folder / "steps.csv").exists() and len(read_steps(folder)) >= rows):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_alone_has_no_collectives_and_says_that_it_runs_on_the_cpu(tmp_path):
@@ -196,7 +190,7 @@ def test_a_rank_that_never_joins_ends_the_job(tmp_path):
 
 def test_a_signal_keeps_the_finished_steps(tmp_path):
     processes = srun(2, "run", "--out", tmp_path, *flags(ENDLESS))
-    wait_for_steps(tmp_path)
+    wait_until(lambda: count_rows(tmp_path) >= 20, "steps", seconds=60, every_s=0.1)
     assert read_result(tmp_path)["status"] == "running"
     processes[1].send_signal(signal.SIGTERM)
     codes, errors = ends(processes)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 
 import pytest
 from hosts import wait_until
@@ -70,10 +69,7 @@ def test_a_killed_sweep_resumes_to_the_full_set(tmp_path):
     out = tmp_path / "out"
     command = ["sweep", write_config(tmp_path / "c.yaml", settings), "--out", out, *flags({})]
     process = start(*mpirun(2), PROGRAM, *command, start_new_session=True)
-    deadline = time.monotonic() + 60
-    while not list(out.glob("0003-*/result.json")):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    wait_until(lambda: list(out.glob("0003-*/result.json")), "run 3", seconds=60, every_s=0.02)
     execute("pkill", "-KILL", "--session", process.pid)
     process.communicate()
     finished = {file: file.read_bytes() for file in out.glob("000[12]-*/*")}
