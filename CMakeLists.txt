@@ -24,16 +24,13 @@ find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
 
-# Each folder links only to folders above it.
-ddpbench_folders(harness/support harness/config harness/results harness/analysis harness/importers
-                 harness/report)
 if(NOT DDPBENCH_READER_ONLY)
   include(cmake/LibTorch.cmake)
-  ddpbench_folders(harness/runtime harness/kernels harness/timing harness/machine harness/dist
-                   harness/data harness/layers harness/fused workloads harness/train harness/studies)
 endif()
-ddpbench_folders(harness/cli)
+add_subdirectory(harness)
 include(cmake/Install.cmake)
 
 if(DDPBENCH_TESTS)

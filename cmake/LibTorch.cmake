@@ -54,34 +54,16 @@ if(DDPBENCH_CUDA)
     "${DDPBENCH_CUDART}" "${DDPBENCH_NCCL}")
 endif()
 
-# ddpbench_uses_torch(TARGET [PRECOMPILED files...])
-# The named files get the precompiled ATen, autograd and c10d headers; the others do not need them.
+# ddpbench_uses_torch(TARGET): its C++ files get LibTorch's main headers, precompiled.
 # The time of a step is spent inside LibTorch, so -O1 costs nothing and builds much faster.
 function(ddpbench_uses_torch target)
-  cmake_parse_arguments(arg "" "" "PRECOMPILED" ${ARGN})
   target_link_libraries(${target} PRIVATE ddpbench_torch)
   # Ahead of conda's or a module's folder, whose fmt would otherwise be mixed with LibTorch's.
   target_include_directories(${target} SYSTEM BEFORE PRIVATE "${DDPBENCH_TORCH_DIR}/include")
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
-  if(arg_PRECOMPILED)
-    get_target_property(sources ${target} SOURCES)
-    foreach(source IN LISTS sources)
-      get_filename_component(name "${source}" NAME)
-      if(NOT name IN_LIST arg_PRECOMPILED)
-        set_source_files_properties("${source}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-      endif()
-    endforeach()
+  target_compile_options(${target} PRIVATE "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>")
+  if(NOT target STREQUAL ddpbench_precompiled)
     target_precompile_headers(${target} REUSE_FROM ddpbench_precompiled)
   endif()
-endfunction()
-
-# ddpbench_sources(VARIABLE): this folder's .cpp files, without cuda_*.cpp in a CPU build.
-function(ddpbench_sources variable)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  if(NOT DDPBENCH_CUDA)
-    list(FILTER sources EXCLUDE REGEX "/cuda_[^/]*$")
-  endif()
-  set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")

@@ -31,6 +31,6 @@ if(CMAKE_SCRIPT_MODE_FILE)
   endforeach()
   string(SHA256 digest "${digests}")
   string(SUBSTRING ${digest} 0 12 digest)
-  file(WRITE "${OUTPUT}" "#include \"studies/source_digest.hpp\"\n"
+  file(WRITE "${OUTPUT}" "#include \"engine/studies/session/source_digest.hpp\"\n"
                          "const char* ddpbench::source_digest() { return \"${digest}\"; }\n")
 endif()

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "config/cifar.hpp"
-#include "layers/sync_batch_norm.hpp"
+#include "engine/layers/sync_batch_norm.hpp"
 #include "workloads/workload.hpp"
 
 namespace ddpbench {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "layers/batch_norm.hpp"
+#include "engine/layers/batch_norm.hpp"
 #include "workloads/workload.hpp"
 
 namespace ddpbench {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "layers/batch_norm.hpp"
+#include "engine/layers/batch_norm.hpp"
 #include "workloads/workload.hpp"
 
 namespace ddpbench {

@@ -3,8 +3,8 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "kernels/occupy.hpp"
-#include "layers/batch_norm.hpp"
+#include "engine/layers/batch_norm.hpp"
+#include "engine/timing/occupy.hpp"
 #include "support/files.hpp"
 #include "workloads/workload.hpp"
 

@@ -13,7 +13,7 @@
 #include <fstream>
 #include <set>
 
-#include "runtime/device.hpp"
+#include "engine/runtime/device.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 #include "workloads/workload.hpp"

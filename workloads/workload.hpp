@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "config/config.hpp"
-#include "layers/layer.hpp"
-#include "results/parts.hpp"
+#include "engine/layers/layer.hpp"
+#include "results/schema/parts.hpp"
 
 namespace ddpbench {
 

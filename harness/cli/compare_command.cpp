@@ -3,7 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/study_options.hpp"
-#include "report/wording.hpp"
+#include "report/document/wording.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"

@@ -5,8 +5,8 @@
 
 #include "cli/commands.hpp"
 #include "importers/inputs.hpp"
-#include "report/run_text.hpp"
-#include "results/result_writer.hpp"
+#include "report/run/run_text.hpp"
+#include "results/io/result_writer.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 

@@ -5,7 +5,7 @@
 #include <CLI/App.hpp>
 #include <string>
 
-#include "results/parts.hpp"
+#include "results/schema/parts.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 

@@ -4,15 +4,16 @@
 #include <memory>
 #include <set>
 
-#include "analysis/predict.hpp"
+#include "analysis/predict/predict.hpp"
 #include "cli/commands.hpp"
 #include "cli/number_flag.hpp"
 #include "cli/study_options.hpp"
-#include "report/anonymize.hpp"
-#include "report/output_file.hpp"
-#include "report/probe_parts.hpp"
-#include "report/probe_sections.hpp"
-#include "results/json.hpp"
+#include "report/export/anonymize.hpp"
+#include "report/export/output_file.hpp"
+#include "report/probes/probe_parts.hpp"
+#include "report/probes/probe_sections.hpp"
+#include "results/io/json.hpp"
+#include "results/io/steps_reader.hpp"
 
 namespace ddpbench {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/study_options.hpp"
-#include "report/anonymize.hpp"
-#include "report/output_file.hpp"
+#include "report/export/anonymize.hpp"
+#include "report/export/output_file.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "importers/inputs.hpp"
-#include "report/output.hpp"
+#include "report/export/output.hpp"
 
 namespace ddpbench {
 

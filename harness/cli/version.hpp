@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "results/machine.hpp"
+#include "results/schema/machine.hpp"
 
 namespace ddpbench {
 

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "importers/nccl_tests.hpp"
-#include "importers/scanner.hpp"
-#include "importers/training_result.hpp"
-#include "results/json.hpp"
-#include "results/result_writer.hpp"
+#include "importers/links/nccl_tests.hpp"
+#include "importers/logs/scanner.hpp"
+#include "importers/logs/training_result.hpp"
+#include "importers/stored/stored_results.hpp"
+#include "results/io/json.hpp"
+#include "results/io/result_writer.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"

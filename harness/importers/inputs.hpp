@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "results/result_reader.hpp"
+#include "results/io/result_set.hpp"
 
 namespace ddpbench {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "machine/topology.hpp"
-#include "results/machine.hpp"
+#include "results/schema/machine.hpp"
 
 namespace ddpbench {
 

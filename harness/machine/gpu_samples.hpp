@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "machine/nvml.hpp"
-#include "results/machine.hpp"
+#include "results/schema/machine.hpp"
 
 namespace ddpbench {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "results/machine.hpp"
+#include "results/schema/machine.hpp"
 
 namespace ddpbench {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "results/machine.hpp"
+#include "results/schema/machine.hpp"
 
 namespace ddpbench {
 

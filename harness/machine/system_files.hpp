@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "machine/topology.hpp"
-#include "results/machine.hpp"
+#include "results/schema/machine.hpp"
 
 namespace ddpbench {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "results/machine.hpp"
+#include "results/schema/machine.hpp"
 
 namespace ddpbench {
 

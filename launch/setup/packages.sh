@@ -2,8 +2,8 @@
 # System packages, by their names in Debian and Ubuntu.
 
 READER_PACKAGES=(build-essential cmake ninja-build ccache pkg-config libspdlog-dev libfmt-dev
-  libyaml-cpp-dev libcli11-dev nlohmann-json3-dev)
-BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev libhwloc-dev python3-venv)
+  libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libhwloc-dev libboost-dev)
+BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev python3-venv)
 TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck iproute2 vde-switch
   vde-wirefilter chromium)
 LONG_TEST_PACKAGES=(slurm-wlm munge debootstrap git clang libclang-rt-dev)
@@ -30,7 +30,7 @@ finds_libraries() {
   local folder found=0
   command -v cmake >/dev/null || return 1
   folder=$(mktemp -d)
-  cmake -S "$ROOT/launch/setup/probe" -B "$folder" -G Ninja "-DMODE=$MODE" >/dev/null 2>&1 || found=1
+  cmake -S "$ROOT/launch/setup/find_libraries" -B "$folder" -G Ninja "-DMODE=$MODE" >/dev/null 2>&1 || found=1
   rm -rf "$folder"
   return "$found"
 }

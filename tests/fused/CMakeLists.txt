@@ -1,12 +1,12 @@
 # The same tests twice: fused_tests runs the kernels on a CPU, fused_gpu_tests on a GPU.
 
-set(cases fold_test.cpp kernels_test.cpp model_test.cpp)
-add_library(fused_test_cases OBJECT ${cases})
-target_link_libraries(fused_test_cases PUBLIC ddpbench_train GTest::gmock GTest::gtest_main)
-ddpbench_uses_torch(fused_test_cases PRECOMPILED ${cases})
+file(GLOB cases CONFIGURE_DEPENDS *_test.cpp)
+add_library(fused_test_cases OBJECT)
+ddpbench_merge_sources(fused_test_cases 2 ${cases})
+target_link_libraries(fused_test_cases PUBLIC ddpbench_engine GTest::gmock GTest::gtest_main)
+ddpbench_uses_torch(fused_test_cases)
 
-set(kernels fold.cu norm_backward.cu norm_forward.cu product.cu stem.cu)
-list(TRANSFORM kernels PREPEND "${PROJECT_SOURCE_DIR}/harness/kernels/")
+file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/harness/engine/tuned/kernels/*.cu")
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 add_library(emulated_kernels OBJECT ${kernels} emulator/fibers.cpp)
 target_include_directories(emulated_kernels BEFORE PRIVATE emulator)
@@ -16,11 +16,11 @@ target_compile_options(emulated_kernels PRIVATE -Wno-unknown-pragmas -fno-strict
 
 add_executable(fused_tests on_emulator.cpp)
 target_link_libraries(fused_tests PRIVATE fused_test_cases emulated_kernels)
-ddpbench_uses_torch(fused_tests PRECOMPILED on_emulator.cpp)
+ddpbench_uses_torch(fused_tests)
 add_test(NAME fused COMMAND fused_tests)
 
 if(DDPBENCH_CUDA)
   add_executable(fused_gpu_tests on_gpu.cpp)
   target_link_libraries(fused_gpu_tests PRIVATE fused_test_cases)
-  ddpbench_uses_torch(fused_gpu_tests PRECOMPILED on_gpu.cpp)
+  ddpbench_uses_torch(fused_gpu_tests)
 endif()

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "fused/context.hpp"
+#include "engine/tuned/layers/context.hpp"
 
 // The tests are linked twice: with the GPU's kernels, and with the emulator's.
 namespace ddpbench {

@@ -1,7 +1,7 @@
 // The folded convolution and BatchNorm against autograd in float64.
 
-#include "fused/convolution.hpp"
-#include "fused/flat.hpp"
+#include "engine/tuned/layers/convolution.hpp"
+#include "engine/tuned/layers/flat.hpp"
 #include "kernel_fixture.hpp"
 
 namespace ddpbench {

@@ -7,11 +7,11 @@
 #include <future>
 
 #include "bench.hpp"
-#include "fused/block.hpp"
-#include "fused/flat.hpp"
-#include "fused/passes.hpp"
-#include "train/engine.hpp"
-#include "train/precision.hpp"
+#include "engine/runtime/precision.hpp"
+#include "engine/stock/engine.hpp"
+#include "engine/tuned/layers/block.hpp"
+#include "engine/tuned/layers/flat.hpp"
+#include "engine/tuned/layers/passes.hpp"
 
 namespace ddpbench {
 namespace {

@@ -134,7 +134,7 @@ def overhead(folder, photos):
         config = program.write_config(
             folder / "config.yaml", FULL_SIZE | extra | {"warmup": 8, "steps": 30}
         )
-        done = program.execute(program.BUILD / "overhead_probe", config, folder / name, rounds)
+        done = program.execute(program.BUILD / "overhead_tool", config, folder / name, rounds)
         print(done.stdout, done.stderr[-2000:] * (done.returncode != 0))
         measured, bare = (
             statistics.median(map(float, re.findall(rf"^{kind} (\S+)", done.stdout, re.M)))

@@ -19,7 +19,7 @@ from decoder_samples import (
 )
 from PIL import Image
 
-FEED_PROBE = program.BUILD / "feed_probe"
+FEED_TOOL = program.BUILD / "feed_tool"
 CUDA_BACK_END = {"DDPBENCH_NVJPEG_BACKEND": "cuda"}
 # Each way of decoding: its settings, its environment, and the largest and the mean error that a
 # sample may have, in 8-bit levels.
@@ -41,7 +41,7 @@ TUNED = {"engine": "tuned", "precision": "amp", "batch_size": 256, "share_gpu": 
 def photo_folder(photos):
     if photos != "generated":
         return Path(photos)
-    return Path(program.execute(program.BUILD / "data_probe", "generated").stdout.strip())
+    return Path(program.execute(program.BUILD / "data_tool", "generated").stdout.strip())
 
 
 def write_large_files(folder):
@@ -53,13 +53,13 @@ def write_large_files(folder):
 
 
 def start_feeds(folder, way, cases, wrapper=()):
-    """A feed_probe for cases of a folder, a batch size, steps, an image size and a form."""
+    """A feed_tool for cases of a folder, a batch size, steps, an image size and a form."""
     settings, environment, _, _ = WAYS[way]
     configs = []
     for name, (*shape, form) in cases.items():
         file = folder / f"{way} {name}.yaml"
         configs.append(feed_config(file, *shape, device="cuda", **settings, **FORMS[form][0]))
-    return program.start(*wrapper, FEED_PROBE, *configs, env=os.environ | environment), configs
+    return program.start(*wrapper, FEED_TOOL, *configs, env=os.environ | environment), configs
 
 
 def parity_row(way, name, config, case, expected, shifted, paths):
@@ -95,7 +95,7 @@ def decoder_parity(folder, photos):
     every_case = cases | {"damaged": (damaged, 14, 5, 32, plain)}
     running = {way: start_feeds(folder, way, every_case) for way in WAYS}
     reference = feed_config(folder / "reference.yaml", damaged, 14, 5, 32, device="cpu")
-    program.execute(FEED_PROBE, reference, check=True)
+    program.execute(FEED_TOOL, reference, check=True)
     plans = {}
     for name, (data, batch_size, steps, size, _) in cases.items():
         plans[name] = planned_samples(data, batch_size * steps, size)

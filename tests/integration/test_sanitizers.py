@@ -23,10 +23,10 @@ FOLDER = BUILD / "sanitize"
 SECONDS = int(os.environ.get("DDPBENCH_FUZZ_SECONDS", 300))
 SOURCES = {
     "config": "harness/config/*.cpp",
-    "result": "harness/results/*pp",
-    "safetensors": "harness/layers/safetensors.cpp",
-    "log": "harness/importers/*.cpp",
-    "image": "harness/data/coefficient_window.cpp",
+    "result": "harness/results/io/*pp",
+    "safetensors": "harness/engine/layers/safetensors.cpp",
+    "log": "harness/importers/*/*.cpp",
+    "image": "harness/engine/data/codecs/coefficient_window.cpp",
 }
 
 

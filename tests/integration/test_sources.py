@@ -5,20 +5,43 @@ from collections import defaultdict
 
 from program import REPO
 
-HEADERS = sorted([*REPO.glob("harness/*/*.hpp"), *REPO.glob("workloads/*.hpp")])
-# A folder includes only folders before it.
-ORDER = (
-    "support config results analysis importers report runtime kernels timing machine dist data "
-    "layers fused workloads train studies cli"
-).split()
+SOURCES = sorted(
+    file
+    for root in ("harness", "workloads")
+    for file in (REPO / root).rglob("*")
+    if file.suffix in (".cpp", ".hpp", ".cu", ".cuh")
+)
+# A folder includes only itself and the folders before it.
+ORDER = """
+    support config results/schema results/io machine ledger analysis importers report watch
+    engine/runtime engine/timing engine/dist/job engine/dist/collectives
+    engine/data/codecs engine/data/transforms engine/data/sources engine/data/loader
+    engine/data/feed engine/layers engine/tuned/kernels engine/tuned/layers workloads
+    engine/stock engine/tuned/graph engine/studies cli
+""".split()
+ENGINE_LIBRARIES = r"ATen/|c10/|torch/|cuda|nccl|nvjpeg|nvtx|mpi\.h"
+
+
+def name_of(source):
+    """As an #include writes it."""
+    return source.relative_to(REPO).as_posix().removeprefix("harness/")
+
+
+def level_of(name):
+    (level,) = [level for level, folder in enumerate(ORDER) if name.startswith(folder + "/")]
+    return level
+
+
+def includes_of(source):
+    return re.findall(r'^#\s*include "(.+)"', source.read_text(), re.M)
 
 
 def test_no_two_headers_define_one_type():
     """The linker would silently give both the same destructor."""
     homes = defaultdict(list)
-    for header in HEADERS:
+    for header in (source for source in SOURCES if source.suffix in (".hpp", ".cuh")):
         for name in re.findall(
-            r"^(?:struct|class|enum class) ([\w:]+)[^;\n]*\{", header.read_text(), re.M
+            r"^(?:struct|class|enum class) ([\w:]+)[^;<\n]*\{", header.read_text(), re.M
         ):
             homes[name].append(header.name)
     assert "Result" in homes
@@ -26,11 +49,21 @@ def test_no_two_headers_define_one_type():
 
 
 def test_data_flows_one_way():
-    sources = [*HEADERS, *REPO.glob("harness/*/*.cpp"), *REPO.glob("workloads/*.cpp")]
     upward = [
-        (source.name, folder)
-        for source in sources
-        for folder in re.findall(r'^#include "(\w+)/', source.read_text(), re.M)
-        if ORDER.index(folder) > ORDER.index(source.parent.name)
+        (name_of(source), included)
+        for source in SOURCES
+        for included in includes_of(source)
+        if level_of(included) > level_of(name_of(source))
     ]
     assert upward == []
+
+
+def test_only_the_engine_needs_libtorch_cuda_or_mpi():
+    needy = {
+        name_of(source)
+        for source in SOURCES
+        if re.search(rf'^#\s*include (<({ENGINE_LIBRARIES})|"engine/)', source.read_text(), re.M)
+    }
+    assert "engine/dist/job/mpi_world.cpp" in needy
+    allowed = ("engine/", "workloads/", "cli/measuring/")
+    assert [name for name in needy if not name.startswith(allowed)] == []

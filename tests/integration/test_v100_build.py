@@ -9,7 +9,7 @@ from program import REPO, execute
 
 CACHE = Path(os.environ.get("DDPBENCH_CACHE", Path.home() / ".cache" / "ddpbench"))
 PACKAGES = ["cuda-version=12.6", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cccl"]
-KERNELS = sorted(REPO.glob("harness/kernels/*.cu"))
+KERNELS = sorted(REPO.glob("harness/engine/**/*.cu"))
 
 
 @pytest.fixture(scope="module")

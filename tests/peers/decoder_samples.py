@@ -98,7 +98,7 @@ def planned_samples(folder, count, size):
     further right, and the samples' files."""
     torch.set_num_threads(1)
     load = functools.cache(datasets.folder.pil_loader)
-    done = execute(BUILD / "data_probe", "plan", folder, count, check=True)
+    done = execute(BUILD / "data_tool", "plan", folder, count, check=True)
     images, shifted, labels, paths = [], [], [], []
     for line in done.stdout.splitlines():
         *numbers, path = line.split(" ", 6)
@@ -119,7 +119,7 @@ def feed_config(file, folder, batch_size, steps, size, **settings):
 
 
 def read_feed(config, count, size):
-    """What feed_probe wrote for a config."""
+    """What feed_tool wrote for a config."""
     dtype, layout, *counts = Path(f"{config}.txt").read_text().split()
     facts = dict(zip(("hardware", "cuda", "cpu", "corrupt"), map(int, counts), strict=True))
     samples = Samples.from_raw(Path(f"{config}.raw").read_bytes(), count, size)

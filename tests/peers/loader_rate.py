@@ -64,10 +64,10 @@ def main() -> None:
     parser.add_argument("--decoders", nargs="+", choices=DECODERS, default=DECODERS)
     parser.add_argument("--batch-size", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
-    parser.add_argument("--probe", type=Path, default=BUILD / "data_probe")
+    parser.add_argument("--probe", type=Path, default=BUILD / "data_tool")
     options = parser.parse_args()
     if not options.probe.is_file():
-        parser.error(f"{options.probe} is missing: build the target data_probe")
+        parser.error(f"{options.probe} is missing: build the target data_tool")
     warnings.filterwarnings("ignore", "This DataLoader will create")
 
     folder = options.data or Path(probe(options.probe, "generated"))

@@ -27,7 +27,7 @@ TRAINING |= {"timed_forward_ms": 2, "timed_backward_ms": 4, "warmup": 2, "steps"
 
 
 def batch(folder, decoder, count, size):
-    command = [BUILD / "data_probe", "batch", folder, decoder, str(count), str(size)]
+    command = [BUILD / "data_tool", "batch", folder, decoder, str(count), str(size)]
     return Samples.from_raw(subprocess.check_output(command, timeout=120), count, size)
 
 
@@ -63,7 +63,7 @@ def test_a_cpu_run_gets_the_configs_layout(tmp_path, layout):
     folder, unusable = write_damaged_files(tmp_path / "data")
     settings = {"device": "cpu", "decoder": "fast", "channels_last": layout == "ChannelsLast"}
     config = feed_config(tmp_path / "config.yaml", folder, 5, 7, 32, **settings)
-    execute(BUILD / "feed_probe", config, check=True)
+    execute(BUILD / "feed_tool", config, check=True)
     ours, facts = read_feed(config, 35, 32)
     assert (facts["dtype"], facts["layout"], facts["corrupt"]) == ("Float", layout, unusable)
     assert ours.errors(batch(folder, "reference", 35, 32))[0].max() <= ONE_LEVEL

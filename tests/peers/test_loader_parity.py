@@ -16,7 +16,7 @@ from torchvision import datasets, transforms
 from torchvision.transforms import functional
 
 REPO = Path(__file__).resolve().parents[2]
-PROBE = Path(os.environ.get("DDPBENCH_BUILD", REPO / "build")) / "data_probe"
+PROBE = Path(os.environ.get("DDPBENCH_BUILD", REPO / "build")) / "data_tool"
 PHOTOS = REPO.parent / "shared" / "data" / "photos"
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 FLOAT_ROUNDING = 1e-6

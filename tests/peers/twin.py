@@ -170,7 +170,7 @@ def probe(folder, model, cases, ranks=1):
         places[name].mkdir()
         write_config(places[name] / "config.yaml", base | settings)
         save_file(inputs, places[name] / "inputs.safetensors")
-    done = execute(*(mpirun(ranks) if ranks > 1 else []), BUILD / "train_probe", *places.values())
+    done = execute(*(mpirun(ranks) if ranks > 1 else []), BUILD / "train_tool", *places.values())
     assert done.returncode == 0, done.stderr
     load = functools.partial(torch.load, mmap=True, weights_only=False)
     return lambda name: [load(places[name] / f"rank{rank}.pt") for rank in range(ranks)]

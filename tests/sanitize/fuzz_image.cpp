@@ -1,7 +1,7 @@
-#include "data/augment.hpp"
-#include "data/decode.hpp"
-#include "data/fast_resize.hpp"
-#include "data/jpeg.hpp"
+#include "engine/data/codecs/decode.hpp"
+#include "engine/data/codecs/jpeg.hpp"
+#include "engine/data/transforms/augment.hpp"
+#include "engine/data/transforms/fast_resize.hpp"
 #include "fuzz.hpp"
 
 // The path of `decoder: fast`, which reads a JPEG file's coded data itself. It must refuse the same

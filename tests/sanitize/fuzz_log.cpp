@@ -1,6 +1,6 @@
 #include "fuzz.hpp"
 #include "importers/inputs.hpp"
-#include "results/json.hpp"
+#include "results/io/json.hpp"
 
 void ddpbench::read_bytes(std::string_view bytes, const Scratch& folder) {
   const ImportOptions sized{.global_batch = 1024, .world_size = 8};

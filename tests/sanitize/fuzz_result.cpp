@@ -1,6 +1,7 @@
 #include "fuzz.hpp"
-#include "results/json.hpp"
-#include "results/result_reader.hpp"
+#include "importers/stored/stored_results.hpp"
+#include "results/io/json.hpp"
+#include "results/io/steps_reader.hpp"
 
 /// A zero byte parts result.json, or sweep.json, from steps.csv.
 void ddpbench::read_bytes(std::string_view bytes, const Scratch& folder) {

@@ -1,5 +1,5 @@
+#include "engine/layers/safetensors.hpp"
 #include "fuzz.hpp"
-#include "layers/safetensors.hpp"
 
 void ddpbench::read_bytes(std::string_view bytes, const Scratch& folder) {
   for (const auto& entry : read_safetensors_index(folder.write("weights.safetensors", bytes))) {

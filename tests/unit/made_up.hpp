@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "results/result.hpp"
+#include "results/schema/result.hpp"
 
 namespace ddpbench {
 

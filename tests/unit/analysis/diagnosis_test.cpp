@@ -3,8 +3,8 @@
 #include <functional>
 #include <map>
 
-#include "analysis/diagnosis_plan.hpp"
-#include "analysis/run_facts.hpp"
+#include "analysis/diagnose/diagnosis_plan.hpp"
+#include "analysis/findings/run_facts.hpp"
 #include "runs.hpp"
 
 namespace ddpbench {

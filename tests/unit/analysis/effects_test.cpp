@@ -1,9 +1,9 @@
-#include "analysis/effects.hpp"
+#include "analysis/compare/effects.hpp"
 
 #include <gtest/gtest.h>
 
 #include "../made_up.hpp"
-#include "analysis/efficiency.hpp"
+#include "analysis/compare/efficiency.hpp"
 
 namespace ddpbench {
 namespace {

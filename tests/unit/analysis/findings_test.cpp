@@ -1,8 +1,8 @@
-#include "analysis/findings.hpp"
+#include "analysis/findings/findings.hpp"
 
 #include <gmock/gmock.h>
 
-#include "results/json.hpp"
+#include "results/io/json.hpp"
 #include "runs.hpp"
 
 namespace ddpbench {

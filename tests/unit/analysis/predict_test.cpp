@@ -1,9 +1,9 @@
-#include "analysis/predict.hpp"
+#include "analysis/predict/predict.hpp"
 
 #include <gtest/gtest.h>
 
 #include "../made_up.hpp"
-#include "analysis/model_shape.hpp"
+#include "analysis/predict/model_shape.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {

@@ -1,9 +1,9 @@
-#include "analysis/profiles.hpp"
+#include "analysis/profile/profiles.hpp"
 
 #include <gmock/gmock.h>
 
-#include "analysis/job_phases.hpp"
-#include "analysis/kernel_names.hpp"
+#include "analysis/profile/job_phases.hpp"
+#include "analysis/profile/kernel_names.hpp"
 
 namespace ddpbench {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/stalls.hpp"
+#include "analysis/findings/stalls.hpp"
 
 #include <gtest/gtest.h>
 

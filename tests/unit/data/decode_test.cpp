@@ -1,11 +1,11 @@
 // Pixel values are checked against Pillow in tests/peers/test_loader_parity.py.
 
-#include "data/decode.hpp"
+#include "engine/data/codecs/decode.hpp"
 
 #include <gtest/gtest.h>
 #include <png.h>
 
-#include "data/augment.hpp"
+#include "engine/data/transforms/augment.hpp"
 #include "tests/unit/data/pictures.hpp"
 #include "tests/unit/scratch.hpp"
 

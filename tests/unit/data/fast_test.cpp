@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "data/coefficient_window.hpp"
-#include "data/decode_plan.hpp"
-#include "data/fast_resize.hpp"
+#include "engine/data/codecs/coefficient_window.hpp"
+#include "engine/data/loader/decode_plan.hpp"
+#include "engine/data/transforms/fast_resize.hpp"
 #include "support/files.hpp"
 #include "tests/unit/data/pictures.hpp"
 

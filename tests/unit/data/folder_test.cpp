@@ -5,10 +5,10 @@
 #include <future>
 #include <map>
 
-#include "data/decode.hpp"
-#include "data/generated.hpp"
-#include "data/image_folder.hpp"
-#include "data/memory.hpp"
+#include "engine/data/codecs/decode.hpp"
+#include "engine/data/sources/generated.hpp"
+#include "engine/data/sources/image_folder.hpp"
+#include "engine/data/sources/memory.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 #include "tests/unit/data/pictures.hpp"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "data/cifar.hpp"
-#include "data/class_map.hpp"
+#include "engine/data/sources/cifar.hpp"
+#include "engine/data/sources/class_map.hpp"
 #include "support/errors.hpp"
 #include "tests/unit/scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "data/loader.hpp"
+#include "engine/data/loader/loader.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "data/sampler.hpp"
+#include "engine/data/loader/sampler.hpp"
 #include "support/errors.hpp"
 #include "support/system.hpp"
 #include "tests/unit/data/pictures.hpp"

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "data/jpeg.hpp"
-#include "data/random.hpp"
+#include "engine/data/codecs/jpeg.hpp"
+#include "engine/data/transforms/random.hpp"
 
 namespace ddpbench {
 

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "logs.hpp"
-#include "results/caveats.hpp"
-#include "results/json.hpp"
+#include "results/io/json.hpp"
+#include "results/schema/caveats.hpp"
 
 namespace ddpbench {
 namespace {

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "logs.hpp"
-#include "results/json.hpp"
+#include "results/io/json.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {

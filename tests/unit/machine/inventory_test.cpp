@@ -7,7 +7,7 @@
 #include "machine/nvml.hpp"
 #include "machine/system_files.hpp"
 #include "machine/warnings.hpp"
-#include "tests/tools/machine/fake_nvml.hpp"
+#include "tests/tools/fake_nvml.hpp"
 #include "tests/unit/scratch.hpp"
 
 namespace ddpbench {

@@ -7,12 +7,12 @@
 
 #include <gmock/gmock.h>
 
-#include "analysis/findings.hpp"
+#include "analysis/findings/findings.hpp"
+#include "importers/stored/stored_results.hpp"
 #include "machine/nvml.hpp"
 #include "machine/telemetry.hpp"
-#include "results/result_reader.hpp"
 #include "support/system.hpp"
-#include "tests/tools/machine/fake_nvml.hpp"
+#include "tests/tools/fake_nvml.hpp"
 #include "tests/unit/analysis/runs.hpp"
 
 namespace ddpbench {

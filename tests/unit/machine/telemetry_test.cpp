@@ -7,7 +7,7 @@
 #include "machine/gpu_samples.hpp"
 #include "support/files.hpp"
 #include "support/system.hpp"
-#include "tests/tools/machine/fake_nvml.hpp"
+#include "tests/tools/fake_nvml.hpp"
 
 namespace ddpbench {
 namespace {

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "../made_up.hpp"
-#include "report/machine_text.hpp"
-#include "report/run_text.hpp"
-#include "report/sweep_text.hpp"
-#include "report/wording.hpp"
+#include "report/document/wording.hpp"
+#include "report/run/machine_text.hpp"
+#include "report/run/run_text.hpp"
+#include "report/run/sweep_text.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {

@@ -1,4 +1,4 @@
-#include "results/trace.hpp"
+#include "results/io/trace.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,1 +1,0 @@
-ddpbench_library(analysis PUBLIC ddpbench_results PRIVATE fmt::fmt)

@@ -1,0 +1,230 @@
+#include "analysis/compare/cases.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "analysis/compare/conditions.hpp"
+#include "analysis/findings/run_facts.hpp"
+#include "ledger/statistics.hpp"
+#include "results/schema/caveats.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+class WeightedMean {
+ public:
+  void add(const Figure& value, double weight) {
+    if (!value) return;
+    sum_ += *value * weight;
+    weight_ += weight;
+  }
+  Figure value() const { return weight_ > 0 ? Figure(sum_ / weight_) : std::nullopt; }
+
+ private:
+  double sum_ = 0;
+  double weight_ = 0;
+};
+
+bool is_complete(const Result& result) { return result.status == Status::complete; }
+
+Figure rate_of(const Result& result) {
+  const Figure rate = result.summary ? result.summary->images_per_s : std::nullopt;
+  return rate > 0.0 ? rate : std::nullopt;
+}
+
+bool belongs(const Result& result, const Case& group) {
+  if (result.source == Source::imported) return false;
+  // A run that failed early has recorded neither its GPU nor its software.
+  if (!is_complete(result) || group.runs.empty()) return true;
+  const auto parameters = result.summary.value_or(Summary{}).parameters;
+  const auto first = group.summary().parameters;
+  if (parameters && first && parameters != first) return false;
+  return same_hardware_and_software(result, group.first());
+}
+
+void set_interval(Case& group) {
+  if (!group.images_per_s) return;
+  const std::vector<double> logs = log_rates(group);
+  if (logs.size() == 1) {
+    const Summary summary = group.summary();
+    group.images_per_s_ci95 = summary.images_per_s_ci95;
+    if (group.images_per_s_ci95) group.ci_basis = summary.ci_basis;
+    return;
+  }
+  const auto count = static_cast<double>(logs.size());
+  const double factor = std::exp(student_t95(count - 1) * std::sqrt(variance(logs) / count));
+  group.images_per_s_ci95 = Interval{*group.images_per_s / factor, *group.images_per_s * factor};
+  group.ci_basis = "repeats";
+}
+
+void pool(Case& group) {
+  WeightedMean seconds_per_image;
+  WeightedMean step_ms;
+  std::array<WeightedMean, kPartCount> parts;
+  for (const Result* run : group.runs) {
+    if (!run->summary) continue;
+    const auto steps = static_cast<double>(std::max<std::int64_t>(1, run->summary->steps));
+    if (const Figure rate = rate_of(*run)) {
+      const auto batch = static_cast<double>(run->summary->global_batch.value_or(1));
+      seconds_per_image.add(1 / *rate, steps * batch);
+    }
+    step_ms.add(run->summary->step_ms.mean, steps);
+    const Ledger ledger = mean_ledger(*run);
+    for (std::size_t i = 0; i < kPartCount; ++i) parts[i].add(ledger.ms[i], steps);
+  }
+  if (const Figure seconds = seconds_per_image.value()) group.images_per_s = 1 / *seconds;
+  group.step_ms = step_ms.value();
+  for (std::size_t i = 0; i < kPartCount; ++i) group.ledger_ms.ms[i] = parts[i].value();
+  set_interval(group);
+}
+
+/// Whether a side needs its paths to tell its cases apart.
+bool needs_paths(const Side& side, const Keys& keys) {
+  std::set<Settings> exact;
+  std::set<Settings> general;
+  for (const Case& group : side.cases) {
+    exact.insert(only(group.configuration, keys));
+    general.insert(only(without_paths(group.configuration), keys));
+  }
+  return exact.size() > general.size();
+}
+
+/// The versions in which a measured case differs from another on its side.
+std::string software_suffix(const Side& side, const Case& group) {
+  std::string suffix;
+  for (const auto& entry : group.first().software) {
+    const bool varies = std::any_of(side.cases.begin(), side.cases.end(), [&](const Case& other) {
+      const auto found = other.first().software.find(entry.first);
+      return !other.runs.empty() && found != other.first().software.end() &&
+             found->second != entry.second;
+    });
+    if (varies && entry.second) suffix += fmt::format(", {} {}", entry.first, *entry.second);
+  }
+  return suffix;
+}
+
+/// For each case, the CPU model and power limit where those vary within the side; else empty.
+std::vector<std::string> hardware_suffixes(const Side& side) {
+  std::vector<Hardware> all;
+  std::set<std::vector<std::string>> cpus;
+  std::set<double> limits;
+  for (const Case& group : side.cases) {
+    const Hardware& hardware = all.emplace_back(hardware_of(group.first()));
+    if (!hardware.cpu_models.empty()) cpus.insert(hardware.cpu_models);
+    if (hardware.power_limit_w) limits.insert(*hardware.power_limit_w);
+  }
+  std::vector<std::string> suffixes;
+  for (const Hardware& hardware : all) {
+    std::string& suffix = suffixes.emplace_back();
+    if (cpus.size() > 1 && !hardware.cpu_models.empty())
+      suffix += ", " + join(hardware.cpu_models, " + ");
+    if (limits.size() > 1 && hardware.power_limit_w)
+      suffix += fmt::format(", {:.0f} W", *hardware.power_limit_w);
+  }
+  return suffixes;
+}
+
+}  // namespace
+
+std::optional<std::string> Case::kind_of_data() const {
+  if (has_caveat("synthetic_data")) return "synthetic";
+  if (!configuration.contains("data")) return std::nullopt;
+  return to_text(without_paths(only(configuration, {"data"})).at("data"));
+}
+
+std::vector<std::string> Case::caveats() const {
+  std::vector<std::string> all;
+  for (const Result* run : runs.empty() ? unfinished : runs) {
+    for (const std::string& caveat : run->caveats) {
+      if (std::find(all.begin(), all.end(), caveat) == all.end()) all.push_back(caveat);
+    }
+  }
+  return all;
+}
+
+bool Case::has_caveat(std::string_view caveat) const {
+  return std::any_of(runs.begin(), runs.end(),
+                     [&](const Result* run) { return ddpbench::has_caveat(*run, caveat); });
+}
+
+std::vector<Case> group_repeats(const std::vector<const Result*>& results) {
+  std::vector<Case> cases;
+  std::map<std::tuple<std::string, Source, Settings>, std::vector<std::size_t>> alike;
+  for (const Result* result : results) {
+    Settings configuration = configuration_of(*result);
+    auto& candidates = alike[{result->label, result->source, configuration}];
+    auto found = std::find_if(candidates.begin(), candidates.end(),
+                              [&](std::size_t i) { return belongs(*result, cases[i]); });
+    if (found == candidates.end()) {
+      found = candidates.insert(found, cases.size());
+      cases.push_back({.configuration = std::move(configuration)});
+    }
+    (is_complete(*result) ? cases[*found].runs : cases[*found].unfinished).push_back(result);
+  }
+  for (Case& group : cases) pool(group);
+  return cases;
+}
+
+Keys varied_keys(const std::vector<Case>& cases) {
+  Keys keys;
+  std::set<Setting> optimizers;
+  for (const Case& group : cases) {
+    keys.merge(differing_keys(cases.front().configuration, group.configuration));
+    if (!is_tuned(group.first())) optimizers.insert(setting_of(group.configuration, "optimizer"));
+  }
+  // The tuned engine brings its own optimizer, which is then no choice of the user's.
+  if (optimizers.size() < 2) keys.erase("optimizer");
+  return keys;
+}
+
+void name_cases(std::vector<Side>& sides) {
+  Keys keys;
+  for (const Side& side : sides) keys.merge(varied_keys(side.cases));
+  if (keys.empty()) keys = {"workload"};
+  for (Side& side : sides) {
+    const bool paths = needs_paths(side, keys);
+    std::map<std::string, int> uses;
+    std::set<std::string> labels;
+    for (const Case& group : side.cases) labels.insert(group.first().label);
+    const std::vector<std::string> suffixes = hardware_suffixes(side);
+    for (std::size_t i = 0; i < side.cases.size(); ++i) {
+      Case& group = side.cases[i];
+      Settings shown = only(paths ? group.configuration : without_paths(group.configuration), keys);
+      // A tuned case in a study leaves the names of the others as they are.
+      if (shown.size() > 1 && !is_tuned(group.first())) shown.erase("engine");
+      group.name = describe_settings(shown);
+      if (group.name.empty()) group.name = "run";
+      if (labels.size() > 1) group.name += " on " + group.first().label;
+      if (labels.size() == 1) group.name += suffixes[i] + software_suffix(side, group);
+      if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
+    }
+  }
+}
+
+Ledger mean_ledger(const Result& result) {
+  Ledger ledger;
+  for (std::size_t i = 0; i < kPartCount; ++i) {
+    WeightedMean part;
+    for (const RankResult& rank : result.ranks) part.add(rank.ledger_ms.ms[i], 1);
+    ledger.ms[i] = part.value();
+  }
+  if (result.ranks.empty() && result.summary) {
+    ledger[Part::data_wait] = result.summary->data_wait_ms.mean;
+  }
+  return ledger;
+}
+
+std::vector<double> log_rates(const Case& measured) {
+  std::vector<double> logs;
+  for (const Result* run : measured.runs) {
+    if (const Figure rate = rate_of(*run)) logs.push_back(std::log(*rate));
+  }
+  return logs;
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/compare/configuration.hpp"
+#include "results/schema/result.hpp"
+
+namespace ddpbench {
+
+using Interval = std::array<double, 2>;
+
+/// One configuration on one machine, over its repeats. It points into results that outlive it.
+struct Case {
+  std::string name;  ///< Set by name_cases.
+  Settings configuration;
+  std::vector<const Result*> runs;        ///< Complete runs: the only source of the figures below.
+  std::vector<const Result*> unfinished;  ///< Every other run.
+
+  Figure images_per_s;  ///< All images over all time.
+  std::optional<Interval> images_per_s_ci95;
+  std::optional<std::string> ci_basis;  ///< "repeats", or a single run's own basis.
+  Figure step_ms;
+  Ledger ledger_ms;  ///< Means over all steps and ranks.
+
+  const Result& first() const { return runs.empty() ? *unfinished.front() : *runs.front(); }
+  /// The first run's; empty when it has none.
+  Summary summary() const { return first().summary.value_or(Summary{}); }
+  /// Those of all runs, each once.
+  std::vector<std::string> caveats() const;
+  bool has_caveat(std::string_view caveat) const;
+  /// "synthetic", "generated" or "real"; null for a log that does not say.
+  std::optional<std::string> kind_of_data() const;
+  /// Whether the rate may be set against another: it is known, and the ranks shared no GPU.
+  bool comparable() const { return images_per_s && !has_caveat("shared_gpu"); }
+};
+
+/// A machine in a report, or one argument of a comparison.
+struct Side {
+  std::string name;
+  std::vector<Case> cases;
+  std::vector<SkippedCase> skipped;
+  Figure price_per_hour;
+};
+
+/// Runs are repeats when label, configuration, Hardware and software agree. Imported runs never
+/// are: a log does not state all of its settings.
+std::vector<Case> group_repeats(const std::vector<const Result*>& results);
+
+/// The keys whose value changes from case to case.
+Keys varied_keys(const std::vector<Case>& cases);
+
+/// Names each case by the keys that vary within any side; names are unique within a side.
+void name_cases(std::vector<Side>& sides);
+
+/// The mean over the ranks. Without ranks, as in a log, only the summary's data wait is known.
+Ledger mean_ledger(const Result& result);
+
+/// The natural logarithm of each complete run's rate.
+std::vector<double> log_rates(const Case& measured);
+
+}  // namespace ddpbench

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/cases.hpp"
+#include "analysis/compare/gap.hpp"
+#include "analysis/compare/ratio.hpp"
+
+namespace ddpbench {
+
+struct Pair {
+  const Case* baseline = nullptr;
+  const Case* other = nullptr;
+  std::optional<Ratio> ratio;  ///< The other's rate over the baseline's; see why_not_compared.
+  std::optional<Gap> gap;
+  std::vector<Difference> differences;
+};
+
+/// One side against the baseline. It points into the sides.
+struct Comparison {
+  const Side* baseline = nullptr;
+  const Side* other = nullptr;
+  std::vector<Pair> pairs;
+  std::vector<const Case*> only_in_baseline;
+  std::vector<const Case*> only_in_other;
+  RatioSummary ratios;
+};
+
+/// Each later side against the first. Cases pair when they agree in every key that varies within
+/// either side; a key that is fixed within both is listed as a difference instead. So two sides
+/// with one case each always pair. A case that several baseline cases would fit stays unpaired.
+std::vector<Comparison> compare_sides(const std::vector<Side>& sides);
+
+/// Why a pair has no ratio.
+std::string why_not_compared(const Comparison& comparison, const Pair& pair);
+
+/// Why a case in `only_in_other` has no partner, as words that follow its name.
+std::string why_unpaired(const Comparison& comparison, const Case& other);
+
+struct Gate {
+  double max_slowdown_percent = 0;
+  std::size_t checked = 0;          ///< Pairs that did the same job and have a ratio.
+  std::vector<std::string> misses;  ///< A sentence each; empty when the gate passes.
+};
+
+/// A miss is a rate more than `percent` below the baseline's, however sure the ratio is; a run that
+/// failed or did not finish; a baseline rate with nothing to check against it; a pair that differs
+/// in workload, image size or kind of data; or a side with no ratio at all. A case that the
+/// baseline itself could not run for memory or support is no miss.
+Gate check_slowdown(const std::vector<Comparison>& comparisons, double percent);
+
+}  // namespace ddpbench

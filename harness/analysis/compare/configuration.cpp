@@ -1,0 +1,94 @@
+#include "analysis/compare/configuration.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "support/text.hpp"
+
+namespace ddpbench {
+
+Settings configuration_of(const Result& result) {
+  static const Keys incidental = {"seed",       "steps", "warmup",  "timeout",
+                                  "bind_cores", "label", "profile", "timers"};
+  Settings configuration = result.config;
+  std::erase_if(configuration, [](const auto& entry) {
+    return incidental.contains(entry.first) || entry.second == Setting{};
+  });
+  return configuration;
+}
+
+Settings without_paths(Settings configuration) {
+  for (auto& [key, value] : configuration) {
+    const std::string text = to_text(value);
+    if (key == "data" && text != "synthetic" && text != "generated") value = std::string("real");
+    if (key == "weights") value = std::string("loaded");
+  }
+  return configuration;
+}
+
+Setting setting_of(const Settings& settings, const std::string& key) {
+  const auto found = settings.find(key);
+  return found == settings.end() ? Setting{} : found->second;
+}
+
+Settings only(const Settings& settings, const Keys& keys) {
+  Settings kept = settings;
+  std::erase_if(kept, [&](const auto& entry) { return !keys.contains(entry.first); });
+  return kept;
+}
+
+Keys differing_keys(const Settings& a, const Settings& b) {
+  Keys keys;
+  for (const Settings* settings : {&a, &b}) {
+    for (const auto& entry : *settings) {
+      if (setting_of(a, entry.first) != setting_of(b, entry.first)) keys.insert(entry.first);
+    }
+  }
+  return keys;
+}
+
+std::string describe_setting(const std::string& key, const Setting& value) {
+  std::string text = to_text(value);
+  if (value == Setting{}) return "no " + key;
+  if (key == "workload" || key == "precision" || key == "engine") return text;
+  if (key == "channels_last") return text == "true" ? "channels-last" : "NCHW";
+  if (key == "sync_bn") return text == "true" ? "SyncBN" : "plain BN";
+  if (key == "data") return text == "real" ? "real data" : text;
+  if (key == "world_size") return text + (text == "1" ? " rank" : " ranks");
+  if (key == "batch_size") return "batch " + text;
+  if (key == "global_batch") return "global batch " + text;
+  return key + "=" + text;
+}
+
+std::string describe_change(const std::string& key, const Setting& from, const Setting& to) {
+  const auto general = [&](const Setting& value) {
+    return value == Setting{} ? value : without_paths({{key, value}}).at(key);
+  };
+  const bool paths = general(from) == general(to);
+  return describe_setting(key, paths ? from : general(from)) + " to " +
+         describe_setting(key, paths ? to : general(to));
+}
+
+std::string describe_settings(const Settings& settings) {
+  static constexpr std::array kFirst = {"workload", "engine", "precision", "channels_last",
+                                        "sync_bn",  "data",   "batch_size"};
+  Settings rest = settings;
+  std::vector<std::string> words;
+  for (const char* key : kFirst) {
+    if (auto entry = rest.extract(key)) words.push_back(describe_setting(key, entry.mapped()));
+  }
+  for (const auto& [key, value] : rest) words.push_back(describe_setting(key, value));
+  return join(words, ", ");
+}
+
+std::optional<std::string> gpu_of(const Result& result) {
+  std::set<std::string> names;
+  for (const RankResult& rank : result.ranks) {
+    if (rank.gpu) names.insert(*rank.gpu);
+  }
+  if (names.empty()) return std::nullopt;
+  return join({names.begin(), names.end()}, " + ");
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,98 @@
+#include "analysis/compare/efficiency.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ddpbench {
+namespace {
+
+bool is_real_training(const Case& measured) {
+  return measured.comparable() && !measured.has_caveat("timed_workload") &&
+         !measured.has_caveat("injected");
+}
+
+/// The mean power of all GPUs together. Null unless every rank of every run has its energy.
+Figure total_watts(const Case& measured) {
+  double joules = 0;
+  double seconds = 0;
+  for (const Result* run : measured.runs) {
+    double watts = 0;
+    double longest = 0;
+    for (const RankResult& rank : run->ranks) {
+      const Telemetry telemetry = rank.telemetry.value_or(Telemetry{});
+      if (telemetry.energy_j.value_or(0) <= 0 || telemetry.seconds <= 0) return std::nullopt;
+      watts += telemetry.energy_j.value_or(0) / telemetry.seconds;
+      longest = std::max(longest, telemetry.seconds);
+    }
+    joules += watts * longest;
+    seconds += longest;
+  }
+  return seconds > 0 ? Figure(joules / seconds) : std::nullopt;
+}
+
+std::optional<PublishedComparison> find_published(const Case& measured, const std::string& gpu) {
+  const auto text = [&](const char* key) {
+    return to_text(setting_of(measured.configuration, key));
+  };
+  if (text("workload") != "resnet50" || text("image_size") != "224") return std::nullopt;
+  const Summary summary = measured.summary();
+  const auto rate = published_resnet50_rate(gpu, summary.world_size.value_or(0), text("precision"),
+                                            text("channels_last") == "true");
+  if (!rate) return std::nullopt;
+  std::vector<std::string> differences;
+  if (rate->synthetic_data != (text("data") == "synthetic")) {
+    differences.emplace_back(rate->synthetic_data ? "synthetic data" : "real data");
+  }
+  if (!rate->batch_size) {
+    differences.emplace_back("a batch that fills the memory");
+  } else if (summary.batch_size != *rate->batch_size) {
+    differences.push_back(fmt::format("batch {}", *rate->batch_size));
+  }
+  if (text("sync_bn") == "true") differences.emplace_back("no SyncBatchNorm");
+  differences.emplace_back(text("engine") == "tuned" ? "PyTorch, not the tuned engine"
+                                                     : "other software");
+  if (!rate->unconfirmed.empty()) differences.emplace_back(rate->unconfirmed);
+  return PublishedComparison{*rate, differences};
+}
+
+}  // namespace
+
+Efficiency efficiency_of(const Case& measured) {
+  Efficiency efficiency;
+  if (!measured.images_per_s || !is_real_training(measured) || measured.has_caveat("cpu")) {
+    return efficiency;
+  }
+  const double rate = *measured.images_per_s;
+  if (const Figure watts = total_watts(measured)) efficiency.images_per_joule = rate / *watts;
+  const std::string gpu = gpu_of(measured.first()).value_or("");
+  const Summary summary = measured.summary();
+  efficiency.peak_tflops = peak_tflops(gpu, measured.first().precision_effective.value_or(""));
+  const int gpus = summary.world_size.value_or(0);
+  if (efficiency.peak_tflops && summary.gflop_per_image && gpus > 0) {
+    efficiency.share_of_peak =
+        rate * *summary.gflop_per_image / (1000 * *efficiency.peak_tflops * gpus);
+  }
+  efficiency.published = find_published(measured, gpu);
+  return efficiency;
+}
+
+std::optional<Stalls> stalls_of(const Case& measured) {
+  if (measured.runs.empty() || measured.has_caveat("shared_gpu")) return std::nullopt;
+  std::vector<std::optional<Stalls>> found;
+  found.reserve(measured.runs.size());
+  for (const Result* run : measured.runs) found.push_back(find_stalls(*run));
+  const auto lost = [](const std::optional<Stalls>& stalls) {
+    return stalls ? stalls->lost_share : 0;
+  };
+  std::sort(found.begin(), found.end(),
+            [&](const auto& a, const auto& b) { return lost(a) < lost(b); });
+  return found[found.size() / 2];
+}
+
+Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour) {
+  if (!price_per_hour || !measured.images_per_s || !is_real_training(measured)) return std::nullopt;
+  return *price_per_hour * kImageNetImages / *measured.images_per_s / 3600;
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/cases.hpp"
+#include "analysis/findings/stalls.hpp"
+#include "machine/gpu_figures.hpp"
+
+namespace ddpbench {
+
+inline constexpr double kImageNetImages = 1281167;
+
+struct PublishedComparison {
+  PublishedRate rate;
+  std::vector<std::string> differences;  ///< How the published run differs from this one.
+};
+
+/// What a rate means for the hardware. All null where the rate is not that of real training on
+/// GPUs of its own: under the caveats cpu, shared_gpu, timed_workload and injected.
+struct Efficiency {
+  Figure peak_tflops;       ///< Of one GPU, in the effective precision.
+  Figure share_of_peak;     ///< 0 to 1.
+  Figure images_per_joule;  ///< Counts the GPUs' energy alone.
+  std::optional<PublishedComparison> published;
+};
+
+Efficiency efficiency_of(const Case& measured);
+
+/// The stalls of the repeat in the middle by time lost, so that one odd repeat decides nothing.
+/// Null under shared_gpu.
+std::optional<Stalls> stalls_of(const Case& measured);
+
+/// The price of 1,281,167 images at this rate. Null under shared_gpu, timed_workload and injected.
+Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour);
+
+}  // namespace ddpbench

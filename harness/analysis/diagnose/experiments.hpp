@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "results/schema/diagnosis.hpp"
+#include "results/schema/result.hpp"
+
+// What the experiments of a diagnosis show. The first outcome is always the user's configuration.
+namespace ddpbench {
+
+inline constexpr const char* kBaseline = "baseline";
+inline constexpr const char* kBaselineAgain = "baseline_again";
+inline constexpr const char* kWithoutData = "synthetic";
+inline constexpr const char* kWithoutSyncBn = "no_sync_bn";
+inline constexpr const char* kWithoutAllReduce = "no_allreduce";
+inline constexpr const char* kOneRank = "one_rank";
+inline constexpr const char* kCeiling = "ceiling";
+
+inline constexpr const char* kExperimentsFolder = "experiments";
+inline constexpr const char* kBestConfigFile = "best.yaml";
+
+struct Trial {
+  std::string name;
+  Settings changes;
+  bool collectives = true;  ///< Without them each rank trains by itself.
+  bool remedy = false;
+  std::optional<std::string> cause;  ///< What a single remedy is aimed at.
+};
+
+struct Outcome {
+  Trial trial;
+  Result result;
+  double seconds = 0;
+
+  bool measured() const {
+    return result.status == Status::complete && result.summary && result.summary->images_per_s;
+  }
+  double rate() const { return result.summary ? result.summary->images_per_s.value_or(0) : 0; }
+};
+
+using Outcomes = std::vector<Outcome>;
+
+/// The measured outcome of that name, or null.
+const Outcome* find_outcome(const Outcomes& outcomes, std::string_view name);
+
+/// The largest speedup first.
+std::vector<Remedy> judge_remedies(const Outcomes& outcomes);
+
+/// The experiments, the waterfall with its cross-check, the remedies and the best of them.
+Diagnosis diagnose(const Outcomes& outcomes);
+
+/// The baseline's findings with the costs that experiments measured, and those only they show.
+std::vector<Finding> weigh_findings(const Outcomes& outcomes, const Diagnosis& diagnosis);
+
+}  // namespace ddpbench

@@ -1,6 +1,0 @@
-if(TARGET yaml-cpp::yaml-cpp)
-  set(yaml yaml-cpp::yaml-cpp)
-else()
-  set(yaml yaml-cpp)
-endif()
-ddpbench_library(config PUBLIC ddpbench_support PRIVATE ${yaml} fmt::fmt)

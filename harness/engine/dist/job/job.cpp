@@ -1,0 +1,350 @@
+#include "engine/dist/job/job.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+#include <future>
+#include <sstream>
+
+#include "engine/dist/job/mpi_world.hpp"
+#include "engine/runtime/device.hpp"
+#include "engine/runtime/process.hpp"
+#include "engine/runtime/signals.hpp"
+#include "support/errors.hpp"
+#include "support/log.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr std::chrono::milliseconds kPollPeriod{100};
+constexpr double kPollMs = kPollPeriod.count();
+// How long the others give rank 0 to save the result: the launcher kills it once one of them exits.
+constexpr double kSavePatienceMs = 5000;
+constexpr double kStorePatienceMs = 1000;
+// A frozen rank outlives the timeout by this much, so that the others report it first.
+constexpr double kFrozenGraceS = 3;
+// Less than the second that mpirun leaves between a rank's death and its SIGTERM to the others.
+constexpr double kSuspectSilenceMs = 700;
+constexpr double kShortestFreezeMs = 1000;
+constexpr const char* kStopKey = "stop";
+constexpr const char* kSavedKey = "saved";
+constexpr const char* kHeardQueue = "heard";
+
+/// Every rank reads every heartbeat, so larger jobs beat less often.
+int polls_per_heartbeat(int ranks) { return 1 + ranks / 32; }
+
+/// Once a job has stalled, a silence of this length makes a rank the cause.
+double lost_after_ms(double timeout_s) { return std::min(2000.0, 1000 * timeout_s / 2); }
+
+std::string heartbeat_key(int rank) { return fmt::format("heartbeat/{}", rank); }
+
+std::string encode(const Stop& stop, int rank) {
+  return fmt::format("{} {} {} {}", rank, static_cast<int>(stop.status), stop.exit_code,
+                     stop.message);
+}
+
+Stop decode(const std::string& text) {
+  std::istringstream in(text);
+  int rank = 0;
+  int status = 0;
+  Stop stop;
+  in >> rank >> status >> stop.exit_code;
+  stop.status = static_cast<Status>(status);
+  stop.message = text.substr(static_cast<std::size_t>(in.tellg()) + 1);
+  return stop;
+}
+
+/// Set once this rank has printed the Stop, or knows that another rank does.
+std::atomic<bool> reported = false;
+
+std::atomic<Job*> current_job = nullptr;
+
+/// LibTorch's NCCL watchdog reports a broken connection by throwing on a thread of its own.
+[[noreturn]] void end_job_on_terminate() {
+  Stop stop{.message = "internal error: std::terminate was called"};
+  try {
+    if (const auto error = std::current_exception()) std::rethrow_exception(error);
+  } catch (const std::exception& error) {
+    stop = stop_for(error);
+  } catch (...) {
+    stop.message = "internal error: an unknown exception";
+  }
+  if (Job* job = current_job) job->fail(stop);
+  log::error(stop.message);
+  std::abort();
+}
+
+/// What `ask` returns, unless it throws or takes longer than `patience_ms`: a call to the store
+/// does not return while the store's host is frozen or cut off.
+std::optional<std::string> within(double patience_ms, std::function<std::string()> ask) {
+  std::packaged_task<std::string()> task(std::move(ask));
+  std::future<std::string> answer = task.get_future();
+  try {
+    std::thread(std::move(task)).detach();
+    const std::chrono::duration<double, std::milli> patience(patience_ms);
+    if (answer.wait_for(patience) != std::future_status::ready) return std::nullopt;
+    return answer.get();
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+/// Ends the process even if the disk or stdout blocks.
+void exit_soon(const Stop& stop) {
+  std::thread([stop] {
+    sleep_ms(kStorePatienceMs + kSavePatienceMs);
+    if (!reported) log::error(stop.message);
+    _exit(stop.exit_code);
+  }).detach();
+}
+
+}  // namespace
+
+Stop stop_for(const std::exception& error) {
+  Stop stop{.message = describe_error(error)};
+  if (dynamic_cast<const InputError*>(&error) != nullptr) stop.exit_code = kExitBadInput;
+  if (dynamic_cast<const UnsupportedError*>(&error) != nullptr) stop.status = Status::unsupported;
+  if (is_out_of_memory(error)) stop.status = Status::out_of_memory;
+  return stop;
+}
+
+Job::Job(Launch launch, double timeout_s, std::optional<Stop> refusal)
+    : launch_(std::move(launch)),
+      timeout_s_(timeout_s),
+      refusal_(std::move(refusal)),
+      watchdog_(timeout_s),
+      heartbeats_(launch_.size) {
+  catch_stop_signals();
+  current_job = this;
+  std::set_terminate(end_job_on_terminate);
+  progress("waiting for all ranks to join");
+  supervisor_.emplace(kPollPeriod, [this] { supervise(); });
+  guarded([&] { join(); });
+  if (refusal_) fail(*refusal_);
+}
+
+Job::~Job() {
+  current_job = nullptr;
+  supervisor_.reset();
+  die_after(0);
+}
+
+void Job::join() {
+  if (launch_.has_mpi) mpi::start(launch_);
+  const Store store = Store::open(launch_);
+  if (launch_.size > 1) {
+    Store own = store.connect_again();
+    trade_heartbeats(own);
+    const std::lock_guard lock(control_mutex_);
+    control_ = std::move(own);
+    listener_.emplace(kPollPeriod, [this] { listen(); });
+  }
+  everyone_.emplace(store, "job", launch_.rank, launch_.size);
+  everyone_->barrier();
+}
+
+std::optional<Store> Job::control() {
+  const std::lock_guard lock(control_mutex_);
+  return control_;
+}
+
+void Job::on_stop(std::function<void(const Stop&)> save) {
+  const std::lock_guard lock(ending_mutex_);
+  save_ = std::move(save);
+}
+
+void Job::after_stop(std::function<void()> final_report) {
+  const std::lock_guard lock(ending_mutex_);
+  final_report_ = std::move(final_report);
+}
+
+void Job::fail(Stop stop) {
+  if (launch_.size > 1 && stop.exit_code != kExitBadInput) {
+    stop.message = fmt::format("rank {} on {}: {}", launch_.rank, host_name(), stop.message);
+  }
+  end_job(std::move(stop), /*posted=*/false);
+}
+
+std::optional<LostRank> Job::dead_rank() const {
+  return leaving_ ? std::nullopt : heartbeats_.dead();
+}
+
+std::optional<LostRank> Job::silent_rank(double at_least_ms) const {
+  if (!listening_) return std::nullopt;
+  const double five_beats_ms = 5 * kPollMs * polls_per_heartbeat(launch_.size);
+  return heartbeats_.silent(host_ms(), std::max(at_least_ms, five_beats_ms));
+}
+
+Stop Job::stall(const std::string& phase) const {
+  if (const auto lost = silent_rank(lost_after_ms(timeout_s_))) return {.message = lost->message};
+  std::string cause;
+  if (launch_.size == 1) {
+    cause = "a device or the storage is stuck, or the job needs a longer --timeout";
+  } else if (heartbeats_.has_joined(launch_.rank)) {
+    cause = heartbeats_.whereabouts();
+  } else if (launch_.has_mpi) {
+    cause = "a rank never reached MPI_Init, or cannot reach rank 0";
+  } else {
+    cause = fmt::format("rank 0 never joined, or cannot be reached at {} port {}",
+                        launch_.store_host.value_or("localhost"), launch_.store_port);
+  }
+  return {.message = fmt::format("rank {} on {}: no progress for {} s while {}: {}", launch_.rank,
+                                 host_name(), timeout_s_, phase, cause)};
+}
+
+Stop Job::lost_store() const {
+  return {.message =
+              fmt::format("rank {} on {} lost the connection to {}{}", launch_.rank, host_name(),
+                          launch_.launcher_hosts_store ? "torchrun's store beside " : "",
+                          heartbeats_.describe(0))};
+}
+
+void Job::supervise() {
+  if (launch_.size > 1) die_after(timeout_s_ + kFrozenGraceS);
+  if (const int signal = pending_stop_signal()) {
+    std::string message = fmt::format("stopped by signal {} ({})", signal, strsignal(signal));
+    if (const auto lost = silent_rank(kSuspectSilenceMs)) message += "; " + lost->message;
+    end_job({Status::interrupted, kExitSignalBase + signal, message}, /*posted=*/false);
+  }
+  if (const auto phase = watchdog_.overdue(host_ms())) end_job(stall(*phase), /*posted=*/false);
+  // An idle rank has no deadline of its own.
+  if (const auto lost = silent_rank(1000 * timeout_s_)) {
+    end_job({.message = lost->message}, /*posted=*/false);
+  }
+  const double now_ms = host_ms();
+  if (const double gap_ms = now_ms - supervised_ms_; gap_ms > kShortestFreezeMs) {
+    last_freeze_ms_ = gap_ms;
+    woke_ms_ = now_ms;
+  }
+  supervised_ms_ = now_ms;
+}
+
+void Job::trade_heartbeats(const Store& store) {
+  const Heartbeat own{listened_, host_name(), this_process(), watchdog_.phase()};
+  store.set(heartbeat_key(launch_.rank), own.encode());
+  std::vector<int> ranks;
+  std::vector<std::string> keys;
+  for (int rank = 0; rank < launch_.size; ++rank) {
+    if (!heartbeats_.has_joined(rank) && !store.find(heartbeat_key(rank))) continue;
+    ranks.push_back(rank);
+    keys.push_back(heartbeat_key(rank));
+  }
+  const std::vector<std::string> beats = store.wait_for(keys);
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    heartbeats_.hear(ranks[i], Heartbeat::decode(beats[i]), host_ms());
+  }
+}
+
+void Job::listen() {
+  try {
+    const Store store = control().value();
+    if (const auto posted = store.find(kStopKey)) end_job(decode(*posted), /*posted=*/true);
+    if (++listened_ % polls_per_heartbeat(launch_.size) == 0) trade_heartbeats(store);
+  } catch (const std::exception&) {
+    end_job(lost_store(), /*posted=*/false);
+  }
+  if (const auto lost = dead_rank()) end_job({.message = lost->message}, /*posted=*/false);
+}
+
+/// A peer's death causes the errors and signals that follow it. So does this rank's own freeze,
+/// from which a launcher wakes it in order to end it.
+Stop Job::cause_of(const Stop& stop) const {
+  const double now_ms = host_ms();
+  // The supervisor may have run once since the rank woke.
+  double frozen_ms = now_ms - supervised_ms_;
+  if (now_ms - woke_ms_ < kSavePatienceMs) frozen_ms = std::max<double>(frozen_ms, last_freeze_ms_);
+  const auto dead = dead_rank();
+  if ((stop.exit_code == kExitFailed || dead) &&
+      frozen_ms > std::max(kShortestFreezeMs, 1000 * timeout_s_ - kStorePatienceMs)) {
+    return {.message = fmt::format("rank {} on {} was frozen for {:.0f} s while {}", launch_.rank,
+                                   host_name(), frozen_ms / 1000, watchdog_.phase())};
+  }
+  return dead ? Stop{.message = dead->message} : stop;
+}
+
+/// The Stop that was posted first, which only its author reports; nothing without a store.
+std::optional<Stop> Job::agree_on(const Stop& stop, bool posted) {
+  const std::optional<Store> store = control();
+  if (!store) return std::nullopt;
+  const std::string own = encode(stop, launch_.rank);
+  const auto first = within(kStorePatienceMs, [=] {
+    std::string text = store->set_if_absent(kStopKey, own);
+    store->push(kHeardQueue, "");
+    return text;
+  });
+  if (!first) return std::nullopt;
+  reported = posted || *first != own;
+  return decode(*first);
+}
+
+/// The store may live in rank 0, and a launcher kills all ranks once one has exited. So rank 0
+/// waits until the others have heard, and they wait until it has saved.
+void Job::part() {
+  const Store store = control().value();
+  if (launch_.rank != 0) {
+    within(kSavePatienceMs, [=] { return store.wait_for(kSavedKey); });
+    return;
+  }
+  within(kStorePatienceMs, [store, ranks = launch_.size] {
+    store.set(kSavedKey, "");
+    for (std::ptrdiff_t heard = 0; heard < ranks; sleep_ms(10)) {
+      heard += std::ssize(store.pop_all(kHeardQueue));
+    }
+    return std::string();
+  });
+}
+
+void Job::end_job(Stop stop, bool posted) {
+  // Never unlocked: other threads that fail stop here, and `save_` stays valid.
+  ending_mutex_.lock();
+  const auto dead = dead_rank();
+  const auto lost = dead ? dead : silent_rank(lost_after_ms(timeout_s_));
+  if (!posted) stop = cause_of(stop);
+  if (refusal_) stop = *refusal_;
+  reported = posted;
+  exit_soon(stop);
+  die_after(kFrozenGraceS + (kStorePatienceMs + kSavePatienceMs) / 1000);
+  const std::optional<Stop> agreed = agree_on(stop, posted);
+  if (agreed) {
+    stop = *agreed;
+  } else if (control() && launch_.rank != 0 && !lost && !posted && stop.exit_code == kExitFailed) {
+    stop = lost_store();
+  }
+  if (!reported.exchange(true)) log::error(stop.message);
+  try {
+    if (save_) save_(stop);
+  } catch (const std::exception& error) {
+    const std::string unsaved = describe_error(error);
+    if (!stop.message.ends_with(unsaved)) log::error(unsaved);
+  }
+  if (final_report_) final_report_();
+  std::fflush(stdout);
+  if (agreed && !(lost && lost->rank == 0)) part();
+  _exit(stop.exit_code);
+}
+
+void Job::leave() {
+  guarded([&] {
+    idle();
+    leaving_ = true;
+    everyone_->barrier();
+    progress("waiting for all ranks to finish");
+    listening_ = false;
+    listener_.reset();
+    // Rank 0 hosts the store, so it goes last.
+    const Store& store = everyone_->store();
+    if (launch_.rank == 0) {
+      for (int rank = 1; rank < launch_.size; ++rank) store.wait_for(fmt::format("left/{}", rank));
+    } else {
+      store.set(fmt::format("left/{}", launch_.rank), "");
+    }
+    if (launch_.has_mpi) mpi::finish();
+  });
+  supervisor_.reset();
+  die_after(0);
+}
+
+}  // namespace ddpbench

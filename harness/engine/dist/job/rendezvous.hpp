@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/dist/job/store.hpp"
+
+namespace ddpbench {
+
+/// Small exchanges among ranks 0 to size - 1, through the store. All make the same calls in the
+/// same order; `name` keeps one rendezvous's keys apart from every other's in the job.
+class Rendezvous {
+ public:
+  Rendezvous(Store store, std::string name, int rank, int size)
+      : store_(std::move(store)), name_(std::move(name)), rank_(rank), size_(size) {}
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  const std::string& name() const { return name_; }
+  const Store& store() const { return store_; }
+
+  /// Every rank's text, by rank.
+  std::vector<std::string> all_gather(const std::string& own);
+  void barrier() { all_gather(""); }
+
+  /// Rank 0 announces without waiting; every rank, 0 too, later hears each announcement in turn.
+  void announce(const std::string& text);
+  std::string hear();
+
+ private:
+  std::string key(std::int64_t round, int rank) const;
+
+  Store store_;
+  std::string name_;
+  int rank_;
+  int size_;
+  std::int64_t round_ = 0;
+  std::int64_t heard_ = 0;
+  std::string announced_;
+};
+
+}  // namespace ddpbench

@@ -1,0 +1,132 @@
+#include "engine/dist/job/store.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <cstring>
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+
+#include "engine/dist/job/mpi_world.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr const char* kLoopback = "127.0.0.1";
+constexpr std::chrono::hours kNoDeadline{24 * 20};
+
+std::vector<std::uint8_t> to_bytes(const std::string& text) { return {text.begin(), text.end()}; }
+std::string to_text(const std::vector<std::uint8_t>& bytes) { return {bytes.begin(), bytes.end()}; }
+
+/// Binds `port`, or a free one if it is 0, and writes back which.
+int listen_on_loopback(std::uint16_t& port) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t length = sizeof address;
+  const int on = 1;
+  const int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (descriptor < 0 || setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+      bind(descriptor, generic, length) != 0 || listen(descriptor, SOMAXCONN) != 0 ||
+      getsockname(descriptor, generic, &length) != 0) {
+    throw std::runtime_error(fmt::format(
+        "cannot listen on port {}: {}; MASTER_PORT chooses another", port, std::strerror(errno)));
+  }
+  port = ntohs(address.sin_port);
+  return descriptor;
+}
+
+c10d::TCPStoreOptions client_options(int port) {
+  return {.port = static_cast<std::uint16_t>(port), .waitWorkers = false, .timeout = kNoDeadline};
+}
+
+}  // namespace
+
+struct Store::Connection {
+  std::string host;
+  std::string prefix;
+  c10::intrusive_ptr<c10d::TCPStore> tcp;
+};
+
+Store Store::open(const Launch& launch) {
+  // c10d warns at length about every closed connection; the supervisor reports that in one line.
+  if (!environment("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = c10::GLOG_ERROR;
+
+  const bool on_loopback = launch.single_host && !launch.launcher_hosts_store;
+  auto connection = std::make_shared<Connection>();
+  connection->prefix = fmt::format("ddpbench{}/", launch.attempt);
+  connection->host = on_loopback ? kLoopback : launch.store_host.value_or(host_name());
+  auto options = client_options(launch.store_port);
+  if (launch.rank == 0 && !launch.launcher_hosts_store) {
+    options.isServer = true;
+    if (on_loopback) options.masterListenFd = listen_on_loopback(options.port);
+    connection->tcp = c10::make_intrusive<c10d::TCPStore>(connection->host, options);
+    options.port = connection->tcp->getPort();
+  }
+  if (launch.has_mpi) {
+    connection->host = mpi::broadcast(connection->host);
+    options.port =
+        static_cast<std::uint16_t>(std::stoi(mpi::broadcast(std::to_string(options.port))));
+  }
+  if (!connection->tcp) {
+    connection->tcp = c10::make_intrusive<c10d::TCPStore>(connection->host, options);
+  }
+  return Store(connection);
+}
+
+Store Store::connect_again() const {
+  auto other = std::make_shared<Connection>(*connection_);
+  other->tcp =
+      c10::make_intrusive<c10d::TCPStore>(other->host, client_options(connection_->tcp->getPort()));
+  return Store(other);
+}
+
+void Store::set(const std::string& key, const std::string& value) const {
+  connection_->tcp->set(connection_->prefix + key, to_bytes(value));
+}
+
+std::string Store::set_if_absent(const std::string& key, const std::string& value) const {
+  return to_text(connection_->tcp->compareSet(connection_->prefix + key, {}, to_bytes(value)));
+}
+
+std::string Store::wait_for(const std::string& key) const {
+  return to_text(connection_->tcp->get(connection_->prefix + key));
+}
+
+std::vector<std::string> Store::wait_for(const std::vector<std::string>& keys) const {
+  std::vector<std::string> texts;
+  texts.reserve(keys.size());
+  for (const std::string& key : keys) texts.push_back(connection_->prefix + key);
+  const auto values = connection_->tcp->multiGet(texts);
+  std::transform(values.begin(), values.end(), texts.begin(),
+                 [](const auto& value) { return to_text(value); });
+  return texts;
+}
+
+std::optional<std::string> Store::find(const std::string& key) const {
+  if (!connection_->tcp->check({connection_->prefix + key})) return std::nullopt;
+  return wait_for(key);
+}
+
+void Store::erase(const std::string& key) const {
+  connection_->tcp->deleteKey(connection_->prefix + key);
+}
+
+void Store::push(const std::string& queue, const std::string& value) const {
+  connection_->tcp->queuePush(connection_->prefix + queue, to_bytes(value));
+}
+
+std::vector<std::string> Store::pop_all(const std::string& queue) const {
+  const std::string key = connection_->prefix + queue;
+  std::vector<std::string> values(static_cast<std::size_t>(connection_->tcp->queueLen(key)));
+  for (std::string& value : values) value = to_text(connection_->tcp->queuePop(key, false));
+  return values;
+}
+
+c10::intrusive_ptr<c10d::Store> Store::for_c10d(const std::string& prefix) const {
+  return c10::make_intrusive<c10d::PrefixStore>(connection_->prefix + prefix, connection_->tcp);
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,245 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/data/feed/decoders.hpp"
+#include "engine/data/feed/queue_depth.hpp"
+#include "engine/data/loader/loader_trial.hpp"
+#include "engine/data/sources/page_cache.hpp"
+#include "engine/studies/measure/preflight.hpp"
+#include "engine/studies/probes/device_timing.hpp"
+#include "engine/studies/probes/probes.hpp"
+#include "results/schema/caveats.hpp"
+#include "support/errors.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr double kWarmS = 1.5;
+constexpr double kColdS = 5;
+constexpr double kPrepareS = 5;  // For each of listing, evicting and caching the files.
+constexpr std::size_t kMostColdFiles = 4096;
+constexpr std::size_t kMostWarmFiles = 2048;
+// With fewer, starting and stopping would make the cold rate look low.
+constexpr std::size_t kLeastColdFilesPerWorker = 16;
+constexpr int kMostWorkers = 64;
+
+class LoaderProbe {
+ public:
+  explicit LoaderProbe(Probe& probe)
+      : probe_(probe),
+        rendezvous_(probe.rendezvous),
+        images_(probe.session.inputs().images(probe.config)) {}
+
+  void run(Figure given_rate) {
+    probe_.edit([&](Result& result) {
+      LoaderStudy& study = result.loader_study.emplace();
+      for (int rank = 0; rank < rendezvous_.size(); ++rank) {
+        study.usable_cores += probe_.survey.cpus_of(rank).usable_cores;
+      }
+      study.target_images_per_s = given_rate;
+      if (given_rate) study.target_basis = "given";
+    });
+    const Device& device = probe_.session.device();
+    require_decoder(probe_.config, device);
+    if (device.gpu()) measure_gpu(!given_rate);
+    if (device.gpu() && probe_.config.decoder != DecoderKind::reference) start_gpu_sink();
+    probe_.stage("choosing files");
+    Paths files =
+        distinct_files(*images_, rendezvous_.rank(), rendezvous_.size(), kMostColdFiles, kPrepareS);
+    const std::vector<int> counts = worker_counts();
+    measure_cold(files, counts.back());
+    if (files.empty()) files.push_back(images_->path(0));  // There are more ranks than files.
+    files.resize(std::min(files.size(), kMostWarmFiles));
+    measure_warm(files, counts);
+    edit([](LoaderStudy& study) {
+      // Where threads share a core or memory, an image costs more as more workers run.
+      const LoaderPoint& fastest = *std::max_element(
+          study.warm.begin(), study.warm.end(),
+          [](const auto& a, const auto& b) { return a.images_per_s < b.images_per_s; });
+      if (study.target_images_per_s) {
+        study.cores_needed = *study.target_images_per_s * fastest.cpu_ms / 1000;
+      }
+    });
+  }
+
+ private:
+  void edit(const std::function<void(LoaderStudy&)>& change) {
+    probe_.edit([&](Result& result) { change(result.loader_study.value()); });
+  }
+
+  /// 1, 2, 4 and so on, up to `workers` or a worker for each of a rank's cores.
+  std::vector<int> worker_counts() const {
+    const auto cores = static_cast<int>(probe_.survey.cpus_of(0).usable_cores);
+    const int most = probe_.config.workers.value_or(std::clamp(cores, 2, kMostWorkers));
+    std::vector<int> counts;
+    for (int count = 1; count < most; count *= 2) counts.push_back(count);
+    counts.push_back(most);
+    return counts;
+  }
+
+  /// Each rank has files of its own, so its loader is the only one of its world.
+  LoaderOptions options(int workers) const {
+    LoaderOptions options = loader_options(probe_.config, workers, 0, 1);
+    if (gpu_) options.gpu_takes = gpu_->gpu_takes;
+    return options;
+  }
+
+  /// The first batches load kernels and size nvJPEG's buffers, which no trial should include.
+  void start_gpu_sink() {
+    probe_.stage("starting the decoder on the GPU");
+    gpu_ = make_gpu_sink(probe_.config, probe_.session.device());
+    Loader loader(images_, options(worker_counts().back()), gpu_->sink.slots);
+    for (int batch = 0; batch < kHostBatches; ++batch) {
+      gpu_->sink.finish(loader, loader.next().value());
+    }
+  }
+
+  /// Says what the table's stages mean when the GPU does part of the work.
+  void explain_stages(const LoaderTimes& own) {
+    std::string note = "The rates include the GPU's work, which had the GPU to itself. ";
+    if (probe_.config.decoder == DecoderKind::fast) {
+      note += "Augment is the resize; the GPU flips and normalises.";
+    } else {
+      const auto total = static_cast<double>(own.by_hardware + own.by_cuda + own.by_cpu);
+      const auto percent = [&](std::int64_t count) {
+        return 100 * static_cast<double>(count) / total;
+      };
+      note += fmt::format(
+          "Decode and augment are only the host's share. On rank 0 the JPEG unit decoded {:.0f}% "
+          "of the images, CUDA kernels {:.0f}% and the CPU {:.0f}%.",
+          percent(own.by_hardware), percent(own.by_cuda), percent(own.by_cpu));
+    }
+    probe_.edit([&](Result& result) { result.warnings.push_back(note); });
+  }
+
+  void measure_gpu(bool with_rate) {
+    Session& session = probe_.session;
+    Config& config = probe_.config;
+    if (with_rate) {
+      probe_.stage("measuring the GPU's own rate");
+      session.device().limit_memory(config.memory_limit_mib);
+      if (const auto refusal = preflight(session, rendezvous_, config, /*try_memory=*/false)) {
+        session.job().fail(*refusal);
+      }
+      const auto rates = gather_number(rendezvous_, device_images_per_s(session, config));
+      session.device().release_memory();
+      probe_.edit([&](Result& result) {
+        result.loader_study.value().target_images_per_s =
+            std::accumulate(rates.begin(), rates.end(), 0.0);
+        result.loader_study->target_basis = "measured";
+        if (config.workload == "timed") add_caveat(result, "timed_workload");
+        if (config.inject.ms > 0) add_caveat(result, "injected");
+      });
+    }
+    if (config.decoder == DecoderKind::gpu) return;  // nvJPEG's copies are part of its decoding.
+    probe_.stage("timing the copy to the GPU");
+    const int value_bytes = config.decoder == DecoderKind::fast ? 1 : 4;
+    const std::int64_t bytes =
+        std::int64_t{3} * config.image_size * config.image_size * value_bytes;
+    const auto gb_per_s = gather_number(
+        rendezvous_, host_to_device_gb_per_s(session.device(), bytes * config.batch_size.value(),
+                                             [&] { rendezvous_.barrier(); }));
+    edit([&](LoaderStudy& study) {
+      study.copy_ms =
+          static_cast<double>(bytes) / *std::min_element(gb_per_s.begin(), gb_per_s.end()) / 1e6;
+    });
+  }
+
+  LoaderPoint gather_point(int workers, const LoaderTrial& trial) {
+    const LoaderTimes& own = trial.times;
+    LoaderPoint point{.workers = workers};
+    std::size_t corrupt = 0;
+    for (const auto& rank : gather_numbers(
+             rendezvous_, {trial.seconds, static_cast<double>(own.images),
+                           static_cast<double>(own.bytes), own.read_s, own.decode_s, own.augment_s,
+                           own.cpu_s, static_cast<double>(trial.corrupt.size())})) {
+      const double seconds = rank.at(0);
+      const double images = rank.at(1);
+      // Training takes as many images from each rank, so the ranks weigh the same.
+      const auto per_image_ms = [&](double sum) {
+        return 1000 * sum / images / rendezvous_.size();
+      };
+      point.images += static_cast<std::int64_t>(images);
+      point.images_per_s += point.rank_images_per_s.emplace_back(images / seconds);
+      point.read_mb_per_s += rank.at(2) / seconds / 1e6;
+      point.read_ms += per_image_ms(rank.at(3));
+      point.decode_ms += per_image_ms(rank.at(4));
+      point.augment_ms += per_image_ms(rank.at(5));
+      point.cpu_ms += per_image_ms(rank.at(6));
+      corrupt += static_cast<std::size_t>(rank.at(7));
+    }
+    if (corrupt > 0) probe_.edit([](Result& result) { add_caveat(result, "corrupt_images"); });
+    return point;
+  }
+
+  bool on_every_rank(bool holds) {
+    const std::vector<double> votes = gather_number(rendezvous_, holds ? 1 : 0);
+    return std::count(votes.begin(), votes.end(), 0) == 0;
+  }
+
+  void skip_cold(const std::string& why) {
+    probe_.edit([&](Result& result) {
+      result.warnings.push_back("Cold reads were not measured: " + why);
+      add_caveat(result, "data_in_page_cache");
+    });
+  }
+
+  void measure_cold(const Paths& files, int workers) {
+    const std::size_t least = kLeastColdFilesPerWorker * static_cast<std::size_t>(workers);
+    if (!on_every_rank(files.size() >= least)) {
+      return skip_cold(fmt::format("they need {} different files for each rank.", least));
+    }
+    probe_.stage("dropping files from the page cache");
+    const Paths cold = evict_files(files, kPrepareS);
+    if (!on_every_rank(cold.size() >= least)) {
+      return skip_cold("the files could not be shown to leave the page cache, as on tmpfs.");
+    }
+    probe_.stage("timing cold reads");
+    const auto folder = folder_of(*images_, cold);
+    const LoaderPoint point =
+        gather_point(workers, gpu_ ? first_read_trial(folder, options(workers), gpu_->sink, kColdS)
+                                   : first_read_trial(folder, options(workers), kColdS));
+    edit([&](LoaderStudy& study) { study.cold = point; });
+  }
+
+  void measure_warm(const Paths& files, const std::vector<int>& counts) {
+    probe_.stage("reading files into the page cache");
+    const auto warm = folder_of(*images_, cache_files(files, kPrepareS));
+    const SlotMemory memory(options(1), gpu_ ? 0 : kHostBatches);
+    const TrialSink sink = gpu_ ? gpu_->sink : TrialSink{memory.slots()};
+    for (const int workers : counts) {
+      probe_.stage(fmt::format("timing {} worker(s) per rank", workers));
+      rendezvous_.barrier();
+      const LoaderTrial trial =
+          steady_trial(warm, options(workers), sink, kWarmS, [&] { rendezvous_.barrier(); });
+      if (gpu_ && workers == counts.back()) explain_stages(trial.times);
+      const LoaderPoint point = gather_point(workers, trial);
+      edit([&](LoaderStudy& study) { study.warm.push_back(point); });
+    }
+  }
+
+  Probe& probe_;
+  Rendezvous& rendezvous_;
+  std::shared_ptr<const ImageFolder> images_;
+  std::optional<GpuSink> gpu_;
+};
+
+}  // namespace
+
+int loader_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
+                 Figure target_images_per_s) {
+  const auto check = [&](const Probe& probe) {
+    if (probe.config.synthetic()) {
+      throw InputError("data is synthetic, which has no loader: use generated, or an image folder");
+    }
+    if (!probe.config.batch_size && (target_images_per_s || !probe.session.device().gpu())) {
+      throw InputError("batch_size max needs the GPU's rate to be measured; give a number");
+    }
+  };
+  return run_probe("loader", std::to_string(target_images_per_s.value_or(0)), launch, study, out,
+                   check, [&](Probe& probe) { LoaderProbe(probe).run(target_images_per_s); });
+}
+
+}  // namespace ddpbench

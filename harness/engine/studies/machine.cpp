@@ -1,0 +1,47 @@
+#include <cstdio>
+
+#include "config/options.hpp"
+#include "engine/studies/session/agreement.hpp"
+#include "engine/studies/session/session.hpp"
+#include "engine/studies/session/survey.hpp"
+#include "engine/studies/studies.hpp"
+#include "report/run/machine_text.hpp"
+#include "results/io/json.hpp"
+#include "support/errors.hpp"
+
+namespace ddpbench {
+namespace {
+
+/// A GPU that this build cannot use is one of the things that look wrong, not an error.
+Software inspect_software(std::vector<std::string>& warnings) {
+  try {
+    if (find_gpus().count > 0) return software_of(*open_device(describe_gpu(0)));
+  } catch (const UnsupportedError& error) {
+    warnings.emplace_back(error.what());
+  }
+  return software_of(Device());
+}
+
+}  // namespace
+
+int machine_study(const Launch& launch, const OptionalPath& data, bool as_json) {
+  Job job(launch, make_job_config(default_settings()).timeout_s);
+  job.guarded([&] {
+    require_same_program(job.everyone(), "machine");
+    job.progress("taking the machine's inventory");
+    if (data && !std::filesystem::is_directory(*data)) {
+      throw InputError("--data " + data->string() + ": no such folder");
+    }
+    Survey survey = survey_machine(job.everyone(), launch.launcher, data);
+    if (launch.rank != 0) return;
+    const Software software = inspect_software(survey.warnings);
+    const std::string text =
+        as_json ? to_json_text(Inventory{survey.machine, software, survey.warnings})
+                : render_machine_text(survey.machine, software, survey.warnings);
+    std::fputs(text.c_str(), stdout);
+  });
+  job.leave();
+  return kExitDone;
+}
+
+}  // namespace ddpbench

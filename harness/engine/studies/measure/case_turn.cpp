@@ -1,0 +1,26 @@
+#include "engine/studies/measure/case_turn.hpp"
+
+#include <thread>
+
+namespace ddpbench {
+
+void take_turn(Session& session, const CaseRequest& request, Autotuning autotuning) {
+  Job& job = session.job();
+  if (session.rank() < request.config.world_size) {
+    if (autotuning == Autotuning::shared) {
+      measure_case(session, request);
+    } else {
+      // A new thread starts with an empty cache of cuDNN's autotuning results.
+      std::thread([&] {
+        job.guarded([&] { session.device().make_current(); });
+        measure_case(session, request);
+      }).join();
+    }
+    job.progress("waiting for the other ranks to finish a case");
+  } else {
+    job.idle();
+  }
+  job.everyone().barrier();
+}
+
+}  // namespace ddpbench

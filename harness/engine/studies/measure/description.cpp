@@ -1,0 +1,102 @@
+#include "engine/studies/measure/description.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/data/feed/queue_depth.hpp"
+#include "engine/studies/measure/pace.hpp"
+#include "engine/timing/profiler.hpp"
+#include "engine/tuned/kernels/fused.hpp"
+#include "results/schema/caveats.hpp"
+
+namespace ddpbench {
+namespace {
+
+std::vector<std::string> tuned_parts(const Config& config, [[maybe_unused]] bool on_gpu) {
+  std::vector<std::string> parts;
+  if (config.fused_layers()) parts.emplace_back("layers");
+#if DDPBENCH_CUDA
+  // They are a quarter of the speed, which a comparison must not put down to the hardware.
+  const bool bottlenecks = config.workload != "resnet18" && config.workload != "resnet34";
+  if (config.fused_layers() && bottlenecks && on_gpu && has_product_kernel()) {
+    parts.emplace_back("products");
+  }
+#endif
+  parts.insert(parts.end(), {"graph", "optimizer"});
+  return parts;
+}
+
+void add_caveats(Result& result, const Session& session, const Config& config) {
+  const bool on_gpu = session.device().gpu().has_value();
+  const auto images = session.inputs().images(config);
+  for (const auto& [caveat, holds] : std::initializer_list<std::pair<const char*, bool>>{
+           {"cpu", !on_gpu},
+           {"shared_gpu", session.shares_gpu() && config.world_size > 1},
+           {"injected", config.inject.ms > 0},
+           {"timed_workload", config.workload == "timed"},
+           {"forced_collectives", config.force_collectives && config.world_size == 1},
+           {"synthetic_data", !images},
+           {"data_in_page_cache", images && fits_page_cache(*images)},
+           {"validated_on_training_data", session.inputs().validates_on_training_data(config)},
+           {"after_profiler", profiler_is_attached()},
+           {"memory_limited", on_gpu && config.memory_limit_mib},
+       }) {
+    if (holds) add_caveat(result, caveat);
+  }
+}
+
+}  // namespace
+
+int loader_workers(const Config& config, double usable_cores, bool on_gpu) {
+  constexpr int kMostWorkers = 64;
+  // A GPU rank keeps one core for launching kernels; a CPU rank needs most of them for the model.
+  const double spare = on_gpu ? usable_cores - 1 : usable_cores / 4;
+  return config.workers.value_or(std::clamp(static_cast<int>(spare), 1, kMostWorkers));
+}
+
+int steps_to_turn_queue_over(const Config& config) {
+  // Each epoch starts with an empty queue.
+  return kSetUpSteps +
+         (config.synthetic() || config.epochs ? 0 : 2 * (kHostBatches + kDeviceBatches));
+}
+
+Result describe_case(const Session& session, const Config& config, const Survey& survey) {
+  const auto gpu = session.device().gpu();
+  Result result{.warnings = survey.warnings,
+                .label = session.label(),
+                .started_at = utc_now(),
+                .config = config.stored,
+                .precision_effective = effective_precision(config.precision, gpu),
+                .machine = survey.machine,
+                .software = software_of(session.device()),
+                .startup_s = session.startup()};
+  if (config.tuned) result.tuned_parts = tuned_parts(config, gpu.has_value());
+  add_caveats(result, session, config);
+  if (survey.starved_by_binding) add_caveat(result, "cpu_binding");
+  for (int rank = 0; rank < config.world_size; ++rank) {
+    const Placement& placement = session.placements().at(rank);
+    result.ranks.push_back({.rank = rank, .host = placement.host, .device = placement.device});
+    if (gpu) result.ranks.back().gpu = placement.gpu_name;
+  }
+  if (const auto images = session.inputs().images(config)) {
+    result.loader = {
+        .workers = loader_workers(config, survey.cpus_of(0).usable_cores, gpu.has_value()),
+        .images = static_cast<std::int64_t>(images->size()),
+        .classes = static_cast<std::int64_t>(images->classes.size()),
+        .size_mib = images->size_mib};
+    result.warnings.insert(result.warnings.end(), images->warnings.begin(), images->warnings.end());
+  }
+  for (std::string& warning : session.inputs().warnings(config)) {
+    result.warnings.push_back(std::move(warning));
+  }
+  if (const int least = steps_to_turn_queue_over(config); config.warmup.value_or(least) < least) {
+    result.warnings.push_back(fmt::format(
+        "A warm-up under {} steps leaves {} in the measured steps; --warmup auto avoids that.",
+        least,
+        *config.warmup < kSetUpSteps ? "one-time set-up work" : "batches loaded during start-up"));
+  }
+  return result;
+}
+
+}  // namespace ddpbench

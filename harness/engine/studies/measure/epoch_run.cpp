@@ -1,0 +1,250 @@
+#include "engine/studies/measure/epoch_run.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "engine/data/feed/cifar_feed.hpp"
+#include "engine/data/transforms/random.hpp"
+#include "engine/studies/measure/pace.hpp"
+#include "engine/studies/session/gather.hpp"
+#include "ledger/statistics.hpp"
+#include "report/export/formats.hpp"
+#include "report/run/epoch_sections.hpp"
+#include "results/schema/caveats.hpp"
+#include "support/files.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+std::optional<ValidationSet> validation_of(const Training& training, const Feed& feed) {
+  const Config& config = training.config;
+  const Device& device = training.session.device();
+  if (const auto cifar = training.session.inputs().cifar(config)) {
+    const Batch all = cifar_tensors(cifar->test, device.torch_device());
+    const Batch held{dynamic_cast<const CifarFeed&>(feed).normalised(all.images), all.labels};
+    return ValidationSet{cifar->test.size(), [held, stride = config.world_size](auto& numbers) {
+                           const auto part = [&](const at::Tensor& whole) {
+                             return whole.slice(0, numbers.front(), numbers.back() + 1, stride);
+                           };
+                           return Batch{part(held.images), part(held.labels)};
+                         }};
+  }
+  const auto images = training.session.inputs().validation(config);
+  if (!images) return std::nullopt;
+  return validation_set(images, config.image_size, training.workers, device.gpu().has_value());
+}
+
+/// All ranks run one build, so guesses travel as their bytes.
+std::vector<Guess> gather_guesses(Rendezvous& rendezvous, const std::vector<Guess>& own) {
+  const std::string bytes =
+      join(gather_on_rank_0(
+               rendezvous, {reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Guess)}),
+           "");
+  std::vector<Guess> all(bytes.size() / sizeof(Guess));
+  if (!all.empty()) std::memcpy(all.data(), bytes.data(), bytes.size());
+  std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.image < b.image; });
+  return all;
+}
+
+}  // namespace
+
+void EpochFeed::end_epoch() {
+  for (const CorruptImage& image : feed_->corrupt()) earlier_corrupt_[image.path] = image;
+  earlier_times_ = loader_times();
+  feed_.reset();
+  config_.seed = Random({config_.seed}).bits();
+}
+
+Batch EpochFeed::next() {
+  if (!feed_) feed_ = make_(config_);
+  return feed_->next();
+}
+
+std::vector<CorruptImage> EpochFeed::corrupt() const {
+  std::vector<CorruptImage> all = feed_ ? feed_->corrupt() : std::vector<CorruptImage>{};
+  for (const auto& entry : earlier_corrupt_) all.push_back(entry.second);
+  return all;
+}
+
+LoaderTimes EpochFeed::loader_times() const {
+  LoaderTimes times = earlier_times_;
+  if (feed_) times += feed_->loader_times();
+  return times;
+}
+
+EpochRun::EpochRun(const Training& training, Feed& feed, double initialisation_s)
+    : training_(training),
+      trainer_(dynamic_cast<Trainer&>(training.engine)),
+      feed_(feed),
+      began_ms_(host_ms() - 1000 * initialisation_s) {
+  const Config& config = training_.config;
+  validation_ = validation_of(training_, feed_);
+  if (config.epochs->count > 0) {
+    const std::int64_t per_epoch = training_.session.inputs().steps_per_epoch(config);
+    report_.steps_per_epoch = per_epoch;
+    times_.set_up_steps = std::min<std::int64_t>(
+        {config.warmup.value_or(kSetUpSteps), per_epoch, config.epochs->count * per_epoch - 1});
+    trainer_.plan_epochs(per_epoch);
+    if (times_.set_up_steps < std::min(config.warmup.value_or(kSetUpSteps), kSetUpSteps)) {
+      warn("The epochs are so short that the measured steps hold one-time set-up work.");
+    }
+  }
+  training_.session.device().synchronize();
+  times_.initialisation_s = elapsed_s();
+  epoch_began_ms_ = host_ms();
+}
+
+double EpochRun::elapsed_s() const { return (host_ms() - began_ms_) / 1000; }
+
+int EpochRun::measured_steps() const {
+  return static_cast<int>(training_.config.epochs->count * report_.steps_per_epoch.value_or(0) -
+                          times_.set_up_steps);
+}
+
+void EpochRun::take_steps_from(Recorder& recorder) {
+  recorder_ = &recorder;
+  recorder.listen([this](const StepLedger& step) { times_.steps.push_back(epoch_step(step)); });
+}
+
+void EpochRun::before_step() {
+  if (done_ == 0 || done_ % *report_.steps_per_epoch != 0) return;
+  const double paused_ms = host_ms();
+  conclude_epoch();
+  epoch_began_ms_ = host_ms();
+  between_ms_ += epoch_began_ms_ - paused_ms;
+  training_.timeline.start();
+}
+
+void EpochRun::after_step() {
+  loss_sum_ = loss_sum_.defined() ? loss_sum_ + trainer_.loss() : trainer_.loss();
+  const bool ends_epoch = ++done_ % *report_.steps_per_epoch == 0;
+  if (!ends_epoch && done_ != times_.set_up_steps) return;
+  training_.session.device().synchronize();
+  epoch_ended_ms_ = host_ms();
+  if (done_ == times_.set_up_steps) times_.set_up_s = (epoch_ended_ms_ - epoch_began_ms_) / 1000;
+}
+
+void EpochRun::finish() { conclude_epoch(); }
+
+void EpochRun::conclude_epoch() {
+  const Config& config = training_.config;
+  training_.session.job().progress("ending an epoch");
+  EpochRow row;
+  if (done_ > 0) {
+    recorder_->catch_up(done_ - times_.set_up_steps);
+    const auto steps = static_cast<double>(*report_.steps_per_epoch);
+    row.epoch = static_cast<int>(done_ / *report_.steps_per_epoch);
+    row.train_s = (epoch_ended_ms_ - epoch_began_ms_) / 1000;
+    row.images_per_s =
+        steps * *config.batch_size * config.accumulate * config.world_size / *row.train_s;
+    row.lr = trainer_.optimizer().rate();
+    std::vector<double> losses;
+    const double own = std::exchange(loss_sum_, {}).item<double>() / steps;
+    for (const std::string& text : training_.rendezvous.all_gather(fmt::format("{}", own))) {
+      losses.push_back(parse_number(text).value_or(NAN));
+    }
+    if (std::isfinite(mean(losses))) row.loss = mean(losses);
+    if (auto* feed = dynamic_cast<EpochFeed*>(&feed_)) feed->end_epoch();
+  }
+  if (training_.group != nullptr && done_ > 0) {
+    const double shared_ms = host_ms();
+    share_buffers(trainer_.evaluated_model(), *training_.group, config.epochs->average_bn);
+    training_.session.device().synchronize();
+    times_.buffers_s.push_back((host_ms() - shared_ms) / 1000);
+  }
+  if (validation_) run_validation(row);
+  row.elapsed_s = elapsed_s();
+  report_.rows.push_back(row);
+  report_.target = time_to(config.epochs->target_percent, report_, times_);
+  if (training_.record != nullptr) {
+    log::info(describe_epoch(row, config.epochs->count));
+    publish();
+    training_.record->save();
+  }
+  training_.rendezvous.barrier();
+}
+
+void EpochRun::run_validation(EpochRow& row) {
+  const double began_ms = host_ms();
+  RankValidation own = validate(trainer_.evaluated_model(), *validation_, training_.config,
+                                training_.rendezvous.rank(), training_.session.device(),
+                                [&] { training_.session.job().progress("validating"); });
+  const double finished_ms = host_ms();
+  guesses_ = gather_guesses(training_.rendezvous, own.guesses);
+  if (training_.record == nullptr) return;
+  // The last batch ends when the slowest rank's does.
+  own.compute_s.back() += (host_ms() - finished_ms) / 1000;
+  row.validation_s = (host_ms() - began_ms) / 1000;
+  for (const double seconds : own.wait_s) times_.evaluation_data_s.push_back(seconds);
+  for (const double seconds : own.compute_s) times_.evaluation_s.push_back(seconds);
+  score(row);
+}
+
+void EpochRun::score(EpochRow& row) const {
+  std::int64_t judged = 0;
+  double first = 0;
+  double among_five = 0;
+  for (const Guess& guess : guesses_) {
+    if (guess.label == kUndecoded) continue;
+    ++judged;
+    first += guess.predicted == guess.label ? 1 : 0;
+    among_five += guess.in_top5;
+  }
+  row.validated_images = judged;
+  const auto cifar = training_.session.inputs().cifar(training_.config);
+  if (judged == 0 || (cifar && cifar->is_noise)) return;
+  row.top1_percent = 100 * first / static_cast<double>(judged);
+  row.top5_percent = 100 * among_five / static_cast<double>(judged);
+}
+
+void EpochRun::warn(const std::string& warning, const char* caveat) const {
+  if (training_.record == nullptr) return;
+  training_.record->edit([&](Result& result) {
+    if (caveat != nullptr) add_caveat(result, caveat);
+    result.warnings.push_back(warning);
+  });
+}
+
+void EpochRun::publish() const {
+  const auto report = std::make_shared<EpochReport>(report_);
+  complete_epochs(*report, times_);
+  training_.record->edit([&](Result& result) { result.epochs = report; });
+}
+
+void EpochRun::save_predictions() const {
+  if (training_.record == nullptr || !validation_) return;
+  const auto images = training_.session.inputs().validation(training_.config);
+  std::string table = "image,label,predicted\n";
+  std::vector<std::string> undecoded;
+  std::int64_t unanswered = 0;
+  for (const Guess& guess : guesses_) {
+    const std::string name = images ? images->path(static_cast<std::size_t>(guess.image))
+                                          .lexically_relative(images->root)
+                                          .string()
+                                    : std::to_string(guess.image);
+    if (guess.label == kUndecoded) {
+      undecoded.push_back(name);
+    } else if (guess.predicted == kNoAnswer) {
+      ++unanswered;
+      table += fmt::format("{},{},\n", csv_cell(name), guess.label);
+    } else {
+      table += fmt::format("{},{},{}\n", csv_cell(name), guess.label, guess.predicted);
+    }
+  }
+  write_file_atomically(training_.folder / kPredictionsFile, table);
+  if (unanswered > 0) {
+    warn(fmt::format("The model's output was not a number for {} image(s), which count as wrong.",
+                     unanswered));
+  }
+  if (!undecoded.empty()) {
+    warn(fmt::format("Validation left out {} image(s) that cannot be decoded, such as {}.",
+                     undecoded.size(), undecoded[0]),
+         "corrupt_images");
+  }
+}
+
+}  // namespace ddpbench

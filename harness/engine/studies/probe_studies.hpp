@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/studies/studies.hpp"
+#include "results/schema/parts.hpp"
+
+// The commands that measure one part of a step alone. They end as those of studies.hpp do.
+namespace ddpbench {
+
+int allreduce_study(const Launch& launch, StudyConfig study, const OptionalPath& out, bool pairs);
+int loader_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
+                 Figure target_images_per_s);
+
+}  // namespace ddpbench

@@ -1,0 +1,104 @@
+#include "engine/studies/probes/probes.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdio>
+
+#include "engine/studies/measure/description.hpp"
+#include "report/probes/probe_sections.hpp"
+#include "support/errors.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+void conclude(Probe& probe, Status status, std::optional<std::string> error) {
+  if (!probe.record) return;
+  probe.record->finish(status, std::move(error));
+  log::clear_progress();
+  std::fputs(to_plain_text(probe_document(probe.record->result(), false)).c_str(), stdout);
+  std::fflush(stdout);
+  probe.record->save();
+}
+
+void open_record(Probe& probe, const std::filesystem::path& folder) {
+  Result result = describe_case(probe.session, probe.config, probe.survey);
+  // These speak of training steps.
+  result.loader.reset();
+  for (const char* caveat :
+       {"injected", "timed_workload", "synthetic_data", "data_in_page_cache"}) {
+    std::erase(result.caveats, caveat);
+  }
+  probe.record.emplace(folder, std::move(result));
+  probe.session.job().on_stop(
+      [&probe](const Stop& stop) { conclude(probe, stop.status, stop.message); });
+}
+
+}  // namespace
+
+void Probe::edit(const std::function<void(Result&)>& change) {
+  if (record) record->edit(change);
+}
+
+void Probe::stage(const std::string& what) {
+  session.job().progress(what);
+  log::progress(what);
+}
+
+int run_probe(const std::string& command, const std::string& own_flags, const Launch& launch,
+              const StudyConfig& study, const OptionalPath& out,
+              const std::function<void(const Probe&)>& check,
+              const std::function<void(Probe&)>& measure) {
+  if (!study.axes.empty()) {
+    throw InputError(
+        fmt::format("the config sweeps {}, but {} takes one configuration: fix each "
+                    "swept key with its flag",
+                    study.axes[0].key, command));
+  }
+  const Settings settings = expand(study).front().settings;
+  Session session(launch, make_job_config(settings));
+  Job& job = session.job();
+  std::optional<Probe> held;  // Outside guarded(), where an error would unwind it.
+  job.guarded([&] {
+    if (launch.rank == 0 && out) check_output_folder(*out);
+    const Config config = session.start(command + " " + own_flags, {settings}).front();
+    if (launch.rank >= config.world_size) return;
+    Probe& probe =
+        held.emplace(session, config,
+                     Rendezvous(job.everyone().store(), command, launch.rank, config.world_size));
+    check(probe);
+    job.progress("taking the machine's inventory");
+    const auto images = session.inputs().images(config);
+    probe.survey = survey_machine(probe.rendezvous, session.binder(),
+                                  images ? std::optional(images->root) : std::nullopt);
+    std::filesystem::path folder;
+    if (launch.rank == 0) open_record(probe, folder = out ? *out : create_default_folder(command));
+    measure(probe);
+    job.on_stop({});
+    conclude(probe, Status::complete, std::nullopt);
+    log::info("wrote " + folder.string());
+  });
+  session.end();
+  return kExitDone;
+}
+
+std::vector<std::vector<double>> gather_numbers(Rendezvous& rendezvous,
+                                                const std::vector<double>& own) {
+  std::vector<std::vector<double>> all;
+  for (const std::string& text : rendezvous.all_gather(fmt::format("{}", fmt::join(own, " ")))) {
+    std::vector<double>& numbers = all.emplace_back();
+    if (text.empty()) continue;
+    for (const auto word : split(text, ' ')) numbers.push_back(parse_number(word).value());
+  }
+  return all;
+}
+
+std::vector<double> gather_number(Rendezvous& rendezvous, double own) {
+  std::vector<double> all;
+  for (const auto& numbers : gather_numbers(rendezvous, {own})) all.push_back(numbers.at(0));
+  return all;
+}
+
+}  // namespace ddpbench

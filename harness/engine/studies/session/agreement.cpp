@@ -1,0 +1,71 @@
+#include "engine/studies/session/agreement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/runtime/libraries.hpp"
+#include "engine/studies/session/source_digest.hpp"
+#include "support/errors.hpp"
+#include "support/system.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+/// By the name that a message gives them.
+using Terms = std::map<std::string, std::string>;
+
+void require_same(Rendezvous& everyone, const Terms& terms) {
+  std::vector<std::string> own;
+  for (const auto& [name, text] : terms) {
+    own.push_back(fmt::format("{}={}", name, std::hash<std::string>{}(text)));
+  }
+  const std::string first = everyone.all_gather(join(own, "\n")).front();
+  const auto expected = split(first, '\n');
+  for (const std::string& line : own) {
+    if (std::find(expected.begin(), expected.end(), line) != expected.end()) continue;
+    throw InputError(fmt::format("rank {} on {} and rank 0 disagree on {}", everyone.rank(),
+                                 host_name(), line.substr(0, line.find('='))));
+  }
+}
+
+}  // namespace
+
+void require_same_program(Rendezvous& everyone, const std::string& command) {
+  require_same(everyone, {{"the ddpbench version: compare `ddpbench --version` on their hosts",
+                           ddpbench_version() + source_digest()}});
+  require_same(everyone, {{"the LibTorch version", torch_libraries()["libtorch"].value_or("")},
+                          {"the command or its flags", command}});
+}
+
+void require_same_settings(Rendezvous& everyone, const std::vector<Settings>& cases) {
+  Terms terms;
+  for (const Settings& settings : cases) {
+    for (const auto& [key, value] : settings) {
+      if (key != "data" && key != "weights" && key != "label") terms[key] += to_text(value) + " ";
+    }
+  }
+  require_same(everyone, terms);
+}
+
+void require_same_inputs(Rendezvous& everyone, const Inputs& inputs,
+                         const std::vector<Config>& configs) {
+  Terms terms;
+  const auto add = [&](const char* name, auto value) { terms[name] += fmt::format("{} ", value); };
+  for (const Config& config : configs) {
+    const auto images = inputs.images(config);
+    const auto validation = inputs.validation(config);
+    const auto cifar = inputs.cifar(config);
+    add("the number of images in data", images ? images->size() : 0);
+    add("which files data holds", images ? images->digest_of_names() : 0);
+    add("which files there are to validate on", validation ? validation->digest_of_names() : 0);
+    add("the size of the model", inputs.script_parameters(config));
+    add("the number of CIFAR-10 images", cifar ? cifar->train.size() : 0);
+    add("the number of CIFAR-10 images", cifar ? cifar->test.size() : 0);
+  }
+  require_same(everyone, terms);
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <mutex>
+
+#include "engine/studies/measure/case_turn.hpp"
+#include "engine/studies/studies.hpp"
+#include "engine/studies/sweep_plan.hpp"
+#include "report/run/sweep_text.hpp"
+#include "results/io/json.hpp"
+#include "results/io/result_writer.hpp"
+#include "results/io/stored_file.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/log.hpp"
+
+namespace ddpbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kFinished = 'y';
+
+/// The result of a run that need not be repeated. What a killed or failed attempt left is removed.
+std::optional<Result> keep_if_finished(const fs::path& folder) {
+  const fs::path file = folder / kResultFile;
+  if (!fs::exists(file)) return std::nullopt;
+  Result result;
+  try {
+    result = read_stored<Result>(file);
+  } catch (const InputError& error) {
+    throw InputError(std::string(error.what()) +
+                     "; delete it, and --resume measures that run again");
+  }
+  for (const Status status : {Status::complete, Status::out_of_memory, Status::unsupported}) {
+    if (result.status == status) return result;
+  }
+  fs::remove(file);
+  return std::nullopt;
+}
+
+class Sweep {
+ public:
+  Sweep(const Launch& launch, SweepPlan plan)
+      : plan_(std::move(plan)), session_(launch, make_job_config(plan_.cases[0].settings)) {}
+
+  int run(const OptionalPath& out, bool resume) {
+    Job& job = session_.job();
+    job.guarded([&] {
+      const std::string finished = prepare(out, resume);
+      job.after_stop([this] { print_table(); });
+      for (std::size_t i = 0; i < plan_.runs.size(); ++i) {
+        if (finished[i] != kFinished) measure(i);
+      }
+    });
+    job.after_stop({});
+    print_table();
+    log::info("wrote " + folder_.string());
+    session_.end();
+    const auto count = [&](Status status) {
+      return std::count_if(results_.begin(), results_.end(),
+                           [&](const Result& result) { return result.status == status; });
+    };
+    const bool useful = count(Status::complete) > 0 && count(Status::failed) == 0;
+    return session_.rank() != 0 || useful ? kExitDone : kExitFailed;
+  }
+
+ private:
+  void print_table() {
+    const std::lock_guard lock(results_mutex_);
+    if (results_.empty()) return;
+    std::fputs(render_sweep_text(results_, plan_.skipped).c_str(), stdout);
+    std::fflush(stdout);
+  }
+
+  /// A requeued job may land on another node, or meet a new build.
+  void warn_of_other_machine() {
+    const Software software = software_of(session_.device());
+    for (const Result& kept : results_) {
+      if (kept.status != Status::complete || kept.ranks.empty()) continue;
+      if (kept.ranks[0].host != session_.placements()[0].host) {
+        session_.warn_once(
+            fmt::format("earlier runs of this sweep were on {}", kept.ranks[0].host));
+      }
+      if (kept.software != software) {
+        session_.warn_once(
+            "earlier runs of this sweep used other software, so reports keep them apart");
+      }
+    }
+  }
+
+  /// Returns a letter per run, which says whether an earlier launch finished it.
+  std::string prepare(const OptionalPath& out, bool resume) {
+    const bool resuming = session_.rank() == 0 && resume && fs::exists(*out / kSweepFile);
+    if (session_.rank() == 0 && out && !resuming) {
+      if (fs::exists(*out / kSweepFile)) {
+        throw InputError(out->string() + ": already holds a sweep; --resume continues it");
+      }
+      check_output_folder(*out);
+    }
+    std::vector<Settings> cases;
+    for (const StudyCase& planned : plan_.cases) cases.push_back(planned.settings);
+    configs_ = session_.start("sweep", cases);
+    const std::string finished = session_.rank() == 0 ? open_folder(out, resuming) : "";
+    return session_.job().everyone().all_gather(finished).front();
+  }
+
+  std::string open_folder(const OptionalPath& out, bool resuming) {
+    folder_ = out ? *out : create_default_folder("sweep");
+    lock_.emplace(folder_);
+    SweepIndex index{.skipped = plan_.skipped};
+    for (const PlannedRun& run : plan_.runs) {
+      index.runs.push_back(run.folder);
+      index.configs.push_back(configs_[run.case_index].stored);
+    }
+    const fs::path file = folder_ / kSweepFile;
+    std::string finished(plan_.runs.size(), '-');
+    if (resuming) check_same_sweep(read_stored<SweepIndex>(file), index, file.string());
+    write_file_atomically(file, to_json_text(index));
+    if (!resuming) return finished;
+    for (std::size_t i = 0; i < plan_.runs.size(); ++i) {
+      if (auto result = keep_if_finished(folder_ / plan_.runs[i].folder)) {
+        results_.push_back(*std::move(result));
+        finished[i] = kFinished;
+      }
+    }
+    log::info(
+        fmt::format("resuming: {} of {} runs are finished", results_.size(), finished.size()));
+    warn_of_other_machine();
+    return finished;
+  }
+
+  void measure(std::size_t index) {
+    const PlannedRun& run = plan_.runs[index];
+    const std::string& name = plan_.cases[run.case_index].name;
+    const CaseRequest request{.config = configs_[run.case_index],
+                              .key = fmt::format("run{}", index),
+                              .folder = folder_ / run.folder,
+                              .name = name.empty() ? std::nullopt : std::optional(name),
+                              .repeat = run.repeat,
+                              .survive_out_of_memory = true,
+                              .show = [&](const Result& result) {
+                                const std::lock_guard lock(results_mutex_);
+                                results_.push_back(result);
+                              }};
+    log::info(fmt::format("run {}/{}: {}{}repeat {}", index + 1, plan_.runs.size(), name,
+                          name.empty() ? "" : ", ", run.repeat));
+    take_turn(session_, request, Autotuning::afresh);
+  }
+
+  SweepPlan plan_;
+  Session session_;
+  std::vector<Config> configs_;
+  fs::path folder_;
+  std::optional<FolderLock> lock_;
+  std::mutex results_mutex_;
+  std::vector<Result> results_;  ///< On rank 0.
+};
+
+}  // namespace
+
+int sweep_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
+                bool resume) {
+  return Sweep(launch, plan_sweep(study, launch.size)).run(out, resume);
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "engine/tuned/layers/context.hpp"
+
+namespace ddpbench {
+
+/// Deeper products are bound by arithmetic rather than by memory, and cuBLAS is faster at that.
+inline constexpr std::int64_t kDeepestProduct = 256;
+
+/// A convolution without bias: pointwise ones as matrix products, the others by cuDNN.
+class FusedConv {
+ public:
+  FusedConv(const FusedContext& context, const std::string& name, std::int64_t stride);
+  /// For weights that are no parameter. Both have the shape that PyTorch gives weights.
+  FusedConv(FusedBackend& backend, at::Tensor weight, at::Tensor gradient, std::int64_t stride);
+
+  at::Tensor forward(const at::Tensor& x) const;
+  at::Tensor input_gradient(const at::Tensor& dy, const at::Tensor& x) const;
+  /// Computed aside.
+  void weight_gradient(const at::Tensor& dy, const at::Tensor& x) const;
+
+  bool pointwise() const { return weight_.size(2) == 1; }
+  /// Of a pointwise convolution: outputs x inputs.
+  at::Tensor matrix() const { return weight_.flatten(1); }
+
+ private:
+  std::int64_t padding() const { return weight_.size(2) / 2; }
+  at::Tensor library_gradient(const at::Tensor& dy, const at::Tensor& x, bool of_input) const;
+
+  FusedBackend* backend_;
+  at::Tensor weight_;
+  at::Tensor gradient_;
+  std::int64_t stride_;
+};
+
+/// A pointwise convolution and its BatchNorm as one matrix, so that the convolution's wide output
+/// never exists. The statistics come from the narrow input's Gram matrix.
+class FoldedConv {
+ public:
+  FoldedConv(FusedContext& context, const std::string& name);
+
+  /// Keeps its own copy of the input: `x` at that stride, behind `norm` and a ReLU if that is set.
+  const at::Tensor& take(const at::Tensor& x, int stride, const NormView& norm = {});
+  /// Gives the norm its moments. Once the ranks have shared them, `term` is the layer's output.
+  void measure(const NormView& norm);
+  ProductTerm term();
+
+  /// Gives the norm its gradient sums. Once they are shared, `backward` ends the pass.
+  void measure_gradient(const at::Tensor& dy, const double* dy_sums);
+  at::Tensor backward(const at::Tensor& dy);
+
+ private:
+  FusedBackend* backend_;
+  at::Tensor weight_;
+  at::Tensor gradient_;
+  at::Tensor input_sums_;
+  at::Tensor input_;
+  /// The buffers behind the views, made on first use: most layers are never folded.
+  std::vector<at::Tensor> buffers_;
+  at::Tensor pivot_;
+  at::Tensor square_;
+  at::Tensor scatter_;
+  at::Tensor weighted_;
+  at::Tensor scaled_;
+  FoldView view_;
+  FoldGradientView gradient_view_;
+
+  void allocate(const at::Tensor& input);
+};
+
+}  // namespace ddpbench

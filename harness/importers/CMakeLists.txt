@@ -1,1 +1,0 @@
-ddpbench_library(importers PUBLIC ddpbench_results PRIVATE fmt::fmt)

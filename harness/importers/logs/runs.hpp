@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "importers/logs/failure.hpp"
+#include "importers/logs/log_lines.hpp"
+#include "importers/logs/training_format.hpp"
+
+namespace ddpbench {
+
+/// One start of a training script.
+struct TrainingRun {
+  const TrainingFormat* format = nullptr;
+  LogLines lines;               ///< Its part of the log, up to its last step.
+  LogLines closing;             ///< What follows, which may reach into the next run's header.
+  std::vector<StepLine> steps;  ///< Of all ranks, in the log's order. None after an early crash.
+  std::optional<Failure> failure;
+};
+
+/// Finds the runs in a log, telling a restart from ranks that print the same steps.
+std::vector<TrainingRun> find_training_runs(LogLines lines);
+
+/// A run's step lines in order, for each rank that prints. Steps that some of them left out are
+/// dropped. Untagged ranks are told apart by their running data time, which is right for their sum.
+std::vector<std::vector<StepLine>> lines_by_rank(std::vector<StepLine> steps);
+
+}  // namespace ddpbench

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "results/io/result_set.hpp"
+
+namespace ddpbench {
+
+/// Reads a result's folder or JSON file, a sweep's folder or sweep.json, or a folder that holds
+/// those up to 4 levels down. A sweep's runs come in running order, and the others by name. A
+/// `running` result gets its summary and ranks from the whole steps in its steps.csv.
+/// Throws InputError, naming the file, for damage or when there is no result.
+ResultSet read_results(const std::filesystem::path& path);
+
+}  // namespace ddpbench

@@ -1,0 +1,69 @@
+#include "ledger/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+namespace ddpbench {
+
+double mean(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double variance(std::span<const double> values) {
+  const double centre = mean(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - centre) * (value - centre);
+  return squares / static_cast<double>(values.size() - 1);
+}
+
+double percentile(std::span<const double> sorted, double share) {
+  const double position = share * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const auto above = std::min(below + 1, sorted.size() - 1);
+  return std::lerp(sorted[below], sorted[above], position - static_cast<double>(below));
+}
+
+double student_t95(double degrees_of_freedom) {
+  constexpr std::array kSmall = {12.706, 4.303, 3.182, 2.776, 2.571};
+  const double n = std::max(1.0, degrees_of_freedom);
+  if (n < kSmall.size()) {
+    // Between whole degrees the quantile lies under this curve, so the interval errs wide.
+    const auto below = static_cast<std::size_t>(n);
+    return std::exp(
+        std::lerp(std::log(kSmall[below - 1]), std::log(kSmall[below]), n - std::floor(n)));
+  }
+  // The expansion around the normal quantile (Abramowitz and Stegun 26.7.5).
+  return 1.959964 + (2.372272 + (2.822499 + (2.555850 + 1.589534 / n) / n) / n) / n;
+}
+
+StepTimes describe_steps(std::span<const double> step_ms) {
+  if (step_ms.empty()) return {};
+  std::vector<double> sorted(step_ms.begin(), step_ms.end());
+  std::sort(sorted.begin(), sorted.end());
+  return {.mean = mean(step_ms),
+          .p50 = percentile(sorted, 0.50),
+          .p95 = percentile(sorted, 0.95),
+          .p99 = percentile(sorted, 0.99),
+          .max = sorted.back()};
+}
+
+std::optional<std::array<double, 2>> throughput_interval(std::span<const double> step_ms,
+                                                         double images_per_step) {
+  const std::size_t blocks = std::min<std::size_t>(10, step_ms.size() / 2);
+  if (blocks < 3) return std::nullopt;
+  std::vector<double> block_means;
+  for (std::size_t i = 0; i < blocks; ++i) {
+    const std::size_t first = i * step_ms.size() / blocks;
+    block_means.push_back(mean(step_ms.subspan(first, (i + 1) * step_ms.size() / blocks - first)));
+  }
+  const auto count = static_cast<double>(blocks);
+  const double margin = student_t95(count - 1) * std::sqrt(variance(block_means) / count);
+  const double centre = mean(step_ms);
+  if (margin >= centre) return std::nullopt;
+  return std::array{1000 * images_per_step / (centre + margin),
+                    1000 * images_per_step / (centre - margin)};
+}
+
+}  // namespace ddpbench

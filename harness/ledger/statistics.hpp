@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "results/schema/result.hpp"
+
+namespace ddpbench {
+
+double mean(std::span<const double> values);
+/// The sample variance (divisor n - 1) of two or more values.
+double variance(std::span<const double> values);
+/// `share` from 0 to 1, interpolating between the neighbours in `sorted`.
+double percentile(std::span<const double> sorted, double share);
+/// The half-width, in standard errors, of Student's two-sided 95% interval.
+double student_t95(double degrees_of_freedom);
+
+/// All null for no steps.
+StepTimes describe_steps(std::span<const double> step_ms);
+
+/// A 95% interval of images per second from up to 10 blocks of consecutive steps, as neighbouring
+/// steps are correlated. Null for fewer than 6 steps, or steps too uneven to bound the rate.
+std::optional<std::array<double, 2>> throughput_interval(std::span<const double> step_ms,
+                                                         double images_per_step);
+
+}  // namespace ddpbench

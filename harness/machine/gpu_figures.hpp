@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "results/schema/parts.hpp"
+
+// Figures that others published. `gpu` is a name as the driver gives it; a model that is not listed
+// here has no figures, however close its name is to one that is.
+namespace ddpbench {
+
+/// Dense TFLOP/s of one GPU in an effective precision: fp16, bf16, tf32 or fp32.
+Figure peak_tflops(std::string_view gpu, std::string_view precision);
+
+/// A published rate of ResNet-50 training on 224 x 224 images.
+struct PublishedRate {
+  double images_per_s = 0;
+  std::string_view source;
+  bool synthetic_data = false;
+  std::optional<int> batch_size;  ///< Per GPU; null where the batch filled the memory.
+  std::string_view unconfirmed;   ///< What the source leaves open, if anything.
+};
+
+/// `precision` is the config's: fp16, or fp32 for PyTorch's default.
+std::optional<PublishedRate> published_resnet50_rate(std::string_view gpu, int gpus,
+                                                     std::string_view precision,
+                                                     bool channels_last);
+
+}  // namespace ddpbench

@@ -1,0 +1,154 @@
+#include "report/compare/cause_sentences.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "analysis/compare/efficiency.hpp"
+#include "analysis/findings/findings.hpp"
+#include "analysis/findings/run_facts.hpp"
+#include "report/compare/verdicts.hpp"
+#include "report/document/wording.hpp"
+#include "report/run/diagnosis_sections.hpp"
+#include "report/run/finding_sections.hpp"
+#include "report/run/run_text.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr std::size_t kMostFindings = 3;
+
+using Lines = std::vector<std::string>;
+
+std::string stalls_and_cause(const std::string& subject, const Stalls& stalls) {
+  static const std::map<std::string, std::string> words = {
+      {"loader", "the loader"}, {"storage", "the storage"}, {"cpu_binding", "CPU binding"}};
+  std::string text = describe_stalls(subject, stalls);
+  if (text.ends_with('.')) text.pop_back();
+  if (!words.contains(stalls.cause)) return text + "; the cause is " + stalls.cause + ".";
+  return fmt::format("{}; the cause is {}{}.", text, stalls.proven ? "" : "most likely ",
+                     words.at(stalls.cause));
+}
+
+struct StalledSide {
+  const Side* side = nullptr;
+  const Case* worst = nullptr;
+  Stalls stalls;
+  std::size_t cases = 0;
+};
+
+StalledSide stalls_on(const Side& side) {
+  StalledSide found{&side};
+  for (const Case& group : side.cases) {
+    const auto stalls = stalls_of(group);
+    if (!stalls) continue;
+    if (++found.cases > 1 && stalls->lost_share <= found.stalls.lost_share) continue;
+    found.worst = &group;
+    found.stalls = *stalls;
+  }
+  return found;
+}
+
+/// The worst machine in full, and the others by name.
+void add_stalls(Lines& lines, const Study& study) {
+  std::multimap<double, StalledSide, std::greater<>> stalled;
+  Lines clean;
+  for (const Side& side : study.sides) {
+    const StalledSide found = stalls_on(side);
+    if (found.cases > 0) {
+      stalled.emplace(found.stalls.lost_share, found);
+    } else if (fastest_case(side) != nullptr) {
+      clean.push_back(side.name);
+    }
+  }
+  if (stalled.empty()) return;
+  const StalledSide worst = stalled.extract(stalled.begin()).mapped();
+  const std::string subject = named(*worst.side, *worst.worst);
+  lines.push_back(stalls_and_cause(
+      worst.cases > 1
+          ? fmt::format("{}, the worst of its {} cases that stall,", subject, worst.cases)
+          : subject,
+      worst.stalls));
+  Lines others;
+  for (const auto& [share, found] : stalled) {
+    others.push_back(fmt::format("{} ({}{})", found.side->name,
+                                 found.side->cases.size() > 1 ? "up to " : "", percent(share)));
+  }
+  if (!others.empty())
+    lines.push_back(fmt::format("Stalls also take time on {}.", listed(others, 10)));
+  if (!clean.empty())
+    lines.push_back(fmt::format("No such stalls were found on {}.", listed(clean, 10)));
+}
+
+/// Whether a finding is more than advice on a setting, and not known to be slight.
+bool is_fault(const Finding& finding, const Result& run) {
+  static const Keys advice = {"compute", "precision", "layout", "batch_size"};
+  if (advice.contains(finding.cause)) return false;
+  return finding.cost_ms ? *finding.cost_ms >= kAlarmShare * step_ms_of(run)
+                         : finding.cause != "link";
+}
+
+/// The share of the step, and the sentence. Stalls have a sentence of their own.
+std::optional<std::pair<double, std::string>> costliest_fault(const Side& side) {
+  std::optional<std::pair<double, std::string>> costliest;
+  const char* apart = stalls_on(side).cases > 0 ? "Apart from stalls, the" : "The";
+  for (const Case& group : side.cases) {
+    const Result* run = typical_run(group);
+    if (run == nullptr || step_ms_of(*run) <= 0) continue;
+    const auto stalls = find_stalls(*run);
+    for (const Finding& finding : findings_of(*run)) {
+      if (!is_fault(finding, *run) || (stalls && stalls->cause == finding.cause)) continue;
+      const double share = finding.cost_ms.value_or(0) / step_ms_of(*run);
+      if (costliest && share <= costliest->first) continue;
+      costliest.emplace(share, fmt::format("{} costliest finding on {} is {}.", apart,
+                                           named(side, group), describe_finding(finding, *run)));
+    }
+  }
+  return costliest;
+}
+
+/// The worst machines in full, and the others by name.
+void add_costliest_findings(Lines& lines, const Study& study) {
+  std::multimap<double, std::pair<const Side*, std::string>, std::greater<>> faults;
+  for (const Side& side : study.sides) {
+    if (const auto fault = costliest_fault(side))
+      faults.emplace(fault->first, std::pair{&side, fault->second});
+  }
+  Lines others;
+  std::size_t count = 0;
+  for (const auto& [share, fault] : faults) {
+    if (++count <= kMostFindings) {
+      lines.push_back(fault.second);
+    } else {
+      others.push_back(fault.first->name);
+    }
+  }
+  if (!others.empty()) lines.push_back("See also the findings on " + listed(others, 10) + ".");
+}
+
+/// Of a single result, unless the sentence on stalls says the same.
+void add_first_finding(Lines& lines, const Study& study) {
+  const Result& run = *study.stored.begin()->first;
+  const Lines diagnosed = diagnosis_conclusions(run);
+  lines.insert(lines.end(), diagnosed.begin(), diagnosed.end());
+  const std::vector<Finding> findings = findings_of(run);
+  if (run.diagnosis || findings.empty()) return;
+  const auto stalls = find_stalls(run);
+  if (stalls && stalls->cause == findings.front().cause) return add_stalls(lines, study);
+  lines.push_back(fmt::format("The first finding is {}.", describe_finding(findings.front(), run)));
+}
+
+}  // namespace
+
+std::vector<std::string> cause_sentences(const Study& study) {
+  Lines lines;
+  if (study.stored.size() == 1) {
+    add_first_finding(lines, study);
+  } else {
+    add_stalls(lines, study);
+    add_costliest_findings(lines, study);
+  }
+  return lines;
+}
+
+}  // namespace ddpbench

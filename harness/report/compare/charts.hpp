@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/compare/study.hpp"
+#include "report/document/document.hpp"
+
+// The charts of a study. One without data is empty, and a document leaves it out.
+namespace ddpbench {
+
+/// A run that is shown in detail.
+struct Featured {
+  std::string title;
+  const Result* run = nullptr;
+  std::size_t side = 0;
+};
+
+Chart throughput_chart(const Study& study);
+Chart ratio_chart(const Study& study);
+Chart ledger_chart(const Study& study);
+/// One run's ledger, a bar per rank. Empty beyond 32 ranks, which the heat map serves.
+Chart rank_ledger_chart(const Result& run);
+Chart toggle_chart(const Study& study);
+std::vector<Block> scaling_charts(const Study& study);
+Chart bucket_chart(const std::vector<Featured>& featured);
+Chart collective_chart(const Study& study);
+
+}  // namespace ddpbench

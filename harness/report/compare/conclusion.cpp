@@ -1,0 +1,256 @@
+#include "report/compare/conclusion.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "analysis/compare/effects.hpp"
+#include "analysis/compare/efficiency.hpp"
+#include "analysis/findings/run_facts.hpp"
+#include "report/compare/cause_sentences.hpp"
+#include "report/compare/verdicts.hpp"
+#include "report/document/wording.hpp"
+#include "report/probes/probe_sections.hpp"
+#include "report/run/engine_text.hpp"
+#include "report/run/run_extras.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr std::size_t kMostVerdicts = 3;
+constexpr std::size_t kMostNotes = 3;
+
+using Lines = std::vector<std::string>;
+
+void append(Lines& lines, const Lines& more) {
+  lines.insert(lines.end(), more.begin(), more.end());
+}
+
+/// Those that have a ratio, the highest first: on image files, where those were measured.
+std::vector<const Comparison*> ranked_comparisons(const Study& study) {
+  std::vector<const Comparison*> ranked;
+  for (const Comparison& comparison : study.comparisons) {
+    if (comparison.ratios.count > 0) ranked.push_back(&comparison);
+  }
+  std::stable_sort(ranked.begin(), ranked.end(), [](const Comparison* a, const Comparison* b) {
+    return slices_of(*a).front().ratios.typical > slices_of(*b).front().ratios.typical;
+  });
+  return ranked;
+}
+
+void add_highest_rate(Lines& lines, const Study& study) {
+  const Side* leader = nullptr;
+  const Case* best = nullptr;
+  std::size_t cases = 0;
+  for (const Side& side : study.sides) {
+    cases += side.cases.size();
+    const Case* group = fastest_case(side);
+    if (group == nullptr || (best != nullptr && group->images_per_s <= best->images_per_s))
+      continue;
+    leader = &side;
+    best = group;
+  }
+  if (best == nullptr || cases <= 2) return;
+  lines.push_back(fmt::format("The highest rate is {}, on {}.",
+                              quantity(best->images_per_s, "images/s"), named(*leader, *best)));
+}
+
+/// A tuned case tends to have the highest rate, which a PyTorch job will not reach.
+void add_tuned_note(Lines& lines, const Study& study) {
+  bool tuned = false;
+  Lines stock_rates;
+  for (const Side& side : study.sides) {
+    Figure stock;
+    for (const Case& group : side.cases) {
+      if (!group.comparable()) continue;
+      tuned = tuned || is_tuned(group.first());
+      if (!is_tuned(group.first())) stock = std::max(stock, group.images_per_s);
+    }
+    if (stock && is_tuned(fastest_case(side)->first())) {
+      stock_rates.push_back(fmt::format("{} on {}", quantity(stock, "images/s"), side.name));
+    }
+  }
+  if (tuned) lines.emplace_back(kTunedNote);
+  if (stock_rates.empty()) return;
+  lines.push_back("Without it, the highest rate is " + listed(stock_rates, 10) + ".");
+}
+
+/// Fastest first. Of many machines only the two ends are spelt out; ranking_table has them all.
+void add_verdicts(Lines& lines, const Study& study) {
+  const std::vector<const Comparison*> ranked = ranked_comparisons(study);
+  const bool many = ranked.size() > kMostVerdicts;
+  for (const Comparison* comparison : ranked) {
+    if (!many || comparison == ranked.front() || comparison == ranked.back())
+      append(lines, verdicts_on(*comparison));
+  }
+  for (const Comparison& comparison : study.comparisons) {
+    if (comparison.ratios.count == 0) append(lines, verdicts_on(comparison));
+  }
+}
+
+/// The fastest case that loads its images, as an epoch must; failing that, the fastest.
+const Case* case_to_price(const Side& side) {
+  const Case* best = nullptr;
+  const auto merit = [](const Case& group) {
+    return std::pair{!group.has_caveat("synthetic_data"), group.images_per_s};
+  };
+  for (const Case& group : side.cases) {
+    if (cost_per_epoch(group, side.price_per_hour) &&
+        (best == nullptr || merit(group) > merit(*best)))
+      best = &group;
+  }
+  return best;
+}
+
+/// The side's name, and what the cost rests on.
+std::string describe_priced(const Side& side, const Case& group) {
+  Lines details;
+  const std::string workload = describe_settings(only(group.configuration, {"workload"}));
+  const bool has_name = side.cases.size() > 1;
+  if (!workload.empty() && !(has_name && group.name.starts_with(workload)))
+    details.push_back(workload);
+  if (has_name) details.push_back(group.name);
+  if (group.kind_of_data() == "synthetic")
+    details.emplace_back("a lower bound, as it rests on synthetic data");
+  return details.empty() ? side.name : fmt::format("{} ({})", side.name, join(details, "; "));
+}
+
+void add_costs(Lines& lines, const Study& study) {
+  std::multimap<Figure, std::string> costs;
+  for (const Side& side : study.sides) {
+    if (const Case* best = case_to_price(side)) {
+      const Figure cost = cost_per_epoch(*best, side.price_per_hour);
+      costs.emplace(cost, fmt::format("{} on {}", number(cost), describe_priced(side, *best)));
+    } else if (side.price_per_hour) {
+      lines.push_back(side.name +
+                      " has no cost per epoch: its rate is unknown or not that of real training.");
+    }
+  }
+  Lines items;
+  for (const auto& entry : costs) items.push_back(entry.second);
+  if (items.empty()) return;
+  lines.push_back("In the currency of the prices given, an ImageNet epoch costs " +
+                  listed(items, 10) + ".");
+}
+
+/// Up to four settings, the one that matters most first.
+void add_toggles(Lines& lines, const Side& side) {
+  std::multimap<double, std::string, std::greater<>> by_size;
+  for (const ToggleEffect& effect : toggle_effects(side)) {
+    by_size.emplace(std::abs(std::log(effect.ratios.typical)),
+                    fmt::format("{} from {} ({})", change(effect.ratios.typical),
+                                describe_change(effect.key, effect.from, effect.to),
+                                describe_verdicts(effect.ratios)));
+  }
+  Lines items;
+  for (const auto& entry : by_size) items.push_back(entry.second);
+  items.resize(std::min<std::size_t>(4, items.size()));
+  if (!items.empty()) lines.push_back("The rate typically changes by " + join(items, "; ") + ".");
+}
+
+void add_other_differences(Lines& lines, const Study& study) {
+  std::set<std::string> names;
+  for (const Comparison& comparison : study.comparisons) {
+    for (const Pair& pair : comparison.pairs) {
+      for (const Difference& difference : pair.differences) {
+        if (difference.certain()) names.insert(difference.what);
+      }
+    }
+  }
+  if (names.empty()) return;
+  lines.push_back(fmt::format("The runs also differ in {}, which may account for part of a ratio.",
+                              listed({names.begin(), names.end()}, 12)));
+  if (names.contains("sync_bn")) lines.emplace_back(kSyncBnNote);
+}
+
+void add_gaps_in_the_data(Lines& lines, const Study& study) {
+  std::size_t unfinished = 0;
+  std::set<std::string> voiding;
+  for (const Side& side : study.sides) {
+    for (const Case& group : side.cases) {
+      unfinished += group.unfinished.size();
+      for (const char* caveat : {"cpu", "shared_gpu", "injected", "timed_workload", "diverged"}) {
+        if (group.has_caveat(caveat)) voiding.insert(caveat);
+      }
+      if (!group.runs.empty() && group.first().source == Source::predicted)
+        voiding.insert("predicted");
+      for (const std::string& line : probe_conclusions(group.first())) {
+        lines.push_back(study.stored.size() > 1 ? named(side, group) + ": " + line : line);
+      }
+    }
+  }
+  if (!voiding.empty()) {
+    lines.push_back(
+        fmt::format("Some figures are not those of real training on GPUs ({}): see the caveats.",
+                    join({voiding.begin(), voiding.end()}, ", ")));
+  }
+  if (unfinished > 0 && study.stored.size() > 1) {
+    lines.push_back(counted(unfinished, "run") +
+                    " did not complete, and no rate or ratio includes such runs.");
+  }
+}
+
+void add_notes(Lines& lines, const Study& study) {
+  for (std::size_t i = 0; i < std::min(kMostNotes, study.notes.size()); ++i) {
+    const std::string& note = study.notes[i];
+    lines.push_back("The input is incomplete. " + note + (note.ends_with('.') ? "" : "."));
+  }
+  if (study.notes.size() > kMostNotes)
+    lines.push_back("The caveats name " + counted(study.notes.size() - kMostNotes, "more gap") +
+                    ".");
+}
+
+std::string describe_gate(const Gate& gate) {
+  const std::string limit =
+      fmt::format("The limit of {:g}% on slowdown", gate.max_slowdown_percent);
+  if (gate.checked == 0) return limit + " is not checked in any case, so it does not pass.";
+  return fmt::format("{} is {}; {} checked.", limit, gate.misses.empty() ? "met" : "MISSED",
+                     counted(gate.checked, "case"));
+}
+
+}  // namespace
+
+Table ranking_table(const Study& study) {
+  const std::vector<const Comparison*> ranked = ranked_comparisons(study);
+  if (ranked.size() <= kMostVerdicts) return {};
+  Table table{{text_column("machine"),
+               {"typical ratio"},
+               {"lowest"},
+               {"highest"},
+               {"cases"},
+               text_column("against " + study.sides.front().name)}};
+  for (const Comparison* comparison : ranked) {
+    for (const DataSlice& slice : slices_of(*comparison)) {
+      const RatioSummary& ratios = slice.ratios;
+      table.add({comparison->other->name + (slice.data.empty() ? "" : ", on " + slice.data),
+                 times(ratios.typical), times(ratios.lowest), times(ratios.highest),
+                 std::to_string(ratios.count), describe_verdicts(ratios)});
+    }
+  }
+  return table;
+}
+
+Sentences conclusion_of(const Study& study) {
+  Lines lines;
+  if (study.gate) lines.push_back(describe_gate(*study.gate));
+  if (study.comparisons.empty()) {
+    for (const Side& side : study.sides) lines.push_back(summary_of(side));
+  }
+  add_verdicts(lines, study);
+  add_other_differences(lines, study);
+  if (!study.comparisons.empty()) add_highest_rate(lines, study);
+  add_tuned_note(lines, study);
+  if (study.sides.size() == 1) add_toggles(lines, study.sides.front());
+  append(lines, cause_sentences(study));
+  append(lines, extra_conclusions(study));
+  add_costs(lines, study);
+  add_gaps_in_the_data(lines, study);
+  add_notes(lines, study);
+  std::erase(lines, "");
+  return {lines, Tone::conclusion};
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,143 @@
+#include "report/compare/study.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/document/wording.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr std::size_t kLongestName = 100;
+
+std::set<std::string> labels_in(const Input& input) {
+  std::set<std::string> labels;
+  for (const StoredResult& stored : input.set.results) labels.insert(stored.result.label);
+  return labels;
+}
+
+void make_names_unique(std::vector<Side>& sides) {
+  std::map<std::string, int> uses;
+  for (Side& side : sides) {
+    side.name = shortened(side.name, kLongestName);
+    if (trim(side.name).empty() || side.name == kUnknown) side.name = "unlabelled";
+    if (const int use = ++uses[side.name]; use > 1) side.name += fmt::format(" #{}", use);
+  }
+}
+
+void add_skipped(Study& study, const Input& input,
+                 const std::map<std::string, std::size_t>& places) {
+  const std::set<std::string> labels = labels_in(input);
+  for (const SkippedCase& skipped : input.set.skipped) {
+    if (labels.size() == 1) {
+      study.sides[places.at(*labels.begin())].skipped.push_back(skipped);
+    } else {
+      study.notes.push_back(fmt::format("A sweep in {} skipped {}: {}", input.argument,
+                                        skipped.case_name, skipped.reason));
+    }
+  }
+}
+
+}  // namespace
+
+Study Study::report(const std::vector<Input>& inputs) {
+  Study study;
+  std::map<std::string, std::size_t> places;
+  std::vector<std::vector<const Result*>> results;
+  std::map<std::filesystem::path, const Input*> owners;
+  for (const Input& input : inputs) {
+    bool adds = false;
+    for (const StoredResult& stored : input.set.results) {
+      std::error_code error;
+      const auto file = std::filesystem::canonical(stored.origin, error);
+      if (owners.try_emplace(error ? stored.origin : file, &input).first->second != &input)
+        continue;
+      adds = true;
+      if (places.try_emplace(stored.result.label, results.size()).second) {
+        results.emplace_back();
+        study.sides.push_back({.name = stored.result.label});
+      }
+      results[places[stored.result.label]].push_back(&stored.result);
+      study.stored[&stored.result] = &stored;
+    }
+    if (!adds) continue;
+    add_skipped(study, input, places);
+    study.notes.insert(study.notes.end(), input.set.notes.begin(), input.set.notes.end());
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) study.sides[i].cases = group_repeats(results[i]);
+  make_names_unique(study.sides);
+  name_cases(study.sides);
+  return study;
+}
+
+Study Study::compare(const std::vector<Input>& inputs) {
+  Study study;
+  std::map<std::string, int> uses;
+  for (const Input& input : inputs) {
+    std::vector<const Result*> results;
+    for (const StoredResult& stored : input.set.results) {
+      results.push_back(&stored.result);
+      study.stored[&stored.result] = &stored;
+    }
+    const std::set<std::string> labels = labels_in(input);
+    study.sides.push_back({labels.size() == 1 ? *labels.begin() : input.argument,
+                           group_repeats(results), input.set.skipped});
+    ++uses[study.sides.back().name];
+    study.notes.insert(study.notes.end(), input.set.notes.begin(), input.set.notes.end());
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    std::string& name = study.sides[i].name;
+    if (uses[name] > 1) name += " (" + inputs[i].argument + ")";
+  }
+  make_names_unique(study.sides);
+  name_cases(study.sides);
+  study.comparisons = compare_sides(study.sides);
+  return study;
+}
+
+void Study::set_price(const std::string& text) {
+  const auto equals = text.rfind('=');
+  const Figure price =
+      equals == std::string::npos ? std::nullopt : parse_number(trim(text.substr(equals + 1)));
+  if (price.value_or(0) <= 0) {
+    throw InputError(
+        fmt::format("--price {}: expected LABEL=PER_HOUR with a number above 0, such as "
+                    "\"my machine=12.50\"",
+                    in_quotes(text)));
+  }
+  const std::string label(trim(text.substr(0, equals)));
+  bool found = false;
+  std::vector<std::string> names;
+  for (Side& side : sides) {
+    names.push_back(in_quotes(side.name));
+    const bool labelled = std::all_of(side.cases.begin(), side.cases.end(), [&](const Case& group) {
+      return group.first().label == label;
+    });
+    if (side.name != label && !labelled) continue;
+    side.price_per_hour = price;
+    found = true;
+  }
+  if (found) return;
+  throw InputError(fmt::format("--price: no machine has the label {}; the labels are {}",
+                               in_quotes(label), listed(names, 20)));
+}
+
+void Study::check_slowdown(double percent) {
+  gate = ddpbench::check_slowdown(comparisons, percent);
+  gate->misses.insert(gate->misses.end(), notes.begin(), notes.end());
+}
+
+const Case* fastest_case(const Side& side) {
+  const Case* fastest = nullptr;
+  for (const Case& group : side.cases) {
+    if (!group.comparable()) continue;
+    if (fastest == nullptr || group.images_per_s > fastest->images_per_s) fastest = &group;
+  }
+  return fastest;
+}
+
+}  // namespace ddpbench

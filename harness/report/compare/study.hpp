@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/comparison.hpp"
+#include "results/io/result_set.hpp"
+
+namespace ddpbench {
+
+/// What one command-line argument held.
+struct Input {
+  std::string argument;
+  ResultSet set;
+};
+
+/// Everything that `report` or `compare` shows. It points into inputs that outlive it, and into
+/// itself, so it is not copied.
+struct Study {
+  /// Pools the inputs into a side per label. A result that is named twice counts once.
+  static Study report(const std::vector<Input>& inputs);
+  /// A side per input; the first is the baseline.
+  static Study compare(const std::vector<Input>& inputs);
+
+  Study() = default;
+  Study(Study&&) = default;
+  Study& operator=(Study&&) = default;
+  ~Study() = default;
+  Study(const Study&) = delete;
+  Study& operator=(const Study&) = delete;
+
+  /// Takes LABEL=PER_HOUR, for the side of that name and every side with that label. Throws
+  /// InputError for another form or an unknown label.
+  void set_price(const std::string& text);
+  /// Sets `gate`. Runs that a sweep lists but lacks, like all else in `notes`, are misses too.
+  void check_slowdown(double percent);
+
+  std::vector<Side> sides;
+  std::vector<Comparison> comparisons;  ///< Empty in a report.
+  std::optional<Gate> gate;
+  std::vector<std::string> notes;
+  std::map<const Result*, const StoredResult*> stored;
+};
+
+/// The comparable case with the highest rate, if there is one.
+const Case* fastest_case(const Side& side);
+
+}  // namespace ddpbench

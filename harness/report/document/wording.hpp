@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/compare/cases.hpp"
+
+// How every view writes numbers and users' text. What is unknown is written as kUnknown.
+namespace ddpbench {
+
+inline constexpr const char* kUnknown = "-";
+
+/// With thousands separators: "2,624".
+std::string fixed(const Figure& value, int decimals);
+/// To three significant digits, whole from 100, and with three decimals at most.
+std::string number(const Figure& value);
+/// An estimate, to two significant digits: "6,200".
+std::string roughly(double value);
+/// number() with its unit: "12.5 ms".
+std::string quantity(const Figure& value, std::string_view unit);
+inline std::string in_ms(const Figure& value) { return quantity(value, "ms"); }
+/// Bytes as a number of MiB.
+std::string mebibytes(std::int64_t bytes);
+/// A share from 0 to 1: "7.5%".
+std::string percent(const Figure& share);
+/// A ratio as a change: "+12%".
+std::string change(const Figure& ratio);
+/// "2.17x"
+std::string times(const Figure& ratio);
+/// "2,600 to 2,650"
+std::string span_of(const std::optional<Interval>& interval);
+/// "1 rank", "8 ranks"
+std::string counted(std::size_t count, std::string_view noun);
+/// Ascending numbers as ranges: "0-3, 6".
+std::string ranges_of(const std::vector<int>& numbers);
+/// "a, b and c", or "a, b and 5 more" beyond `most` items.
+std::string listed(const std::vector<std::string>& items, std::size_t most = 6);
+
+template <class Integer>
+std::string whole(const std::optional<Integer>& value) {
+  return value ? fixed(static_cast<double>(*value), 0) : kUnknown;
+}
+inline std::string whole(std::int64_t value) { return fixed(static_cast<double>(value), 0); }
+
+/// Valid UTF-8 on one line, without control characters or marks that reorder text.
+std::string printable(std::string_view text);
+/// The number of characters in valid UTF-8.
+std::size_t length_of(std::string_view text);
+/// The number of bytes in the first `length` characters of valid UTF-8.
+std::size_t prefix_bytes(std::string_view text, std::size_t length);
+/// Printable, and at most `length` characters long.
+std::string shortened(std::string_view text, std::size_t length);
+
+}  // namespace ddpbench

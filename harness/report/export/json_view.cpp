@@ -1,0 +1,213 @@
+#include <nlohmann/json.hpp>
+
+#include "analysis/compare/effects.hpp"
+#include "analysis/compare/efficiency.hpp"
+#include "analysis/findings/findings.hpp"
+#include "analysis/profile/profiles.hpp"
+#include "report/compare/conclusion.hpp"
+#include "report/export/formats.hpp"
+#include "results/io/json.hpp"
+
+namespace ddpbench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kReportVersion = 1;
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <class Items, class Convert>
+Json list_of(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json json_of(const Setting& setting) {
+  return std::visit(
+      []<class Value>(const Value& value) {
+        if constexpr (std::is_same_v<Value, std::monostate>) {
+          return Json();
+        } else {
+          return Json(value);
+        }
+      },
+      setting);
+}
+
+Json json_of(const Settings& settings) {
+  Json object = Json::object();
+  for (const auto& [key, value] : settings) object[key] = json_of(value);
+  return object;
+}
+
+Json json_of(const Ledger& ledger) {
+  Json object;
+  for (std::size_t i = 0; i < kPartCount; ++i)
+    object[std::string(kPartNames[i])] = or_null(ledger.ms[i]);
+  return object;
+}
+
+Json json_of(const Ratio& ratio) {
+  return {
+      {"value", ratio.value}, {"ci95", or_null(ratio.ci95)}, {"verdict", name_of(ratio.verdict)}};
+}
+
+Json json_of(const Gap& gap) {
+  return {{"per", gap.per_1000_images ? "1000_images" : "step"},
+          {"total_ms", gap.total_ms},
+          {"parts_ms", json_of(gap.parts_ms)},
+          {"unattributed_ms", or_null(gap.unattributed_ms)}};
+}
+
+Json json_of(const Stalls& stalls) {
+  return {{"lost_share", stalls.lost_share},
+          {"cost_ms", stalls.cost_ms},
+          {"reachable_images_per_s", or_null(stalls.reachable_images_per_s)},
+          {"cause", stalls.cause},
+          {"evidence", stalls.evidence},
+          {"remedy", stalls.remedy}};
+}
+
+Json json_of(const PublishedComparison& published) {
+  return {{"images_per_s", published.rate.images_per_s},
+          {"source", published.rate.source},
+          {"differences", published.differences}};
+}
+
+template <class Value>
+Json json_of(const std::optional<Value>& value) {
+  return value ? json_of(*value) : Json();
+}
+
+Json result_json(Result result) {
+  result.findings = findings_of(result);
+  return Json::parse(to_json_text(result));
+}
+
+Json case_json(const Study& study, const Side& side, const Case& group) {
+  const Result& first = group.first();
+  const Summary summary = group.summary();
+  const Efficiency efficiency = efficiency_of(group);
+  std::vector<const Result*> runs = group.runs;
+  runs.insert(runs.end(), group.unfinished.begin(), group.unfinished.end());
+  return {{"case", group.name},
+          {"status", name_of(first.status)},
+          {"source", name_of(first.source)},
+          {"caveats", group.caveats()},
+          {"precision_effective", or_null(first.precision_effective)},
+          {"config", json_of(group.configuration)},
+          {"world_size", or_null(summary.world_size)},
+          {"batch_size", or_null(summary.batch_size)},
+          {"global_batch", or_null(summary.global_batch)},
+          {"repeats", group.runs.size()},
+          {"images_per_s", or_null(group.images_per_s)},
+          {"images_per_s_ci95", or_null(group.images_per_s_ci95)},
+          {"ci_basis", or_null(group.ci_basis)},
+          {"step_ms", or_null(group.step_ms)},
+          {"ledger_ms", json_of(group.ledger_ms)},
+          {"stalls", json_of(stalls_of(group))},
+          {"share_of_peak", or_null(efficiency.share_of_peak)},
+          {"images_per_joule", or_null(efficiency.images_per_joule)},
+          {"published", json_of(efficiency.published)},
+          {"cost_per_epoch", or_null(cost_per_epoch(group, side.price_per_hour))},
+          {"runs", list_of(runs, [&](const Result* run) {
+             return Json{{"file", study.stored.at(run)->origin.string()},
+                         {"result", result_json(*run)}};
+           })}};
+}
+
+Json toggle_json(const ToggleEffect& effect) {
+  return {{"key", effect.key},
+          {"from", json_of(effect.from)},
+          {"to", json_of(effect.to)},
+          {"typical_ratio", effect.ratios.typical},
+          {"pairs", list_of(effect.pairs, [](const ToggledPair& pair) {
+             return Json{{"from_case", pair.from->name},
+                         {"to_case", pair.to->name},
+                         {"ratio", json_of(pair.ratio)}};
+           })}};
+}
+
+Json scaling_json(const Scaling& scaling) {
+  return {{"kind", scaling.strong ? "strong" : "weak"},
+          {"points", list_of(scaling.points, [](const ScalingPoint& point) {
+             return Json{{"case", point.measured->name},
+                         {"world_size", point.world_size},
+                         {"speedup", point.speedup},
+                         {"efficiency", point.efficiency},
+                         {"efficiency_ci95", or_null(point.efficiency_ci95)}};
+           })}};
+}
+
+Json side_json(const Study& study, const Side& side) {
+  return {
+      {"name", side.name},
+      {"price_per_hour", or_null(side.price_per_hour)},
+      {"cases",
+       list_of(side.cases, [&](const Case& group) { return case_json(study, side, group); })},
+      {"skipped", list_of(side.skipped,
+                          [](const SkippedCase& skipped) {
+                            return Json{{"case", skipped.case_name}, {"reason", skipped.reason}};
+                          })},
+      {"toggles", list_of(toggle_effects(side), toggle_json)},
+      {"scaling", list_of(scaling_of(side), scaling_json)}};
+}
+
+Json slower_layers_json(const Pair& pair) {
+  const auto layers = slower_layers(pair);
+  if (!layers) return nullptr;
+  return list_of(*layers, [](const SlowerLayer& layer) {
+    return Json{{"layer", layer.other->name},
+                {"baseline_ms", layer.baseline->ms()},
+                {"ms", layer.other->ms()}};
+  });
+}
+
+Json comparison_json(const Comparison& comparison) {
+  const auto name = [](const Case* group) { return group->name; };
+  const auto pair_json = [&](const Pair& pair) {
+    return Json{
+        {"baseline_case", pair.baseline->name},
+        {"case", pair.other->name},
+        {"ratio", json_of(pair.ratio)},
+        {"not_compared", pair.ratio ? Json() : Json(why_not_compared(comparison, pair))},
+        {"gap", json_of(pair.gap)},
+        {"slower_layers", slower_layers_json(pair)},
+        {"differences", list_of(pair.differences, [](const Difference& each) {
+           return Json{{"what", each.what}, {"baseline", each.baseline}, {"other", each.other}};
+         })}};
+  };
+  return {{"baseline", comparison.baseline->name},
+          {"machine", comparison.other->name},
+          {"typical_ratio", comparison.ratios.count > 0 ? Json(comparison.ratios.typical) : Json()},
+          {"pairs", list_of(comparison.pairs, pair_json)},
+          {"only_in_baseline", list_of(comparison.only_in_baseline, name)},
+          {"only_in_other", list_of(comparison.only_in_other, name)}};
+}
+
+}  // namespace
+
+std::string to_json(const Study& study) {
+  Json json = {
+      {"report_version", kReportVersion},
+      {"conclusion", conclusion_of(study).items},
+      {"notes", study.notes},
+      {"gate", nullptr},
+      {"comparisons", list_of(study.comparisons, comparison_json)},
+      {"machines", list_of(study.sides, [&](const Side& side) { return side_json(study, side); })}};
+  if (const auto& gate = study.gate) {
+    json["gate"] = {{"max_slowdown_percent", gate->max_slowdown_percent},
+                    {"passed", gate->misses.empty()},
+                    {"checked", gate->checked},
+                    {"misses", gate->misses}};
+  }
+  // As ASCII, so that no control character reaches a terminal.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace ddpbench

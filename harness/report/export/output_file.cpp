@@ -1,0 +1,65 @@
+#include "report/export/output_file.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <iostream>
+
+#include "results/io/result_writer.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace fs = std::filesystem;
+namespace {
+
+/// The file that a path leads to, through links.
+fs::path checked_target(const std::vector<const StoredResult*>& inputs, const std::string& file) {
+  const auto refuse = [&](std::string_view why) {
+    return InputError(fmt::format("--out {}: {}", in_quotes(file), why));
+  };
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::absolute(file, error), error);
+  if (error) target = file;
+  if (file.empty() || !target.has_filename() || fs::is_directory(target, error)) {
+    throw refuse("name a file, not a folder");
+  }
+  for (const StoredResult* stored : inputs) {
+    if (fs::equivalent(target, stored->origin, error) ||
+        fs::equivalent(target, stored->steps_file.value_or(""), error)) {
+      throw refuse("is one of the inputs; choose another name");
+    }
+  }
+  for (const char* name : {kResultFile, kStepsFile, kSweepFile}) {
+    if (target.filename() == name) throw refuse("that name is kept for results; choose another");
+  }
+  if (!fs::is_directory(target.parent_path(), error)) throw refuse("its folder does not exist");
+  return target;
+}
+
+}  // namespace
+
+void write_output(const std::optional<std::string>& file,
+                  const std::vector<const StoredResult*>& inputs, const std::string& content) {
+  if (!file) {
+    if (!(std::cout << content << std::flush)) throw std::runtime_error("cannot write to stdout");
+    return;
+  }
+  const fs::path target = checked_target(inputs, *file);
+  std::error_code error;
+  if (fs::is_other(*file, error)) {
+    // A device or pipe is written to, not replaced.
+    if (!(std::ofstream(*file) << content << std::flush)) throw InputError("cannot write " + *file);
+    return;
+  }
+  try {
+    write_file_atomically(target, content);
+  } catch (const std::runtime_error& failure) {
+    throw InputError(failure.what());
+  }
+  log::info("wrote " + *file);
+}
+
+}  // namespace ddpbench

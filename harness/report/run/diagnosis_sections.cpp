@@ -1,0 +1,236 @@
+#include "report/run/diagnosis_sections.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "analysis/diagnose/experiments.hpp"
+#include "analysis/findings/remedies.hpp"
+#include "analysis/findings/run_facts.hpp"
+#include "report/document/plots.hpp"
+#include "report/document/wording.hpp"
+#include "report/run/engine_text.hpp"
+#include "report/run/finding_sections.hpp"
+#include "report/run/run_text.hpp"
+#include "results/schema/caveats.hpp"
+
+namespace ddpbench {
+namespace {
+
+struct StageLook {
+  std::string title;
+  std::string_view colour;
+};
+
+/// The colours are those of the ledger's parts.
+StageLook look_of(const WaterfallStage& stage) {
+  static const std::map<std::string, StageLook> looks = {
+      {"compute", {"one device by itself", "#0072b2"}},
+      {"rest", {"not split further", "#777777"}},
+      {"other_ranks", {"+ the other ranks beside it", "#e69f00"}},
+      {"allreduce", {"+ waiting for the all-reduce", "#009e73"}},
+      {"overlap", {"+ compute slowed by the overlap", "#56b4e9"}},
+      {"sync_bn", {"+ SyncBatchNorm", "#cc79a7"}},
+      {"data", {"+ loading the data", "#d55e00"}}};
+  const auto found = looks.find(stage.name);
+  return found == looks.end() ? StageLook{stage.name, "#777777"} : found->second;
+}
+
+bool within_noise(const WaterfallStage& stage) {
+  return std::abs(stage.added_ms) <= stage.noise_ms;
+}
+
+Chart waterfall_chart(const std::vector<WaterfallStage>& stages) {
+  if (stages.empty()) return {};
+  RowPlot plot{.axis_title = "ms per step"};
+  for (const WaterfallStage& stage : stages) {
+    const StageLook look = look_of(stage);
+    const std::string added = quantity(stage.added_ms, "ms");
+    const std::string rate = quantity(stage.images_per_s, "images/s");
+    const std::string tooltip = fmt::format("{}: {}, giving {}", look.title, added, rate);
+    plot.rows.push_back(
+        {.label = look.title,
+         .marks = {{std::abs(stage.added_ms),
+                    within_noise(stage) || stage.added_ms < 0 ? "#c5cbd3" : look.colour, tooltip}},
+         .note = added + (within_noise(stage) ? " (within noise)" : ", " + rate),
+         .start = std::min(stage.step_ms, stage.step_ms - stage.added_ms)});
+  }
+  const WaterfallStage& whole_step = stages.back();
+  const std::string total = fmt::format("{}, {}", quantity(whole_step.step_ms, "ms"),
+                                        quantity(whole_step.images_per_s, "images/s"));
+  plot.rows.push_back({.label = "= the step as configured",
+                       .marks = {{whole_step.step_ms, Svg::kInk, total}},
+                       .note = total});
+  return {"From one device's own step to the step that was observed", draw(plot)};
+}
+
+Table waterfall_table(const std::vector<WaterfallStage>& stages) {
+  Table table{{text_column("stage"),
+               {"adds (ms)"},
+               {"noise (ms)"},
+               {"step (ms)"},
+               {"images/s"},
+               {"ledger (ms)"},
+               text_column("the ledger")}};
+  for (const WaterfallStage& stage : stages) {
+    const char* verdict = stage.agrees == true ? "agrees" : "disagrees";
+    table.add({look_of(stage).title, fixed(stage.added_ms, 1), fixed(stage.noise_ms, 1),
+               fixed(stage.step_ms, 1), number(stage.images_per_s), fixed(stage.ledger_ms, 1),
+               stage.agrees ? verdict : kUnknown});
+  }
+  return table;
+}
+
+Figure rate_of(const Diagnosis& diagnosis, const std::string& name) {
+  for (const Experiment& experiment : diagnosis.experiments) {
+    if (experiment.name == name) return experiment.images_per_s;
+  }
+  return std::nullopt;
+}
+
+std::string spaced(std::string name) {
+  std::replace(name.begin(), name.end(), '_', ' ');
+  return name;
+}
+
+/// Empty unless the ceiling was measured.
+std::string describe_ceiling(const Result& result) {
+  const Diagnosis diagnosis = result.diagnosis.value_or(Diagnosis{});
+  const Figure baseline = rate_of(diagnosis, kBaseline);
+  for (const Experiment& ceiling : diagnosis.experiments) {
+    if (ceiling.name != kCeiling || !ceiling.images_per_s || !baseline) continue;
+    return fmt::format(
+        "The ceiling is {}, or {} the {} as configured. That is the tuned engine in {} on "
+        "synthetic data, at the same batch and ranks.",
+        quantity(ceiling.images_per_s, "images/s"), times(*ceiling.images_per_s / *baseline),
+        number(baseline),
+        ceiling.changes.contains("precision") ? to_text(ceiling.changes.at("precision"))
+                                              : result.precision_effective.value_or(kUnknown));
+  }
+  return "";
+}
+
+std::vector<Block> ceiling_blocks(const Result& result) {
+  const std::string ceiling = describe_ceiling(result);
+  if (ceiling.empty()) return {};
+  return {Sentences{{ceiling, kTunedNote}}};
+}
+
+std::vector<Block> remedy_blocks(const Result& result) {
+  const Diagnosis& diagnosis = result.diagnosis.value();
+  const bool host_bound = has_caveat(result, "host_bound");
+  Table table{{text_column("flags"),
+               {"images/s"},
+               {"speedup"},
+               {"noise"},
+               text_column("verdict"),
+               text_column("arithmetic")}};
+  Facts pytorch;
+  for (const Remedy& remedy : diagnosis.remedies) {
+    table.add({remedy.flags, number(rate_of(diagnosis, remedy.experiment)), times(remedy.speedup),
+               percent(remedy.noise), spaced(remedy.verdict),
+               remedy.changes_arithmetic ? "CHANGES" : "same"},
+              remedy.experiment == diagnosis.best);
+    if (remedy.verdict == "gain" && (remedy.cause || remedy.experiment == diagnosis.best)) {
+      pytorch.add(remedy.cause ? remedy.flags : kBestConfigFile, remedy.pytorch);
+    }
+  }
+  return {Paragraph{"Each was measured against the configuration as given. One that changes the "
+                    "arithmetic may change the accuracy too."},
+          Paragraph{host_bound ? "The host sets this configuration's pace. On a shared host that "
+                                 "differs between launches by more than the noise shown, and so do "
+                                 "these gains."
+                               : ""},
+          Paragraph{is_tuned(result)
+                        ? "These are gains of the tuned engine, in which mixed precision also "
+                          "switches on any fused layers. A PyTorch job would gain other amounts."
+                        : ""},
+          table,
+          Paragraph{pytorch.items.empty() ? "" : "The same changes in a PyTorch job:"},
+          pytorch};
+}
+
+std::vector<Block> experiment_blocks(const Diagnosis& diagnosis) {
+  Table table{{text_column("experiment"),
+               text_column("changes"),
+               {"step (ms)"},
+               {"images/s"},
+               {"95% interval"},
+               {"took (s)"},
+               text_column("problem")}};
+  for (const Experiment& each : diagnosis.experiments) {
+    const bool alone = each.name == kWithoutAllReduce;
+    table.add({each.name, as_flags(each.changes) + (alone ? " (and no collectives)" : ""),
+               number(each.step_ms), number(each.images_per_s), span_of(each.images_per_s_ci95),
+               fixed(each.seconds, 1), each.error.value_or("")});
+  }
+  Sentences skipped;
+  for (const SkippedExperiment& each : diagnosis.skipped) {
+    skipped.items.push_back(fmt::format("Skipped {}: {}.", each.name, each.reason));
+  }
+  return {Paragraph{fmt::format("These took {:.0f} s of a budget of {:.0f} s.", diagnosis.seconds,
+                                diagnosis.budget_s)},
+          table, skipped};
+}
+
+std::string describe_best(const Diagnosis& diagnosis) {
+  for (const Remedy& remedy : diagnosis.remedies) {
+    if (remedy.experiment != diagnosis.best) continue;
+    return fmt::format("The best configuration measured, in {}, has {}: {} against {}, or {}.{}",
+                       kBestConfigFile, remedy.flags,
+                       quantity(rate_of(diagnosis, remedy.experiment), "images/s"),
+                       number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
+                       remedy.changes_arithmetic ? " It changes the training's arithmetic." : "");
+  }
+  return diagnosis.remedies.empty() ? "No remedy was tried."
+                                    : "No remedy that was tried gained more than noise.";
+}
+
+}  // namespace
+
+std::vector<std::string> diagnosis_conclusions(const Result& result) {
+  if (!result.diagnosis || result.findings.empty()) return {};
+  std::vector<std::string> lines = {
+      fmt::format("The first finding is {}.", describe_finding(result.findings.front(), result)),
+      describe_best(*result.diagnosis)};
+  if (const std::string ceiling = describe_ceiling(result); !ceiling.empty()) {
+    lines.push_back(ceiling + " It is no PyTorch setting.");
+  }
+  return lines;
+}
+
+void add_waterfall(Document& document, const Result& result, bool with_charts, int level) {
+  if (!result.diagnosis) return;
+  const Diagnosis& diagnosis = *result.diagnosis;
+  document.add_section(
+      {"Waterfall", level},
+      {Paragraph{diagnosis.waterfall.empty()
+                     ? ""
+                     : "Each stage is the difference between two experiments. Its rate is that of "
+                       "all ranks at that step time. The ledger is that of the run as configured."},
+       with_charts ? waterfall_chart(diagnosis.waterfall) : Chart{},
+       waterfall_table(diagnosis.waterfall), Sentences{diagnosis.notes, Tone::warning}});
+}
+
+void add_remedies(Document& document, const Result& result, int level) {
+  if (!result.diagnosis) return;
+  document.add_section({"Remedies", level}, remedy_blocks(result));
+  document.add_section({"The ceiling", level}, ceiling_blocks(result));
+  document.add_section({"Experiments", level}, experiment_blocks(*result.diagnosis));
+}
+
+std::string render_diagnosis_text(const Result& result) {
+  Document document{.title = result.label};
+  document.add(run_identity(result));
+  document.add(run_warnings(result));
+  add_waterfall(document, result, false);
+  document.add_section({"Findings"}, finding_blocks(result));
+  add_remedies(document, result);
+  document.add_section({"Conclusion"},
+                       {Sentences{diagnosis_conclusions(result), Tone::conclusion}});
+  return to_plain_text(document);
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/document/document.hpp"
+#include "results/schema/result.hpp"
+
+namespace ddpbench {
+
+/// What an imported log says beyond its summary; empty for another result.
+Facts log_facts(const Result& result);
+
+/// "all_reduce on 8 ranks reaches ...", at the size nearest to a gradient bucket's.
+std::string describe_collectives(const CollectiveSweep& sweep);
+
+/// "512 KiB"
+std::string message_size(std::int64_t bytes);
+
+}  // namespace ddpbench

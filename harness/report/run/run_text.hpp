@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/compare/efficiency.hpp"
+#include "report/document/document.hpp"
+#include "results/schema/result.hpp"
+
+namespace ddpbench {
+
+/// Everything that one result holds, apart from its machine.
+std::string render_run_text(const Result& result);
+
+/// The parts of that text, for reports.
+Facts run_identity(const Result& result);
+Sentences run_warnings(const Result& result);
+void add_run_figures(Document& document, const Result& result);
+
+/// "name: what it means".
+std::string describe_caveat(const std::string& caveat);
+/// "SUBJECT loses 57% of its time...", and the rate without them.
+std::string describe_stalls(const std::string& subject, const Stalls& stalls);
+
+}  // namespace ddpbench

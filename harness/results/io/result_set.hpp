@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/schema/result.hpp"
+
+namespace ddpbench {
+
+struct StoredResult {
+  std::filesystem::path origin;  ///< The result.json or the log.
+  Result result;
+  std::optional<std::filesystem::path> steps_file;
+};
+
+struct ResultSet {
+  std::vector<StoredResult> results;
+  std::vector<SkippedCase> skipped;
+  std::vector<std::string> notes;  ///< Such as runs that a sweep lists but that are missing.
+};
+
+}  // namespace ddpbench

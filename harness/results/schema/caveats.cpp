@@ -1,0 +1,53 @@
+#include "results/schema/caveats.hpp"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+namespace ddpbench {
+
+std::string_view explain_caveat(std::string_view caveat) {
+  static const std::map<std::string_view, std::string_view> explanations = {
+      {"cpu", "Ran on CPUs: the figures say nothing about a GPU."},
+      {"shared_gpu", "Ranks took turns on one GPU: this tests correctness, and no time is a cost."},
+      {"injected", "A delay was planted on purpose."},
+      {"timed_workload", "The timed workload sleeps: its rate is set by the config, not measured."},
+      {"test_transport", "Collectives went through the c10d store, which is slow and for tests."},
+      {"forced_collectives", "Collectives ran on one rank: their times are a lower bound."},
+      {"no_collectives",
+       "The ranks exchanged nothing, as an experiment: no job reaches this rate."},
+      {"synthetic_data", "Inputs were already on the device: the loader and disk were not used."},
+      {"data_in_page_cache", "The data set fits in the page cache: the disk was not measured."},
+      {"corrupt_images", "Images that could not be decoded were skipped."},
+      {"host_bound", "In some phases the GPU waited for the host: that time is not the GPU's."},
+      {"cpu_binding", "The launcher bound a rank to too few cores, which starves its loader."},
+      {"warmup_unsettled", "Step times had not settled when warm-up ended."},
+      {"short_run", "Fewer than 20 steps were measured: the figures are rough."},
+      {"skipped_updates", "Loss scaling skipped over 5% of the updates, which shortens the step."},
+      {"diverged", "The loss is not finite: a GPU may run faster on such values."},
+      {"validated_on_training_data",
+       "The data has no val/, so the accuracy is that on its train/."},
+      {"memory_limited", "GPU memory was capped by memory_limit_mib."},
+      {"after_profiler", "An earlier case left the profiler attached, which slows each launch."},
+      {"unfinished", "The job was killed or is still running: the figures cover its steps so far."},
+      {"predicted", "These figures come from a model of the step, and were not measured."},
+      {"host_timers", "Times come from the script's own host timers, on the ranks that log."},
+      {"sampled_steps", "The log does not cover every step: stalls between its lines are missed."},
+      {"includes_startup", "The log is too short to set start-up apart: the figures include it."},
+  };
+  const auto found = explanations.find(caveat);
+  return found == explanations.end() ? std::string_view{} : found->second;
+}
+
+bool has_caveat(const Result& result, std::string_view caveat) {
+  return std::find(result.caveats.begin(), result.caveats.end(), caveat) != result.caveats.end();
+}
+
+void add_caveat(Result& result, std::string_view caveat) {
+  if (explain_caveat(caveat).empty()) {
+    throw std::logic_error("caveat without an explanation: " + std::string(caveat));
+  }
+  if (!has_caveat(result, caveat)) result.caveats.emplace_back(caveat);
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,21 @@
+# Configures only where the build would find its compiler and libraries, wherever they came from.
+cmake_minimum_required(VERSION 3.22)
+project(find_libraries LANGUAGES C CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "The build needs g++ 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+
+set(packages fmt spdlog yaml-cpp nlohmann_json CLI11)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED hwloc>=2.5)
+if(NOT MODE STREQUAL reader)
+  find_package(MPI REQUIRED COMPONENTS C)
+  list(APPEND packages JPEG PNG)
+endif()
+if(MODE STREQUAL tests)
+  list(APPEND packages GTest)
+endif()
+foreach(package IN LISTS packages)
+  find_package(${package} REQUIRED)
+endforeach()

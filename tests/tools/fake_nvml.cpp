@@ -1,0 +1,157 @@
+// A stand-in for libnvidia-ml.so.1 with four GPUs. The second cannot be opened, as under a job
+// scheduler. The last has a low power limit, a narrow link, no NVLink and no peers. Like a driver
+// before 535, it lacks nvmlDeviceGetCurrentClocksEventReasons.
+
+#include "tests/tools/fake_nvml.hpp"
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+
+namespace {
+
+using ddpbench::FakeNvml;
+using ddpbench::RecordedGpu;
+
+struct Gpu {
+  const char* bus_id;
+  unsigned bus;
+  bool healthy;
+};
+
+constexpr std::array<Gpu, 4> kGpus = {{{"0000:1A:00.0", 0x1A, true},
+                                       {"0000:2B:00.0", 0x2B, true},
+                                       {"0000:3C:00.0", 0x3C, true},
+                                       {"0000:DB:00.0", 0xDB, false}}};
+constexpr int kInvalidArgument = 2;
+constexpr int kNotSupported = 3;
+constexpr int kNoPermission = 4;
+constexpr int kNotFound = 6;
+constexpr int kDriverNotLoaded = 9;
+
+std::atomic<FakeNvml> current_mode = FakeNvml::working;
+std::atomic<int> energy_reads = 0;
+std::atomic<const RecordedGpu*> replayed = nullptr;
+
+template <class Value, class Given>
+int answer(Value* out, Given value) {
+  if (current_mode == FakeNvml::tight_lipped) return kNotSupported;
+  *out = value;
+  return 0;
+}
+
+/// From the recording, if one is being replayed.
+template <class Value, class Given>
+int answer(Value* out, std::optional<Value> RecordedGpu::*field, Given invented) {
+  const RecordedGpu* reading = replayed;
+  if (reading == nullptr) return answer(out, invented);
+  if (field == nullptr) return kNotSupported;
+  const std::optional<Value>& value = reading->*field;
+  return value ? answer(out, *value) : kNotSupported;
+}
+
+int answer_text(char* out, unsigned size, const char* text) {
+  if (current_mode == FakeNvml::tight_lipped) return kNotSupported;
+  std::snprintf(out, size, "%s", text);
+  return 0;
+}
+
+}  // namespace
+
+void ddpbench::set_fake_nvml(FakeNvml mode) {
+  current_mode = mode;
+  current_mode.notify_all();
+}
+
+void ddpbench::replay_on_fake_nvml(const RecordedGpu* reading) { replayed = reading; }
+
+int ddpbench::fake_nvml_energy_reads() { return energy_reads; }
+
+extern "C" {
+
+int nvmlInit_v2() { return current_mode == FakeNvml::no_driver ? kDriverNotLoaded : 0; }
+int nvmlShutdown() { return 0; }
+int nvmlSystemGetDriverVersion(char* out, unsigned size) {
+  return answer_text(out, size, "525.147.05");
+}
+int nvmlDeviceGetCount_v2(unsigned* out) {
+  *out = kGpus.size();
+  return 0;
+}
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Gpu** out) {
+  if (index == 1) return kNoPermission;
+  *out = &kGpus.at(index);
+  return 0;
+}
+int nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, const Gpu** out) {
+  for (const Gpu& gpu : kGpus) {
+    if (std::strcmp(gpu.bus_id, bus_id) == 0) return answer(out, &gpu);
+  }
+  return kNotFound;
+}
+int nvmlDeviceGetName(const Gpu* /*gpu*/, char* out, unsigned size) {
+  const RecordedGpu* reading = replayed;
+  const char* name = reading != nullptr ? reading->name : "Mock GPU";
+  return name != nullptr ? answer_text(out, size, name) : kNotSupported;
+}
+// nvmlPciInfo_t is 17 words long. Domain, bus and device follow 16 bytes of text.
+int nvmlDeviceGetPciInfo_v3(const Gpu* gpu, std::array<unsigned, 17>* out) {
+  return answer(out, std::array<unsigned, 17>{0, 0, 0, 0, 0, gpu->bus, 0, 0x20B010DE});
+}
+int nvmlDeviceGetCudaComputeCapability(const Gpu* /*gpu*/, int* major, int* minor) {
+  answer(major, 8);
+  return answer(minor, 6);
+}
+int nvmlDeviceGetMemoryInfo(const Gpu* /*gpu*/, std::array<std::uint64_t, 3>* out) {
+  return answer(out, std::array<std::uint64_t, 3>{40ULL << 30U, 39ULL << 30U, 1ULL << 30U});
+}
+int nvmlDeviceGetEnforcedPowerLimit(const Gpu* gpu, unsigned* out) {
+  return answer(out, &RecordedGpu::power_limit_mw, gpu->healthy ? 400'000 : 250'000);
+}
+int nvmlDeviceGetPowerManagementDefaultLimit(const Gpu* /*gpu*/, unsigned* out) {
+  return answer(out, &RecordedGpu::default_power_limit_mw, 400'000);
+}
+int nvmlDeviceGetMaxClockInfo(const Gpu* /*gpu*/, int clock, unsigned* out) {
+  return answer(out, clock == 1 ? &RecordedGpu::max_sm_clock_mhz : nullptr,
+                std::array{1, 1410, 1215, 2}.at(clock));
+}
+int nvmlDeviceGetClockInfo(const Gpu* /*gpu*/, int clock, unsigned* out) {
+  return answer(out, clock == 1 ? &RecordedGpu::sm_clock_mhz : &RecordedGpu::memory_clock_mhz,
+                std::array{1, 1380, 1200, 2}.at(clock));
+}
+int nvmlDeviceGetCurrPcieLinkGeneration(const Gpu* /*gpu*/, unsigned* out) {
+  return answer(out, &RecordedGpu::pcie_generation, 3);
+}
+int nvmlDeviceGetMaxPcieLinkGeneration(const Gpu* /*gpu*/, unsigned* out) {
+  return answer(out, &RecordedGpu::max_pcie_generation, 4);
+}
+int nvmlDeviceGetCurrPcieLinkWidth(const Gpu* gpu, unsigned* out) {
+  return answer(out, &RecordedGpu::pcie_width, gpu->healthy ? 16 : 8);
+}
+int nvmlDeviceGetMaxPcieLinkWidth(const Gpu* /*gpu*/, unsigned* out) {
+  return answer(out, &RecordedGpu::max_pcie_width, 16);
+}
+int nvmlDeviceGetNvLinkState(const Gpu* gpu, unsigned link, int* out) {
+  return link < 12 ? answer(out, gpu->healthy ? 1 : 0) : kInvalidArgument;
+}
+int nvmlDeviceGetP2PStatus(const Gpu* from, const Gpu* to, int capability, int* out) {
+  if (capability != 0) return kInvalidArgument;
+  return answer(out, from->healthy && to->healthy ? 0 : 3);
+}
+int nvmlDeviceGetPowerUsage(const Gpu* gpu, unsigned* out) {
+  return answer(out, &RecordedGpu::power_mw, gpu->healthy ? 380'500 : 249'500);
+}
+int nvmlDeviceGetTemperature(const Gpu* /*gpu*/, int sensor, unsigned* out) {
+  return sensor == 0 ? answer(out, &RecordedGpu::temperature_c, 71) : kInvalidArgument;
+}
+int nvmlDeviceGetCurrentClocksThrottleReasons(const Gpu* gpu, std::uint64_t* out) {
+  return answer(out, &RecordedGpu::throttle_reasons, gpu->healthy ? 0 : 0x4);
+}
+int nvmlDeviceGetTotalEnergyConsumption(const Gpu* /*gpu*/, std::uint64_t* out) {
+  ++energy_reads;
+  current_mode.wait(FakeNvml::stuck);
+  return answer(out, 5'000'000'500ULL);
+}
+}

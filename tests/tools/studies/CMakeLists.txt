@@ -1,7 +1,0 @@
-add_executable(train_probe train_probe.cpp)
-target_link_libraries(train_probe PRIVATE ddpbench_studies)
-ddpbench_uses_torch(train_probe PRECOMPILED train_probe.cpp)
-
-add_executable(overhead_probe overhead_probe.cpp)
-target_link_libraries(overhead_probe PRIVATE ddpbench_studies)
-ddpbench_uses_torch(overhead_probe PRECOMPILED overhead_probe.cpp)
