@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace ddpbench {
@@ -21,6 +23,10 @@ namespace ddpbench {
 ///
 /// A `bucket` is a gradient transfer, which runs beside the others. The n-th `bucket_ready` of a
 /// step belongs to its n-th `bucket`.
+///
+/// A `blocked` interval is time in which compute stood still for a collective whose transfer was
+/// not timed apart, as in a watched job or a trace. It may lie inside forward, backward or the
+/// optimizer, or outside of all three. So may `sync_bn`.
 enum class Activity : std::int32_t {
   data,
   copy,
@@ -33,7 +39,12 @@ enum class Activity : std::int32_t {
   metric_reduce,
   bucket_ready,
   bucket,
+  blocked,
 };
+
+inline constexpr std::array<std::string_view, 12> kActivityNames = {
+    "data",    "copy",    "broadcast",     "forward",      "backward", "optimizer",
+    "sync_bn", "metrics", "metric_reduce", "bucket_ready", "bucket",   "blocked"};
 
 /// Times are milliseconds from the start of the step, on the rank's own device clock.
 struct StepInterval {

@@ -29,7 +29,7 @@ struct Rank {
   }
   void add(Part part, double ms) { out.ledger[part] = out.ledger[part].value_or(0) + ms; }
 
-  std::array<Intervals, static_cast<std::size_t>(Activity::bucket) + 1> by_activity;
+  std::array<Intervals, kActivityNames.size()> by_activity;
   double last_transfer_end_ms;
   RankLedger out;
 };
@@ -47,6 +47,15 @@ bool inside(const StepInterval& inner, const Intervals& phases) {
   return std::any_of(phases.begin(), phases.end(), [&](const StepInterval& phase) {
     return phase.begin_ms <= middle && middle <= phase.end_ms;
   });
+}
+
+/// Takes a collective's time out of the phase within which it ran.
+void remove_from_phase(Rank& rank, const StepInterval& collective) {
+  for (const auto& [activity, part] :
+       {std::pair{Activity::forward, Part::forward}, std::pair{Activity::backward, Part::backward},
+        std::pair{Activity::optimizer, Part::optimizer}}) {
+    if (inside(collective, rank[activity])) return rank.add(part, -collective.length());
+  }
 }
 
 void add_peer_wait(Ranks& ranks, Rank& rank, double ms) {
@@ -90,12 +99,21 @@ void book_sync_bn(Ranks& ranks, std::size_t i) {
     return length(rank) - queued_ms(rank, rank[Activity::sync_bn][i]);
   });
   for (Rank& rank : ranks) {
-    const bool in_forward = inside(rank[Activity::sync_bn][i], rank[Activity::forward]);
-    rank.add(in_forward ? Part::forward : Part::backward, -length(rank));
+    remove_from_phase(rank, rank[Activity::sync_bn][i]);
     rank.add(Part::sync_bn, own);
     rank.add(Part::allreduce_exposed, blocked - own);
     rank.out.sync_bn_queued_ms = rank.out.sync_bn_queued_ms.value_or(0) + blocked - own;
     add_peer_wait(ranks, rank, length(rank) - blocked);
+  }
+}
+
+void book_blocked(Ranks& ranks, std::size_t i) {
+  const auto length = [&](const Rank& rank) { return rank[Activity::blocked][i].length(); };
+  const double exposed = shortest(ranks, length);
+  for (Rank& rank : ranks) {
+    remove_from_phase(rank, rank[Activity::blocked][i]);
+    rank.add(Part::allreduce_exposed, exposed);
+    add_peer_wait(ranks, rank, length(rank) - exposed);
   }
 }
 
@@ -151,22 +169,31 @@ Figure longest_lead(const Rank& rank, Activity phase) {
   return longest;
 }
 
-void check_alike(const Ranks& ranks) {
-  for (const Rank& rank : ranks) {
-    bool alike = rank[Activity::bucket].size() == rank[Activity::bucket_ready].size();
-    for (const Activity shared : {Activity::broadcast, Activity::sync_bn, Activity::metric_reduce,
-                                  Activity::bucket, Activity::backward}) {
-      alike = alike && rank[shared].size() == ranks[0][shared].size();
-    }
-    if (!alike) throw std::runtime_error("the ranks ran different collectives in one step");
-  }
+std::ptrdiff_t count_of(const RankStep& step, Activity activity) {
+  return std::count_if(step.intervals.begin(), step.intervals.end(),
+                       [&](const StepInterval& interval) { return interval.activity == activity; });
 }
 
 }  // namespace
 
+bool ran_same_collectives(std::span<const RankStep> ranks) {
+  return std::all_of(ranks.begin(), ranks.end(), [&](const RankStep& rank) {
+    const auto buckets = count_of(rank, Activity::bucket);
+    bool alike = buckets == count_of(rank, Activity::bucket_ready) &&
+                 (buckets == 0 || count_of(rank, Activity::backward) > 0);
+    for (const Activity shared : {Activity::broadcast, Activity::sync_bn, Activity::metric_reduce,
+                                  Activity::bucket, Activity::blocked}) {
+      alike = alike && count_of(rank, shared) == count_of(ranks[0], shared);
+    }
+    return alike;
+  });
+}
+
 StepLedger make_ledger(std::span<const RankStep> steps) {
+  if (!ran_same_collectives(steps)) {
+    throw std::runtime_error("the ranks ran different collectives in one step");
+  }
   Ranks ranks(steps.begin(), steps.end());
-  check_alike(ranks);
   for (Rank& rank : ranks) {
     rank.out.ledger[Part::data_wait] = rank.total(Activity::data);
     rank.out.ledger[Part::forward] = rank.total(Activity::forward);
@@ -182,6 +209,7 @@ StepLedger make_ledger(std::span<const RankStep> steps) {
   const Rank& first = ranks.at(0);
   for (std::size_t i = 0; i < first[Activity::broadcast].size(); ++i) book_broadcast(ranks, i);
   for (std::size_t i = 0; i < first[Activity::sync_bn].size(); ++i) book_sync_bn(ranks, i);
+  for (std::size_t i = 0; i < first[Activity::blocked].size(); ++i) book_blocked(ranks, i);
   for (std::size_t i = 0; i < first[Activity::metric_reduce].size(); ++i) {
     book_metric_reduce(ranks, i);
   }

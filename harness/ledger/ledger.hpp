@@ -22,6 +22,9 @@ struct StepLedger {
   int sync_bn_collectives = 0;
 };
 
+/// Whether the ranks' intervals of one step can be paired, as make_ledger needs.
+bool ran_same_collectives(std::span<const RankStep> ranks);
+
 /// Splits one step of every rank into the ledger's parts.
 ///
 /// Communication counts only where compute is blocked. Of each blocked interval, the shortest over

@@ -135,9 +135,9 @@ void Tally::fill(Result& result) const {
   const auto images = static_cast<double>(summary.global_batch.value());
   summary.steps = steps_;
   summary.step_ms = describe_steps(slowest.step_ms);
-  summary.images_per_s = 1000 * images / *summary.step_ms.mean;
-  summary.images_per_s_ci95 = throughput_interval(slowest.step_ms, images);
-  if (summary.images_per_s_ci95) summary.ci_basis = "blocks";
+  summary.samples_per_s = 1000 * images / *summary.step_ms.mean;
+  summary.samples_per_s_ci95 = throughput_interval(slowest.step_ms, images);
+  if (summary.samples_per_s_ci95) summary.ci_basis = "blocks";
   summary.data_wait_ms = {waited_ms / static_cast<double>(ranks_.size()), worst_wait_ms};
   if (steps_ < kShortRunSteps) add_caveat(result, "short_run");
   if (result.allreduce) fill_allreduce(result);

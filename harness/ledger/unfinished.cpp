@@ -112,9 +112,9 @@ void summarise_unfinished(Result& result, const std::filesystem::path& steps_csv
   if (summary.batch_size && passes && mean(step_ms) > 0) {
     const std::int64_t global_batch = *summary.batch_size * *passes * std::ssize(ranks);
     summary.global_batch = global_batch;
-    summary.images_per_s = 1000 * static_cast<double>(global_batch) / mean(step_ms);
-    summary.images_per_s_ci95 = throughput_interval(step_ms, static_cast<double>(global_batch));
-    if (summary.images_per_s_ci95) summary.ci_basis = "blocks";
+    summary.samples_per_s = 1000 * static_cast<double>(global_batch) / mean(step_ms);
+    summary.samples_per_s_ci95 = throughput_interval(step_ms, static_cast<double>(global_batch));
+    if (summary.samples_per_s_ci95) summary.ci_basis = "blocks";
   }
   add_caveat(result, "unfinished");
   if (step_ms.size() < kShortRun) add_caveat(result, "short_run");

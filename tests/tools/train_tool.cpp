@@ -17,6 +17,7 @@
 #include "engine/layers/weights.hpp"
 #include "engine/runtime/precision.hpp"
 #include "engine/stock/trainer.hpp"
+#include "engine/studies/measure/engines.hpp"
 #include "engine/studies/session/session.hpp"
 #include "engine/tuned/graph/tuned.hpp"
 

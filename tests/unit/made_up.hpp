@@ -8,7 +8,8 @@
 namespace ddpbench {
 
 /// A complete result with invented figures: forward takes a third of the step, backward the rest.
-inline Result made_up(const std::string& label, double images_per_s, const Settings& changes = {}) {
+inline Result made_up(const std::string& label, double samples_per_s,
+                      const Settings& changes = {}) {
   using namespace std::string_literals;
   Result result{.status = Status::complete, .label = label, .config = changes};
   result.config.merge(Settings{{"workload", "resnet50"s},
@@ -23,12 +24,12 @@ inline Result made_up(const std::string& label, double images_per_s, const Setti
   const auto total = result.config.contains("global_batch")
                          ? std::get<std::int64_t>(result.config["global_batch"])
                          : std::get<std::int64_t>(result.config["batch_size"]) * ranks;
-  const double step_ms = 1000 * static_cast<double>(total) / images_per_s;
+  const double step_ms = 1000 * static_cast<double>(total) / samples_per_s;
   result.summary = Summary{.world_size = static_cast<int>(ranks),
                            .batch_size = total / ranks,
                            .global_batch = total,
                            .steps = 100,
-                           .images_per_s = images_per_s,
+                           .samples_per_s = samples_per_s,
                            .step_ms = {.mean = step_ms}};
   for (int i = 0; i < ranks; ++i) {
     RankResult rank{.rank = i, .host = "host", .device = "cuda:0", .gpu = "NVIDIA A40"};

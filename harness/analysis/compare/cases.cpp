@@ -33,7 +33,7 @@ class WeightedMean {
 bool is_complete(const Result& result) { return result.status == Status::complete; }
 
 Figure rate_of(const Result& result) {
-  const Figure rate = result.summary ? result.summary->images_per_s : std::nullopt;
+  const Figure rate = result.summary ? result.summary->samples_per_s : std::nullopt;
   return rate > 0.0 ? rate : std::nullopt;
 }
 
@@ -48,17 +48,17 @@ bool belongs(const Result& result, const Case& group) {
 }
 
 void set_interval(Case& group) {
-  if (!group.images_per_s) return;
+  if (!group.samples_per_s) return;
   const std::vector<double> logs = log_rates(group);
   if (logs.size() == 1) {
     const Summary summary = group.summary();
-    group.images_per_s_ci95 = summary.images_per_s_ci95;
-    if (group.images_per_s_ci95) group.ci_basis = summary.ci_basis;
+    group.samples_per_s_ci95 = summary.samples_per_s_ci95;
+    if (group.samples_per_s_ci95) group.ci_basis = summary.ci_basis;
     return;
   }
   const auto count = static_cast<double>(logs.size());
   const double factor = std::exp(student_t95(count - 1) * std::sqrt(variance(logs) / count));
-  group.images_per_s_ci95 = Interval{*group.images_per_s / factor, *group.images_per_s * factor};
+  group.samples_per_s_ci95 = Interval{*group.samples_per_s / factor, *group.samples_per_s * factor};
   group.ci_basis = "repeats";
 }
 
@@ -77,7 +77,7 @@ void pool(Case& group) {
     const Ledger ledger = mean_ledger(*run);
     for (std::size_t i = 0; i < kPartCount; ++i) parts[i].add(ledger.ms[i], steps);
   }
-  if (const Figure seconds = seconds_per_image.value()) group.images_per_s = 1 / *seconds;
+  if (const Figure seconds = seconds_per_image.value()) group.samples_per_s = 1 / *seconds;
   group.step_ms = step_ms.value();
   for (std::size_t i = 0; i < kPartCount; ++i) group.ledger_ms.ms[i] = parts[i].value();
   set_interval(group);

@@ -20,8 +20,8 @@ struct Case {
   std::vector<const Result*> runs;        ///< Complete runs: the only source of the figures below.
   std::vector<const Result*> unfinished;  ///< Every other run.
 
-  Figure images_per_s;  ///< All images over all time.
-  std::optional<Interval> images_per_s_ci95;
+  Figure samples_per_s;  ///< All images over all time.
+  std::optional<Interval> samples_per_s_ci95;
   std::optional<std::string> ci_basis;  ///< "repeats", or a single run's own basis.
   Figure step_ms;
   Ledger ledger_ms;  ///< Means over all steps and ranks.
@@ -35,7 +35,7 @@ struct Case {
   /// "synthetic", "generated" or "real"; null for a log that does not say.
   std::optional<std::string> kind_of_data() const;
   /// Whether the rate may be set against another: it is known, and the ranks shared no GPU.
-  bool comparable() const { return images_per_s && !has_caveat("shared_gpu"); }
+  bool comparable() const { return samples_per_s && !has_caveat("shared_gpu"); }
 };
 
 /// A machine in a report, or one argument of a comparison.

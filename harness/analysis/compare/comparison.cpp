@@ -85,7 +85,7 @@ std::vector<std::string> different_work(const Pair& pair) {
 std::string obstacle(const Side& side, const Case& group) {
   if (group.runs.empty()) return fmt::format("{} on {}", name_of(group.first().status), side.name);
   if (!group.first().summary) return "no training steps on " + side.name;
-  if (!group.images_per_s) return "the rate of " + side.name + " is unknown: give --global-batch";
+  if (!group.samples_per_s) return "the rate of " + side.name + " is unknown: give --global-batch";
   return group.comparable() ? "" : "ranks shared a GPU on " + side.name;
 }
 

@@ -60,10 +60,10 @@ std::optional<PublishedComparison> find_published(const Case& measured, const st
 
 Efficiency efficiency_of(const Case& measured) {
   Efficiency efficiency;
-  if (!measured.images_per_s || !is_real_training(measured) || measured.has_caveat("cpu")) {
+  if (!measured.samples_per_s || !is_real_training(measured) || measured.has_caveat("cpu")) {
     return efficiency;
   }
-  const double rate = *measured.images_per_s;
+  const double rate = *measured.samples_per_s;
   if (const Figure watts = total_watts(measured)) efficiency.images_per_joule = rate / *watts;
   const std::string gpu = gpu_of(measured.first()).value_or("");
   const Summary summary = measured.summary();
@@ -91,8 +91,9 @@ std::optional<Stalls> stalls_of(const Case& measured) {
 }
 
 Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour) {
-  if (!price_per_hour || !measured.images_per_s || !is_real_training(measured)) return std::nullopt;
-  return *price_per_hour * kImageNetImages / *measured.images_per_s / 3600;
+  if (!price_per_hour || !measured.samples_per_s || !is_real_training(measured))
+    return std::nullopt;
+  return *price_per_hour * kImageNetImages / *measured.samples_per_s / 3600;
 }
 
 }  // namespace ddpbench

@@ -7,7 +7,7 @@ namespace {
 
 /// Milliseconds per 1,000 images, or per step.
 double time_of(const Case& measured, bool per_1000_images) {
-  return per_1000_images ? 1e6 / measured.images_per_s.value_or(1) : measured.step_ms.value_or(0);
+  return per_1000_images ? 1e6 / measured.samples_per_s.value_or(1) : measured.step_ms.value_or(0);
 }
 
 Figure part_of(const Case& measured, std::size_t part, bool per_1000_images) {

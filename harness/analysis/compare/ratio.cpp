@@ -50,7 +50,7 @@ double student_t(double tails, double degrees_of_freedom) {
 
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family) {
   if (!baseline.comparable() || !other.comparable()) return std::nullopt;
-  Ratio ratio{.value = other.images_per_s.value_or(1) / baseline.images_per_s.value_or(1)};
+  Ratio ratio{.value = other.samples_per_s.value_or(1) / baseline.samples_per_s.value_or(1)};
   const std::vector<double> a = log_rates(baseline);
   const std::vector<double> b = log_rates(other);
   const std::size_t repeats = std::min(a.size(), b.size());

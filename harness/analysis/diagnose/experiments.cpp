@@ -22,7 +22,7 @@ constexpr double kAgreementShare = 0.05;
 
 /// Half the width of the rate's interval, as a share of the rate. No interval means any value.
 double spread_of(const Outcome& outcome) {
-  const auto interval = outcome.result.summary.value_or(Summary{}).images_per_s_ci95;
+  const auto interval = outcome.result.summary.value_or(Summary{}).samples_per_s_ci95;
   return interval ? ((*interval)[1] - (*interval)[0]) / 2 / outcome.rate() : 1;
 }
 
@@ -86,7 +86,7 @@ std::vector<WaterfallStage> waterfall_of(const Outcomes& outcomes) {
   double step_ms = 0;
   for (WaterfallStage& stage : stages) {
     stage.step_ms = step_ms += stage.added_ms;
-    stage.images_per_s = outcomes[0].rate() * step_ms_of(run) / step_ms;
+    stage.samples_per_s = outcomes[0].rate() * step_ms_of(run) / step_ms;
     stage.ledger_ms = ledger_ms(run, stage.name);
     if (!stage.ledger_ms) continue;
     const double gap_ms = std::abs(stage.added_ms - *stage.ledger_ms);
@@ -130,8 +130,8 @@ Experiment describe(const Outcome& outcome) {
                         .seconds = outcome.seconds};
   if (!outcome.measured()) return experiment;
   experiment.step_ms = step_ms_of(outcome.result);
-  experiment.images_per_s = outcome.rate();
-  experiment.images_per_s_ci95 = outcome.result.summary.value_or(Summary{}).images_per_s_ci95;
+  experiment.samples_per_s = outcome.rate();
+  experiment.samples_per_s_ci95 = outcome.result.summary.value_or(Summary{}).samples_per_s_ci95;
   return experiment;
 }
 

@@ -36,9 +36,9 @@ struct Outcome {
   double seconds = 0;
 
   bool measured() const {
-    return result.status == Status::complete && result.summary && result.summary->images_per_s;
+    return result.status == Status::complete && result.summary && result.summary->samples_per_s;
   }
-  double rate() const { return result.summary ? result.summary->images_per_s.value_or(0) : 0; }
+  double rate() const { return result.summary ? result.summary->samples_per_s.value_or(0) : 0; }
 };
 
 using Outcomes = std::vector<Outcome>;

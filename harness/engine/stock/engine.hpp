@@ -30,13 +30,6 @@ class Engine {
   virtual double replayed_mib() const { return 0; }
 };
 
-/// The clock on which this engine's steps can be timed.
-std::unique_ptr<Clock> make_engine_clock(const Config& config, const Device& device);
-
-/// Without a group the model trains alone, whatever the config's world size.
-std::unique_ptr<Engine> make_engine(const Config& config, std::int64_t classes,
-                                    const Device& device, Group* group, Timeline& timeline);
-
 /// The next batch, which the current stream has waited for. `delay_ms` is a planted delay.
 Batch take_batch(Feed& feed, Timeline& timeline, double delay_ms);
 

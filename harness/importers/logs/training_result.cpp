@@ -159,7 +159,7 @@ void add_rates(const RunFacts& facts, Summary& summary, ImportedLog& log,
   summary.batch_size = facts.batch_size;
   summary.global_batch = facts.global_batch;
   if (facts.global_batch) {
-    summary.images_per_s = rate_of(*facts.global_batch);
+    summary.samples_per_s = rate_of(*facts.global_batch);
   } else if (facts.batch_size) {
     log.images_per_s_per_rank = rate_of(*facts.batch_size);
     warnings.push_back(fmt::format(

@@ -17,10 +17,10 @@ namespace {
 std::string unfinished_reason(const Result& run) {
   std::string reason = run.error.value_or(run.status == Status::running ? "still running, or killed"
                                                                         : "no reason was recorded");
-  if (run.summary && run.summary->images_per_s) {
+  if (run.summary && run.summary->samples_per_s) {
     reason +=
         fmt::format(" ({} over {} steps until then)",
-                    quantity(run.summary->images_per_s, "images/s"), whole(run.summary->steps));
+                    quantity(run.summary->samples_per_s, "images/s"), whole(run.summary->steps));
   }
   return reason;
 }
@@ -70,8 +70,8 @@ Table throughput_table(const std::vector<Side>& sides) {
       notes.emplace(notes.begin(), name_of(group.first().source));
       table.add({machine_cell(sides, side), group.name,
                  group.first().precision_effective.value_or("unknown"),
-                 std::to_string(group.runs.size()), number(group.images_per_s),
-                 span_of(group.images_per_s_ci95), number(group.step_ms),
+                 std::to_string(group.runs.size()), number(group.samples_per_s),
+                 span_of(group.samples_per_s_ci95), number(group.step_ms),
                  whole(group.summary().global_batch), join(notes, ", ")});
       batches.insert(group.summary().global_batch);
     }

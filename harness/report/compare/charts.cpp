@@ -83,7 +83,7 @@ bool batches_differ(const Study& study) {
   for (const Side& side : study.sides) {
     for (const Case& group : side.cases) {
       if (!group.step_ms) continue;
-      if (!group.images_per_s) return false;
+      if (!group.samples_per_s) return false;
       batches.insert(group.summary().global_batch.value_or(0));
     }
   }
@@ -100,17 +100,17 @@ Chart throughput_chart(const Study& study) {
       const Result& run = group.first();
       if (group.runs.empty()) {
         row.note = name_of(run.status);
-      } else if (group.images_per_s) {
+      } else if (group.samples_per_s) {
         std::vector<std::string> notes = group.caveats();
         notes.emplace(notes.begin(), name_of(run.source));
         const std::string rate =
-            with_interval(quantity(group.images_per_s, "images/s"), group.images_per_s_ci95);
-        row.marks = {{*group.images_per_s,
+            with_interval(quantity(group.samples_per_s, "images/s"), group.samples_per_s_ci95);
+        row.marks = {{*group.samples_per_s,
                       group.comparable() ? colour_of(study, side) : kUnattributedColour,
                       fmt::format("{}, {}: {}, {}; {}", side.name, group.name, rate,
                                   counted(group.runs.size(), "run"), join(notes, ", "))}};
-        row.whiskers = group.images_per_s_ci95;
-        row.note = number(group.images_per_s);
+        row.whiskers = group.samples_per_s_ci95;
+        row.note = number(group.samples_per_s);
         if (run.precision_effective) row.note += " in " + *run.precision_effective;
         if (run.source != Source::measured) row.note += ", " + notes.front();
         if (!group.comparable()) row.note += ", shared GPU";
@@ -157,7 +157,7 @@ Chart ledger_chart(const Study& study) {
       const double step_ms = group.step_ms.value_or(0);
       if (step_ms <= 0) continue;
       add_stack(plot, row_for(study, side, group.name), group.ledger_ms, step_ms,
-                per_image ? 1e6 / group.images_per_s.value_or(1) / step_ms : 1);
+                per_image ? 1e6 / group.samples_per_s.value_or(1) / step_ms : 1);
     }
   }
   gather_groups(plot.rows);
@@ -216,7 +216,7 @@ std::vector<Block> scaling_charts(const Study& study) {
                                100 * point.efficiency,
                                fmt::format("{}, {}: {}, {}", side.name, point.measured->name,
                                            percent(point.efficiency),
-                                           quantity(point.measured->images_per_s, "images/s"))});
+                                           quantity(point.measured->samples_per_s, "images/s"))});
       }
       plot.lines.push_back(std::move(line));
     }

@@ -48,14 +48,14 @@ void add_highest_rate(Lines& lines, const Study& study) {
   for (const Side& side : study.sides) {
     cases += side.cases.size();
     const Case* group = fastest_case(side);
-    if (group == nullptr || (best != nullptr && group->images_per_s <= best->images_per_s))
+    if (group == nullptr || (best != nullptr && group->samples_per_s <= best->samples_per_s))
       continue;
     leader = &side;
     best = group;
   }
   if (best == nullptr || cases <= 2) return;
   lines.push_back(fmt::format("The highest rate is {}, on {}.",
-                              quantity(best->images_per_s, "images/s"), named(*leader, *best)));
+                              quantity(best->samples_per_s, "images/s"), named(*leader, *best)));
 }
 
 /// A tuned case tends to have the highest rate, which a PyTorch job will not reach.
@@ -67,7 +67,7 @@ void add_tuned_note(Lines& lines, const Study& study) {
     for (const Case& group : side.cases) {
       if (!group.comparable()) continue;
       tuned = tuned || is_tuned(group.first());
-      if (!is_tuned(group.first())) stock = std::max(stock, group.images_per_s);
+      if (!is_tuned(group.first())) stock = std::max(stock, group.samples_per_s);
     }
     if (stock && is_tuned(fastest_case(side)->first())) {
       stock_rates.push_back(fmt::format("{} on {}", quantity(stock, "images/s"), side.name));
@@ -95,7 +95,7 @@ void add_verdicts(Lines& lines, const Study& study) {
 const Case* case_to_price(const Side& side) {
   const Case* best = nullptr;
   const auto merit = [](const Case& group) {
-    return std::pair{!group.has_caveat("synthetic_data"), group.images_per_s};
+    return std::pair{!group.has_caveat("synthetic_data"), group.samples_per_s};
   };
   for (const Case& group : side.cases) {
     if (cost_per_epoch(group, side.price_per_hour) &&

@@ -135,7 +135,7 @@ const Case* fastest_case(const Side& side) {
   const Case* fastest = nullptr;
   for (const Case& group : side.cases) {
     if (!group.comparable()) continue;
-    if (fastest == nullptr || group.images_per_s > fastest->images_per_s) fastest = &group;
+    if (fastest == nullptr || group.samples_per_s > fastest->samples_per_s) fastest = &group;
   }
   return fastest;
 }

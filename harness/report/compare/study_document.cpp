@@ -44,7 +44,7 @@ std::vector<const Case*> telling_cases(const Side& side, std::size_t most) {
   if (cases.size() <= std::min<std::size_t>(3, most)) return cases;
   const Case* fastest = *std::max_element(
       cases.begin(), cases.end(),
-      [](const Case* a, const Case* b) { return a->images_per_s < b->images_per_s; });
+      [](const Case* a, const Case* b) { return a->samples_per_s < b->samples_per_s; });
   const Case* waiting = *std::max_element(
       cases.begin(), cases.end(),
       [](const Case* a, const Case* b) { return waiting_share(*a) < waiting_share(*b); });

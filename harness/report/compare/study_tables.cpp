@@ -122,8 +122,8 @@ Table ratio_table(const Study& study) {
     const auto add = [&](const Case* baseline, const Case* other, const std::optional<Ratio>& ratio,
                          const std::string& verdict) {
       table.add({comparison.other->name, (other ? other : baseline)->name,
-                 baseline ? number(baseline->images_per_s) : kUnknown,
-                 other ? number(other->images_per_s) : kUnknown,
+                 baseline ? number(baseline->samples_per_s) : kUnknown,
+                 other ? number(other->samples_per_s) : kUnknown,
                  ratio ? times(ratio->value) : kUnknown, ratio ? span_of(ratio->ci95) : kUnknown,
                  verdict});
     };
@@ -191,7 +191,7 @@ Table scaling_table(const Study& study) {
         const auto& interval = point.efficiency_ci95;
         table.add(
             {machine_cell(study.sides, side), describe_scaling(scaling), whole(point.world_size),
-             number(point.measured->images_per_s), times(point.speedup), percent(point.efficiency),
+             number(point.measured->samples_per_s), times(point.speedup), percent(point.efficiency),
              interval ? percent((*interval)[0]) + " to " + percent((*interval)[1]) : kUnknown});
       }
     }
@@ -207,7 +207,7 @@ Table efficiency_table(const Study& study) {
       const Efficiency efficiency = efficiency_of(group);
       const Figure cost = cost_per_epoch(group, side.price_per_hour);
       if (!efficiency.share_of_peak && !efficiency.images_per_joule && !cost) continue;
-      table.add({machine_cell(study.sides, side), group.name, number(group.images_per_s),
+      table.add({machine_cell(study.sides, side), group.name, number(group.samples_per_s),
                  percent(efficiency.share_of_peak), number(efficiency.images_per_joule),
                  number(cost)});
     }
@@ -235,7 +235,7 @@ std::vector<Block> published_blocks(const Study& study) {
       const auto [source, added] = sources.try_emplace(published.rate.source, sources.size() + 1);
       if (added)
         footnotes.items.push_back(fmt::format("Source {}: {}", source->second, source->first));
-      table.add({machine_cell(study.sides, side), group->name, number(group->images_per_s),
+      table.add({machine_cell(study.sides, side), group->name, number(group->samples_per_s),
                  number(rate), std::to_string(source->second), join(published.differences, "; ")});
     }
   }

@@ -91,8 +91,8 @@ std::string one_pair(const Comparison& comparison, const DataSlice& slice) {
   const std::string other = named(*comparison.other, *pair.other);
   const std::string baseline = named(*comparison.baseline, *pair.baseline);
   const std::string figures =
-      fmt::format("{} against {} images/s{}, a ratio of {}{}", number(pair.other->images_per_s),
-                  number(pair.baseline->images_per_s), rank_counts(slice), times(ratio.value),
+      fmt::format("{} against {} images/s{}, a ratio of {}{}", number(pair.other->samples_per_s),
+                  number(pair.baseline->samples_per_s), rank_counts(slice), times(ratio.value),
                   ratio.ci95 ? " (95% interval " + span_of(ratio.ci95) + ")" : "");
   if (ratio.verdict == Verdict::no_clear_difference) {
     return fmt::format("{} shows no clear difference from {}: {}.", other, baseline, figures);
@@ -204,10 +204,10 @@ std::vector<std::string> verdicts_on(const Comparison& comparison) {
 
 std::string summary_of(const Side& side) {
   if (const Case* best = fastest_case(side)) {
-    const std::string rate =
-        fmt::format("{} ({}; {}, effective precision {})", quantity(best->images_per_s, "images/s"),
-                    name_of(best->first().source), counted(best->runs.size(), "run"),
-                    best->first().precision_effective.value_or("unknown"));
+    const std::string rate = fmt::format(
+        "{} ({}; {}, effective precision {})", quantity(best->samples_per_s, "images/s"),
+        name_of(best->first().source), counted(best->runs.size(), "run"),
+        best->first().precision_effective.value_or("unknown"));
     return (side.cases.size() == 1 ? fmt::format("{} trains at {}.", side.name, rate)
                                    : fmt::format("{} had its highest rate with {}: {}.", side.name,
                                                  best->name, rate)) +
@@ -217,7 +217,7 @@ std::string summary_of(const Side& side) {
     if (group.runs.empty()) continue;
     if (is_probe(group.first())) return "";
     if (group.first().epochs && !group.step_ms) return side.name + " only validated.";
-    if (group.images_per_s) return side.name + " ran its ranks on one GPU, so no time is a cost.";
+    if (group.samples_per_s) return side.name + " ran its ranks on one GPU, so no time is a cost.";
     return fmt::format("{} takes {} per step. Its rate is unknown: give --global-batch.", side.name,
                        quantity(group.step_ms, "ms"));
   }

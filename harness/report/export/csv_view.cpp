@@ -135,7 +135,7 @@ void put_findings(Record& record, const Result& run) {
   }
   for (const Experiment& experiment : diagnosis.experiments) {
     if (experiment.name == kCeiling)
-      record["ceiling_images_per_s"] = figure(experiment.images_per_s);
+      record["ceiling_images_per_s"] = figure(experiment.samples_per_s);
   }
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
@@ -160,8 +160,8 @@ void put_accuracy(Record& record, const Result& run) {
 void put_figures(Record& record, const Side& side, const Case& group) {
   record["caveats"] = text(join(group.caveats(), " "));
   record["repeats"] = std::to_string(group.runs.size());
-  record["images_per_s"] = figure(group.images_per_s);
-  put_interval(record, "images_per_s", group.images_per_s_ci95);
+  record["images_per_s"] = figure(group.samples_per_s);
+  put_interval(record, "images_per_s", group.samples_per_s_ci95);
   record["ci_basis"] = text(group.ci_basis.value_or(""));
   record["step_ms"] = figure(group.step_ms);
   for (std::size_t i = 0; i < kPartCount; ++i) {

@@ -48,7 +48,7 @@ Chart waterfall_chart(const std::vector<WaterfallStage>& stages) {
   for (const WaterfallStage& stage : stages) {
     const StageLook look = look_of(stage);
     const std::string added = quantity(stage.added_ms, "ms");
-    const std::string rate = quantity(stage.images_per_s, "images/s");
+    const std::string rate = quantity(stage.samples_per_s, "images/s");
     const std::string tooltip = fmt::format("{}: {}, giving {}", look.title, added, rate);
     plot.rows.push_back(
         {.label = look.title,
@@ -59,7 +59,7 @@ Chart waterfall_chart(const std::vector<WaterfallStage>& stages) {
   }
   const WaterfallStage& whole_step = stages.back();
   const std::string total = fmt::format("{}, {}", quantity(whole_step.step_ms, "ms"),
-                                        quantity(whole_step.images_per_s, "images/s"));
+                                        quantity(whole_step.samples_per_s, "images/s"));
   plot.rows.push_back({.label = "= the step as configured",
                        .marks = {{whole_step.step_ms, Svg::kInk, total}},
                        .note = total});
@@ -77,7 +77,7 @@ Table waterfall_table(const std::vector<WaterfallStage>& stages) {
   for (const WaterfallStage& stage : stages) {
     const char* verdict = stage.agrees == true ? "agrees" : "disagrees";
     table.add({look_of(stage).title, fixed(stage.added_ms, 1), fixed(stage.noise_ms, 1),
-               fixed(stage.step_ms, 1), number(stage.images_per_s), fixed(stage.ledger_ms, 1),
+               fixed(stage.step_ms, 1), number(stage.samples_per_s), fixed(stage.ledger_ms, 1),
                stage.agrees ? verdict : kUnknown});
   }
   return table;
@@ -85,7 +85,7 @@ Table waterfall_table(const std::vector<WaterfallStage>& stages) {
 
 Figure rate_of(const Diagnosis& diagnosis, const std::string& name) {
   for (const Experiment& experiment : diagnosis.experiments) {
-    if (experiment.name == name) return experiment.images_per_s;
+    if (experiment.name == name) return experiment.samples_per_s;
   }
   return std::nullopt;
 }
@@ -100,11 +100,11 @@ std::string describe_ceiling(const Result& result) {
   const Diagnosis diagnosis = result.diagnosis.value_or(Diagnosis{});
   const Figure baseline = rate_of(diagnosis, kBaseline);
   for (const Experiment& ceiling : diagnosis.experiments) {
-    if (ceiling.name != kCeiling || !ceiling.images_per_s || !baseline) continue;
+    if (ceiling.name != kCeiling || !ceiling.samples_per_s || !baseline) continue;
     return fmt::format(
         "The ceiling is {}, or {} the {} as configured. That is the tuned engine in {} on "
         "synthetic data, at the same batch and ranks.",
-        quantity(ceiling.images_per_s, "images/s"), times(*ceiling.images_per_s / *baseline),
+        quantity(ceiling.samples_per_s, "images/s"), times(*ceiling.samples_per_s / *baseline),
         number(baseline),
         ceiling.changes.contains("precision") ? to_text(ceiling.changes.at("precision"))
                                               : result.precision_effective.value_or(kUnknown));
@@ -163,7 +163,7 @@ std::vector<Block> experiment_blocks(const Diagnosis& diagnosis) {
   for (const Experiment& each : diagnosis.experiments) {
     const bool alone = each.name == kWithoutAllReduce;
     table.add({each.name, as_flags(each.changes) + (alone ? " (and no collectives)" : ""),
-               number(each.step_ms), number(each.images_per_s), span_of(each.images_per_s_ci95),
+               number(each.step_ms), number(each.samples_per_s), span_of(each.samples_per_s_ci95),
                fixed(each.seconds, 1), each.error.value_or("")});
   }
   Sentences skipped;

@@ -29,10 +29,10 @@ std::string on_ranks(const std::vector<int>& ranks) {
 }
 
 std::string throughput(const Summary& summary) {
-  std::string text = quantity(summary.images_per_s, "images/s");
-  if (summary.images_per_s_ci95) {
+  std::string text = quantity(summary.samples_per_s, "images/s");
+  if (summary.samples_per_s_ci95) {
     const std::string basis = summary.ci_basis.value_or(kUnknown);
-    text += fmt::format(" (95% interval {}, from {})", span_of(summary.images_per_s_ci95),
+    text += fmt::format(" (95% interval {}, from {})", span_of(summary.samples_per_s_ci95),
                         basis == "blocks" ? "blocks of steps within this one run" : basis);
   }
   return text;

@@ -41,6 +41,22 @@ concept Growing = List<T> && requires(T value) {
 constexpr const auto& names_of(Status /*unused*/) { return kStatusNames; }
 constexpr const auto& names_of(Source /*unused*/) { return kSourceNames; }
 
+/// A rate is stored under two names: samples_per_s, and images_per_s, which older versions read.
+/// This gives the second name, or nothing for another field.
+std::optional<std::string> name_for_images(std::string_view key) {
+  if (!key.starts_with("samples_per_s")) return std::nullopt;
+  return "images" + std::string(key.substr(std::string_view("samples").size()));
+}
+
+/// For a result whose samples are no images.
+void clear_image_rates(Json& json) {
+  if (json.is_primitive()) return;
+  for (const auto& entry : json.items()) {
+    if (const auto twin = name_for_images(entry.key())) json.at(*twin) = nullptr;
+    clear_image_rates(entry.value());
+  }
+}
+
 template <class T>
 Json write(const T& value) {
   if constexpr (std::is_same_v<T, std::monostate>) {
@@ -60,6 +76,7 @@ Json write(const T& value) {
   } else {
     Json object = Json::object();
     const auto put = [&](std::string_view key, const auto& item) {
+      if (const auto twin = name_for_images(key)) object[*twin] = write(item);
       object[std::string(key)] = write(item);
     };
     if constexpr (Map<T>) {
@@ -70,6 +87,9 @@ Json write(const T& value) {
       for (std::size_t i = 0; i < kPartCount; ++i) put(kPartNames[i], value.ms[i]);
     } else {
       fields(put, const_cast<T&>(value));  // `put` only reads.
+    }
+    if constexpr (std::is_same_v<T, Result>) {
+      if (value.summary && value.summary->unit_name() != "images") clear_image_rates(object);
     }
     return object;
   }
@@ -89,8 +109,12 @@ void read_object(const Json& json, T& value, const std::string& where) {
     return where.empty() ? std::string(key) : fmt::format("{}.{}", where, key);
   };
   const auto get = [&]<class Item>(std::string_view key, Item& item) {
-    if (const auto found = json.find(std::string(key)); found != json.end()) {
-      read(*found, item, below(key));
+    auto found = json.find(std::string(key));
+    if (const auto twin = name_for_images(key); twin && found == json.end()) {
+      found = json.find(*twin);
+    }
+    if (found != json.end()) {
+      read(*found, item, below(found.key()));
     } else {
       expect(Optional<Item> || Shared<Item> || Map<Item> || Growing<Item>, below(key), "present");
     }

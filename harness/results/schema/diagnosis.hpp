@@ -20,18 +20,18 @@ struct Experiment {
   std::optional<std::string> error;
   double seconds = 0;  ///< What it took of the budget.
   Figure step_ms;
-  Figure images_per_s;
-  std::optional<std::array<double, 2>> images_per_s_ci95;
+  Figure samples_per_s;
+  std::optional<std::array<double, 2>> samples_per_s_ci95;
 };
 
 /// The first stage is one device's own step. Each later one adds what an experiment had removed.
 struct WaterfallStage {
   std::string name;  ///< compute, other_ranks, allreduce, overlap, sync_bn or data
   double added_ms = 0;
-  Figure noise_ms;          ///< A smaller `added_ms` may be chance.
-  double step_ms = 0;       ///< With all stages up to this one.
-  double images_per_s = 0;  ///< The same, as the rate of all ranks together.
-  Figure ledger_ms;         ///< What the ledger of the user's configuration gives for this stage.
+  Figure noise_ms;           ///< A smaller `added_ms` may be chance.
+  double step_ms = 0;        ///< With all stages up to this one.
+  double samples_per_s = 0;  ///< The same, as the rate of all ranks together.
+  Figure ledger_ms;          ///< What the ledger of the user's configuration gives for this stage.
   std::optional<bool> agrees;  ///< Whether the ledger and the experiment do.
 };
 

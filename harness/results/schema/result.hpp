@@ -54,9 +54,12 @@ struct Summary {
   std::optional<std::int64_t> batch_size;    ///< Per rank and forward pass.
   std::optional<std::int64_t> global_batch;  ///< Images per optimizer update.
   std::int64_t steps = 0;
-  Figure images_per_s;
-  std::optional<std::array<double, 2>> images_per_s_ci95;
+  /// What a sample is: images, sequences or samples. Null in older results, which hold images.
+  std::optional<std::string> unit;
+  Figure samples_per_s;
+  std::optional<std::array<double, 2>> samples_per_s_ci95;
   std::optional<std::string> ci_basis;  ///< "blocks": blocks of steps within this one run.
+  Figure tokens_per_s;
   StepTimes step_ms;
   DataWait data_wait_ms;
   Loss loss;
@@ -65,6 +68,8 @@ struct Summary {
   std::optional<std::int64_t> skipped_updates;
   Figure gflop_per_image;  ///< Forward and backward, convolutions and linear layers.
   std::optional<std::int64_t> parameters;  ///< Tells two models' files of one name apart.
+
+  std::string unit_name() const { return unit.value_or("images"); }
 };
 
 struct HostLead {
@@ -138,6 +143,8 @@ struct LoaderReport {
   Figure longest_stall_ms;
   std::int64_t corrupt_images = 0;
   std::vector<std::string> corrupt_files;  ///< "path: reason", at most 100.
+  Figure headroom;             ///< The rate that the loader can deliver, over the rate consumed.
+  Figure dataloader_headroom;  ///< The same for PyTorch's DataLoader with as many workers.
 };
 
 struct Warmup {
@@ -161,18 +168,20 @@ struct Phases {
   std::vector<std::pair<std::string, double>> seconds;
 };
 
-// Few files read these, so each has a header of its own: epochs.hpp, profile.hpp and timers.hpp.
+// Few files read these, so each has a header of its own in this folder.
 struct EpochReport;
 struct Profile;
 struct TimerReport;
+struct WatchedJob;
 
 struct Result {
   int format_version = kFormatVersion;
   Status status = Status::running;
   std::optional<std::string> error;
   Source source = Source::measured;
-  std::vector<std::string> caveats;   ///< See results/schema/caveats.hpp.
-  std::vector<std::string> warnings;  ///< Sentences about this run: a symptom and its remedy.
+  std::optional<std::string> producer;  ///< run, watch, trace or log. Null in older results.
+  std::vector<std::string> caveats;     ///< See results/schema/caveats.hpp.
+  std::vector<std::string> warnings;    ///< Sentences about this run: a symptom and its remedy.
   std::string label;
   std::optional<std::string> case_name;  ///< JSON: `case`. The same for all repeats of a case.
   std::optional<int> repeat;             ///< From 1, in a sweep.
@@ -184,6 +193,8 @@ struct Result {
   Machine machine;
   Software software;
   Phases startup_s;
+  /// Time that no step holds: start_up, epoch_starts, validation and checkpoints.
+  std::optional<Phases> outside_steps_s;
   std::optional<Warmup> warmup;
   std::optional<Summary> summary;  ///< Null until a step has been measured.
   std::vector<RankResult> ranks;
@@ -198,6 +209,7 @@ struct Result {
   std::shared_ptr<const EpochReport> epochs;
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<const TimerReport> timers;
+  std::shared_ptr<const WatchedJob> watched;
 };
 
 struct SkippedCase {

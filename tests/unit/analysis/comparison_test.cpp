@@ -55,7 +55,7 @@ TEST(Repeats, PoolAsImagesOverTime) {
   results.push_back(ended(Status::interrupted));
   const auto cases = group_repeats(pointers_to(results));
   ASSERT_EQ(cases.size(), 1U);
-  EXPECT_DOUBLE_EQ(*cases[0].images_per_s, 40000 / (10 + 7.5));
+  EXPECT_DOUBLE_EQ(*cases[0].samples_per_s, 40000 / (10 + 7.5));
   EXPECT_EQ(cases[0].unfinished.size(), 1U);
 }
 
@@ -160,7 +160,7 @@ TEST(Pairing, GivesNoRatioForASharedGpu) {
 
 TEST(Gap, PutsThePlantedTimeInItsPart) {
   Results slow = repeats({1000});
-  slow[0].summary->images_per_s = 800;
+  slow[0].summary->samples_per_s = 800;
   slow[0].summary->step_ms.mean = 125;
   slow[0].ranks[0].ledger_ms[Part::sync_bn] = 25;
   const Gap gap = *Compared(repeats({1000}), slow).pairs()[0].gap;

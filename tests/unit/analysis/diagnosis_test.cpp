@@ -130,7 +130,7 @@ TEST(Diagnosis, TheCeilingIsMeasuredButNeverRecommended) {
   const Result result = diagnosed(600, short_of_cores({}, {{"reference", 10}}));
   EXPECT_EQ(experiment_of(result, kCeiling).changes,
             (Settings{{"data", "synthetic"s}, {"engine", "tuned"s}, {"precision", "fp16"s}}));
-  EXPECT_EQ(experiment_of(result, kCeiling).images_per_s, 4000);
+  EXPECT_EQ(experiment_of(result, kCeiling).samples_per_s, 4000);
   EXPECT_THROW(remedy_of(result, kCeiling), std::out_of_range);
   EXPECT_EQ(result.diagnosis.value().best, "amp");
   EXPECT_EQ(why_skipped(result, "gpu_decoder"), "the loader keeps up");
@@ -223,7 +223,7 @@ TEST(Diagnosis, TheWaterfallSplitsTheStepAndChecksTheLedger) {
   for (std::size_t i = 0; i < planted.size(); ++i) {
     EXPECT_NEAR(diagnosis.waterfall.at(i).added_ms, planted[i], 1e-9);
   }
-  EXPECT_NEAR(diagnosis.waterfall.front().images_per_s, 4000, 1e-6);
+  EXPECT_NEAR(diagnosis.waterfall.front().samples_per_s, 4000, 1e-6);
   EXPECT_NEAR(diagnosis.waterfall.back().step_ms, 232, 1e-9);
   EXPECT_EQ(diagnosis.waterfall[2].agrees, true);
   EXPECT_EQ(diagnosis.waterfall[5].agrees, false);
@@ -284,7 +284,7 @@ TEST(Diagnosis, ABaselineThatDoesNotRepeatWidensTheNoise) {
 TEST(Diagnosis, ANoisyExperimentOverrulesNothing) {
   const Result result = diagnosed(600, [](const Trial& trial) {
     Result run = layered(trial);
-    if (trial.name == kWithoutData) run.summary->images_per_s_ci95 = {{2000, 3300}};
+    if (trial.name == kWithoutData) run.summary->samples_per_s_ci95 = {{2000, 3300}};
     return run;
   });
   EXPECT_EQ(result.diagnosis.value().waterfall.back().agrees, std::nullopt);

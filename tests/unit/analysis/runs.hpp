@@ -39,8 +39,8 @@ inline void set_step(Result& result, double step_ms) {
   Summary& summary = result.summary.value();
   const double rate = 1000 * static_cast<double>(summary.global_batch.value()) / step_ms;
   summary.step_ms.mean = step_ms;
-  summary.images_per_s = rate;
-  summary.images_per_s_ci95 = {{0.99 * rate, 1.01 * rate}};
+  summary.samples_per_s = rate;
+  summary.samples_per_s_ci95 = {{0.99 * rate, 1.01 * rate}};
   for (RankResult& rank : result.ranks) rank.step_ms.mean = step_ms;
 }
 

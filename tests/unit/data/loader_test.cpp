@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "engine/data/loader/sampler.hpp"
+#include "engine/data/sources/sampler.hpp"
 #include "support/errors.hpp"
 #include "support/system.hpp"
 #include "tests/unit/data/pictures.hpp"

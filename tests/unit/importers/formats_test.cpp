@@ -26,7 +26,7 @@ TEST(Formats, EachGivesTheMeanOfAllSteadySteps) {
     EXPECT_EQ(result.status, Status::complete);
     EXPECT_EQ(result.label, "job");
     EXPECT_NEAR(step_ms(result), 600, 0.6);
-    EXPECT_NEAR(result.summary->images_per_s.value(), 1024 / 0.6, 2);
+    EXPECT_NEAR(result.summary->samples_per_s.value(), 1024 / 0.6, 2);
     EXPECT_FALSE(result.summary->step_ms.p50);
     EXPECT_TRUE(result.warnings.empty());
     ASSERT_EQ(result.summary->data_wait_ms.mean.has_value(), has_data);
@@ -69,7 +69,7 @@ TEST(Formats, AShortLastBatchChangesNeitherBatchNorTime) {
 
 TEST(Formats, AnUnstatedBatchIsAskedForAndAStatedOneWins) {
   const Result unknown = import_one(example_log({}));
-  EXPECT_FALSE(unknown.summary.value().images_per_s);
+  EXPECT_FALSE(unknown.summary.value().samples_per_s);
   EXPECT_FALSE(unknown.summary->world_size);
   EXPECT_NE(unknown.warnings.at(0).find("--global-batch"), std::string::npos);
 
@@ -85,9 +85,9 @@ TEST(Formats, AnUnstatedBatchIsAskedForAndAStatedOneWins) {
 TEST(Formats, TorchvisionsRateIsOneRanks) {
   const Lines lines = torchvision_log({});
   const Result alone = import_one(lines);
-  EXPECT_FALSE(alone.summary.value().images_per_s);
+  EXPECT_FALSE(alone.summary.value().samples_per_s);
   EXPECT_NEAR(alone.imported->images_per_s_per_rank.value(), 128 / 0.4, 0.1);
-  EXPECT_NEAR(import_one(lines, {.world_size = 8}).summary.value().images_per_s.value(), 2560, 1);
+  EXPECT_NEAR(import_one(lines, {.world_size = 8}).summary.value().samples_per_s.value(), 2560, 1);
   const Lines arguments = {
       "Namespace(test_batch_size=1, batch_size=128, model='vit', world_size=8)"};
   const Result stated = import_one(arguments + lines);

@@ -96,7 +96,7 @@ TEST(ResultReader, SummarisesTheWholeStepsOfAKilledRun) {
   EXPECT_TRUE(has_caveat(result, "unfinished"));
   EXPECT_EQ(summary.steps, 2);
   EXPECT_EQ(summary.global_batch, 60);
-  EXPECT_EQ(summary.images_per_s, 300);
+  EXPECT_EQ(summary.samples_per_s, 300);
   EXPECT_EQ(summary.data_wait_ms.mean, 20);
   EXPECT_EQ(summary.data_wait_ms.worst_rank, 40);
   EXPECT_EQ(result.ranks.at(1).step_ms.max, 300);
@@ -104,7 +104,7 @@ TEST(ResultReader, SummarisesTheWholeStepsOfAKilledRun) {
 
   killed.config["batch_size"] = "max";
   scratch.write("result.json", to_json_text(killed));
-  EXPECT_FALSE(read_results(scratch.path()).results.at(0).result.summary.value().images_per_s);
+  EXPECT_FALSE(read_results(scratch.path()).results.at(0).result.summary.value().samples_per_s);
   scratch.write("steps.csv", header + "0,0,100,0,\n");
   EXPECT_FALSE(read_results(scratch.path()).results.at(0).result.summary);
   scratch.write("steps.csv", header + "0,0,100,0,\n0,0,100,0,\n");

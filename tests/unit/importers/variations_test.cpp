@@ -98,7 +98,7 @@ TEST(Variations, LaterEpochsAreTheSteadyState) {
         import_one(cold + print({.step_s = 0.3, .epoch = 1}) + print({.step_s = 0.5, .epoch = 2}),
                    {.global_batch = 1024});
     EXPECT_EQ(result.imported.value().epochs, 3);
-    EXPECT_NEAR(result.summary.value().images_per_s.value(), 1024 / 0.4, 4);
+    EXPECT_NEAR(result.summary.value().samples_per_s.value(), 1024 / 0.4, 4);
     EXPECT_NE(result.warnings.at(0).find("first epoch"), std::string::npos);
     // A stub of a second epoch does not displace the first.
     EXPECT_NEAR(step_ms(import_one(print({}) + print({.epoch = 1, .steps = 21}))), 400, 1);

@@ -149,7 +149,7 @@ TEST(Tally, ThroughputIncludesTheStalls) {
   std::vector steps(10, StepBuilder().then(Activity::data, 0).then(Activity::forward, 10).done());
   steps[3] = StepBuilder().then(Activity::data, 900).then(Activity::forward, 10).done();
   const Result result = tally_of(steps);
-  EXPECT_EQ(result.summary->images_per_s, 1000);
+  EXPECT_EQ(result.summary->samples_per_s, 1000);
   EXPECT_EQ(result.summary->step_ms.p50, 10);
   EXPECT_EQ(result.loader->stall_share, 0.9);
   EXPECT_EQ(result.loader->stalled_steps, 1);

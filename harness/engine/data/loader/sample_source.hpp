@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "engine/data/loader/loader.hpp"
-#include "engine/data/loader/sampler.hpp"
+#include "engine/data/sources/sampler.hpp"
 #include "engine/data/transforms/augment.hpp"
 #include "engine/data/transforms/fast_resize.hpp"
 

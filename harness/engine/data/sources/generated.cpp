@@ -10,7 +10,7 @@
 
 #include "engine/data/codecs/descriptor.hpp"
 #include "engine/data/codecs/jpeg.hpp"
-#include "engine/data/loader/sampler.hpp"
+#include "engine/data/sources/sampler.hpp"
 #include "engine/data/transforms/random.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"

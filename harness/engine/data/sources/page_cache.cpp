@@ -12,7 +12,7 @@
 
 #include "engine/data/codecs/decode.hpp"
 #include "engine/data/codecs/descriptor.hpp"
-#include "engine/data/loader/sampler.hpp"
+#include "engine/data/sources/sampler.hpp"
 #include "support/system.hpp"
 
 namespace ddpbench {

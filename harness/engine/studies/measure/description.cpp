@@ -63,7 +63,8 @@ int steps_to_turn_queue_over(const Config& config) {
 
 Result describe_case(const Session& session, const Config& config, const Survey& survey) {
   const auto gpu = session.device().gpu();
-  Result result{.warnings = survey.warnings,
+  Result result{.producer = "run",
+                .warnings = survey.warnings,
                 .label = session.label(),
                 .started_at = utc_now(),
                 .config = config.stored,

@@ -6,6 +6,7 @@
 #include "engine/data/feed/cifar_feed.hpp"
 #include "engine/stock/trainer.hpp"
 #include "engine/studies/measure/description.hpp"
+#include "engine/studies/measure/engines.hpp"
 #include "engine/studies/measure/epoch_run.hpp"
 #include "engine/studies/measure/extra_steps.hpp"
 #include "engine/studies/measure/pace.hpp"

@@ -7,6 +7,7 @@
 #include "engine/data/feed/decoders.hpp"
 #include "engine/stock/engine.hpp"
 #include "engine/studies/measure/batch_search.hpp"
+#include "engine/studies/measure/engines.hpp"
 #include "engine/studies/measure/pace.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"

@@ -7,6 +7,7 @@
 
 #include "engine/dist/collectives/group.hpp"
 #include "engine/stock/engine.hpp"
+#include "engine/studies/measure/engines.hpp"
 #include "engine/studies/probes/probes.hpp"
 #include "engine/timing/clock.hpp"
 #include "engine/timing/occupy.hpp"

@@ -13,8 +13,8 @@ void fields(auto&& visit, Experiment& value) {
   DDPBENCH_FIELD(error);
   DDPBENCH_FIELD(seconds);
   DDPBENCH_FIELD(step_ms);
-  DDPBENCH_FIELD(images_per_s);
-  DDPBENCH_FIELD(images_per_s_ci95);
+  DDPBENCH_FIELD(samples_per_s);
+  DDPBENCH_FIELD(samples_per_s_ci95);
 }
 
 void fields(auto&& visit, WaterfallStage& value) {
@@ -22,7 +22,7 @@ void fields(auto&& visit, WaterfallStage& value) {
   DDPBENCH_FIELD(added_ms);
   DDPBENCH_FIELD(noise_ms);
   DDPBENCH_FIELD(step_ms);
-  DDPBENCH_FIELD(images_per_s);
+  DDPBENCH_FIELD(samples_per_s);
   DDPBENCH_FIELD(ledger_ms);
   DDPBENCH_FIELD(agrees);
 }

@@ -4,6 +4,7 @@
 #include "results/schema/fields/extra_fields.hpp"
 #include "results/schema/fields/machine_fields.hpp"
 #include "results/schema/fields/probe_fields.hpp"
+#include "results/schema/fields/watched_fields.hpp"
 #include "results/schema/result.hpp"
 
 namespace ddpbench {
@@ -31,9 +32,11 @@ void fields(auto&& visit, Summary& value) {
   DDPBENCH_FIELD(batch_size);
   DDPBENCH_FIELD(global_batch);
   DDPBENCH_FIELD(steps);
-  DDPBENCH_FIELD(images_per_s);
-  DDPBENCH_FIELD(images_per_s_ci95);
+  DDPBENCH_FIELD(unit);
+  DDPBENCH_FIELD(samples_per_s);
+  DDPBENCH_FIELD(samples_per_s_ci95);
   DDPBENCH_FIELD(ci_basis);
+  DDPBENCH_FIELD(tokens_per_s);
   DDPBENCH_FIELD(step_ms);
   DDPBENCH_FIELD(data_wait_ms);
   DDPBENCH_FIELD(loss);
@@ -112,6 +115,8 @@ void fields(auto&& visit, LoaderReport& value) {
   DDPBENCH_FIELD(longest_stall_ms);
   DDPBENCH_FIELD(corrupt_images);
   DDPBENCH_FIELD(corrupt_files);
+  DDPBENCH_FIELD(headroom);
+  DDPBENCH_FIELD(dataloader_headroom);
 }
 
 void fields(auto&& visit, Warmup& value) {
@@ -168,6 +173,7 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(status);
   DDPBENCH_FIELD(error);
   DDPBENCH_FIELD(source);
+  DDPBENCH_FIELD(producer);
   DDPBENCH_FIELD(caveats);
   DDPBENCH_FIELD(warnings);
   DDPBENCH_FIELD(label);
@@ -180,6 +186,7 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(machine);
   DDPBENCH_FIELD(software);
   DDPBENCH_FIELD(startup_s);
+  DDPBENCH_FIELD(outside_steps_s);
   DDPBENCH_FIELD(warmup);
   DDPBENCH_FIELD(summary);
   DDPBENCH_FIELD(ranks);
@@ -194,6 +201,7 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(epochs);
   DDPBENCH_FIELD(profile);
   DDPBENCH_FIELD(timers);
+  DDPBENCH_FIELD(watched);
 }
 
 void fields(auto&& visit, SkippedCase& value) {

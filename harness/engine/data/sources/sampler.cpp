@@ -1,4 +1,4 @@
-#include "engine/data/loader/sampler.hpp"
+#include "engine/data/sources/sampler.hpp"
 
 #include <algorithm>
 #include <bit>
