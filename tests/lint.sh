@@ -44,7 +44,7 @@ check '\.(cpp|hpp|cu|cuh)$' "${format[@]}"
 check '\.(sh|sh\.in|bash|sbatch)$|^\.ci/run$' shellcheck --external-sources
 check '\.py$' ruff check --quiet
 check '\.py$' ruff format --quiet --diff
-check '^(?!tests/).*\.py$|^tests/tidy\.py$' mypy --no-error-summary
+check '^(?!tests/).*\.py$|^tests/tidy\w*\.py$' mypy --no-error-summary
 check '\.(cpp|hpp)$' tests/tidy.py --build "$BUILD" --stamps "$CACHE/tidy" --jobs "$(job_count)"
 
 ((${#failed[@]} == 0)) || fail "lint failed: ${failed[*]}"
