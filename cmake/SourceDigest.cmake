@@ -20,6 +20,8 @@ function(ddpbench_source_digest target)
                      COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${output}"
                              -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
   target_sources(${target} PRIVATE "${output}")
+  # Every edit compiles it again, and LibTorch's headers would add seconds to that.
+  set_source_files_properties("${output}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 if(CMAKE_SCRIPT_MODE_FILE)

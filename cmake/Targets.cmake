@@ -7,6 +7,11 @@ if(DDPBENCH_CCACHE)
       "CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime"
       "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${DDPBENCH_CCACHE}")
 endif()
+if(NOT DDPBENCH_WERROR)
+  foreach(language CXX CUDA)
+    list(PREPEND CMAKE_${language}_COMPILER_LAUNCHER bash "${CMAKE_CURRENT_LIST_DIR}/keep_warnings.sh")
+  endforeach()
+endif()
 
 add_library(ddpbench_flags INTERFACE)
 target_include_directories(ddpbench_flags INTERFACE "${PROJECT_SOURCE_DIR}/harness"

@@ -47,7 +47,8 @@ build_with() {
     rm -rf "$record" "$BUILD/CMakeCache.txt" "$BUILD/CMakeFiles"
   fi
   if [[ $MODE == tests ]]; then
-    options=(-DDDPBENCH_TESTS=ON -DDDPBENCH_WERROR=ON)
+    # This adds targets and changes no flag, so nothing that is already built is compiled again.
+    options=(-DDDPBENCH_TESTS=ON)
     targets=()
   fi
   cmake -S "$ROOT" -B "$BUILD" -G Ninja --log-level=WARNING "$@" "${options[@]}" >&2 ||

@@ -14,7 +14,8 @@ ensure_venv() {
 # through for a whole one, so a marker records that an installation began and did not end.
 ensure_installed() {
   local venv=$1 name=$2 check=$3 marker=$1/unfinished-$2
-  local pip=("$venv/bin/python" -m pip install --disable-pip-version-check "${@:4}")
+  # Python compiles the few modules that are used when it first imports them.
+  local pip=("$venv/bin/python" -m pip install --disable-pip-version-check --no-compile "${@:4}")
   if [[ ! -e $marker ]] && python_at_root "$venv/bin/python" -c "$check"; then return; fi
   ensure_venv "$venv"
   local advice="pip could not install $name (it needs Python 3.10 or later). Run this again to retry."

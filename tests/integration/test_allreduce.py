@@ -17,6 +17,8 @@ from program import (
 )
 from slow_link import slow_link
 
+pytestmark = pytest.mark.quiet
+
 CPU = {"device": "cpu", "share_gpu": False}
 SMALL = CPU | {"workload": "timed"}
 

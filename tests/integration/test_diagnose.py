@@ -10,6 +10,8 @@ import time
 import pytest
 from program import PROGRAM, TIMED, ddpbench, error_lines, flags, read_result, start
 
+pytestmark = pytest.mark.quiet
+
 # SyncBatchNorm is nearly free here, and the all-reduce takes 60 ms longer than it should.
 JOB = TIMED | {"timed_layers": 2, "sync_bn": True, "inject": "phase=allreduce,ms=60"}
 LABEL = 'a "b": \\ #c <i>'

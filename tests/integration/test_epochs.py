@@ -36,6 +36,7 @@ def phases_of(result):
     return {phase["name"]: phase for phase in result["epochs"]["phases"]}
 
 
+@pytest.mark.quiet
 def test_three_ranks_count_each_image_once_and_the_phases_add_up(tmp_path, data):
     (data / "val" / "class1" / "=cut.png").write_bytes(b"\x89PNG")
     out = tmp_path / "out"
@@ -62,6 +63,7 @@ def test_a_sweep_prints_the_cases_that_only_validate(tmp_path, data):
     assert "epochs=0: Validation gave top-1" in done.stdout, done.stderr
 
 
+@pytest.mark.quiet
 def test_the_stall_at_an_epochs_start_shows_and_validation_is_in_no_step(tmp_path):
     large = noise(1, 1500, 1)[0][1].convert("L")
     data = small_sets.write_folder(tmp_path / "data", train=[(0, large)], val=[(0, large)])

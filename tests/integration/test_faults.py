@@ -17,6 +17,8 @@ from PIL import Image
 from program import PROGRAM, execute, flags, mpirun, read_result
 from slow_link import slow_link
 
+pytestmark = pytest.mark.quiet
+
 JOB = {
     "device": "cpu",
     "share_gpu": False,

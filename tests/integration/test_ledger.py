@@ -4,6 +4,8 @@ import pytest
 from program import DEVICE, TIMED, run, sweep
 from pytest import approx
 
+pytestmark = pytest.mark.quiet
+
 ON_GPU = DEVICE == "cuda"
 # Ranks that share a GPU take turns at it, which blurs times by tens of milliseconds.
 DELAY_MS = 500 if ON_GPU else 300

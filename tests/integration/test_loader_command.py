@@ -35,6 +35,7 @@ def need_disk(folder):
         pytest.skip(f"files on {kind} do not leave the page cache")
 
 
+@pytest.mark.quiet
 def test_workers_stages_and_cores_on_two_ranks(tmp_path):
     settings = {"data": write_images(tmp_path / "data", 8, side=256), "workers": 3}
     settings["batch_size"] = 64  # A queue that outlasts scheduling delays, so no worker idles.

@@ -152,6 +152,7 @@ def test_a_lost_rank(job, launcher, blow, victim):
     assert len(errors) == 1 or (launcher, blow) == ("mpirun", "frozen")
 
 
+@pytest.mark.quiet
 def test_killing_rank_0_loses_less_than_a_second_of_steps(job):
     """Without warm-up, measuring begins just after result.json is written."""
     job.start("srun", warmup=0)

@@ -20,6 +20,8 @@ from program import (
 )
 from trace_processor import trace_processor
 
+pytestmark = pytest.mark.quiet
+
 SMALL = {"workload": "resnet18", "data": "synthetic", "batch_size": 2, "image_size": 32}
 SMALL |= {"warmup": 2, "steps": 3, "profile": True, "cudnn_benchmark": False}
 SLOW_LAYER = "layer2.1.conv1"

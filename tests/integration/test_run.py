@@ -84,6 +84,7 @@ def test_training_learns_and_counts_its_work(tmp_path):
     assert run(tmp_path / "b", one)["summary"]["gflop_per_image"] == approx(6 * 4.089, rel=1e-3)
 
 
+@pytest.mark.quiet
 def test_automatic_lengths(tmp_path):
     result = run(tmp_path, TIMED | {"timed_forward_ms": 10, "timed_backward_ms": 20}, ranks=2)
     summary = result["summary"]
@@ -98,6 +99,7 @@ def loader_bound(batch_size):
     return {"workload": "timed", "workers": 1, "batch_size": batch_size} | sleep
 
 
+@pytest.mark.quiet
 def test_a_slow_loader_is_data_wait(tmp_path):
     result = run(tmp_path, loader_bound(64) | {"warmup": 12, "steps": 10})
     assert result["loader"]["stall_share"] > 0.5 and result["loader"]["stalled_steps"] >= 9

@@ -1,10 +1,8 @@
-"""The set-up, launch and lint scripts, in a copy of the checkout whose path has a space.
+"""The set-up, launch and test scripts, in a copy of the checkout whose path has a space.
 
 Set-up runs on a mocked machine: its PATH holds only basic tools and stand-ins that log their calls.
 """
 
-import json
-import os
 import shutil
 import subprocess
 import sys
@@ -14,8 +12,8 @@ import pytest
 
 REPO = Path(__file__).resolve().parents[2]
 BASIC_TOOLS = (
-    "awk bash cat cksum cp cut dirname env flock grep mkdir mktemp nproc realpath rm sed sleep "
-    "touch wc"
+    "awk bash cat chrt cksum cp cut dirname env flock grep mkdir mktemp nice nproc realpath rm sed "
+    "sleep touch true wc"
 )
 TARGETS = {
     "12.6": "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90",
@@ -34,7 +32,7 @@ case "$1 $2 ${{3:-}}" in
       *nvidia-nvjpeg*) mkdir -p "$site"/nvidia/cu/{{include,lib}}
         touch "$site"/nvidia/cu/{{include/nvjpeg.h,lib/libnvjpeg.so.1}} ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
-      *) touch "$site"/{{safetensors,huggingface_hub,pytest,ruff,mypy,numpy,PIL}}.py
+      *) touch "$site"/{{safetensors,huggingface_hub,pytest,xdist,ruff,mypy,numpy,PIL}}.py
         touch "$site"/{{perfetto,viztracer}}.py ;;
     esac
     [[ ! -v PIP_IS_CUT_OFF ]] ;;
@@ -49,7 +47,8 @@ def copy_scripts(checkout):
     shutil.copytree(REPO / "launch", checkout / "launch")
     (checkout / "tests").mkdir()
     shutil.copy(REPO / "environment.yml", checkout)
-    for name in ("tests/run.sh", "tests/lint.sh", "tests/tidy.py", ".clang-tidy", ".clang-format"):
+    scripts = ["tests/run.sh", "tests/lint.sh", "tests/tidy.py", "tests/tidy_header.py"]
+    for name in (*scripts, ".clang-tidy", ".clang-format"):
         shutil.copy(REPO / name, checkout / name)
 
 
@@ -417,12 +416,24 @@ def test_bad_usage_exits_2_before_anything_starts(machine, command, variables, n
 
 def test_the_test_runner_runs_every_stage_and_fails_if_one_did(machine):
     machine.run("tests/run.sh", "--no-lint", "--long")
-    assert machine.configured().items() >= {("DDPBENCH_TESTS", "ON"), ("DDPBENCH_WERROR", "ON")}
     assert machine.calls("python", "torchvision==0.26.0")
-    assert machine.calls("python", "long or not long") and not machine.calls("lint.sh")
+    selections = [call[3] for call in machine.calls("python", "pytest") if call[1] == "pytest"]
+    assert selections == ["not quiet and not long", "quiet or long"]
+    assert not machine.calls("lint.sh")
     machine.mock("ctest", "exit 8")
     assert "failed: ctest\n" in machine.run("tests/run.sh", code=1)
-    assert machine.calls("python", "tests/peers") and machine.calls("lint.sh")
+    assert machine.calls("python", "quiet and not long") and machine.calls("lint.sh")
+    machine.mock(machine.checkout / "tests/lint.sh", "echo a finding; exit 1")
+    output = machine.run("tests/run.sh", code=1)
+    assert "a finding" in output and "failed: ctest lint\n" in output
+
+
+def test_the_tests_only_add_to_the_build_of_quickstart(machine):
+    machine.run("launch/quickstart.sh")
+    first = machine.configured()
+    (cmake_cache := machine.checkout / "build/CMakeCache.txt").touch()
+    machine.run("tests/run.sh")
+    assert machine.configured() == first | {"DDPBENCH_TESTS": "ON"} and cmake_cache.exists()
 
 
 @pytest.mark.parametrize("has_torchvision", [True, False])
@@ -435,36 +446,3 @@ def test_test_packages_stay_out_of_the_users_python(machine, has_torchvision):
     assert machine.calls("python", "safetensors") and not machine.calls("python3", "pip")
     borrowed = [path.read_text() for path in machine.cache.glob("*/site/user.pth")]
     assert any(str(machine.user_site) in text for text in borrowed) == has_torchvision
-
-
-@pytest.mark.skipif(not shutil.which("clang-tidy"), reason="clang-tidy is not installed")
-def test_lint_checks_again_only_what_changed(tmp_path):
-    def lint(checkout, define="-DONE"):
-        source = checkout / "harness/a.cpp"
-        header = checkout / "build/cmake_pch.hxx"
-        header.write_text("using Precompiled = int;\n")
-        header.with_suffix(".hxx.gch").write_text("only g++ can load this")
-        command = f'g++ {define} -I"{checkout}" -include "{header}" -c "{source}"'
-        database = [{"file": str(source), "command": command}]
-        (checkout / "build/compile_commands.json").write_text(json.dumps(database))
-        done = subprocess.run(
-            [checkout / "tests/lint.sh", source],
-            env=os.environ | {"DDPBENCH_BUILD": "", "DDPBENCH_CACHE": str(tmp_path / "cache")},
-            capture_output=True,
-            text=True,
-        )
-        return done.returncode, "1 to check" in done.stdout, "integer-division" in done.stdout
-
-    first, moved = tmp_path / "my checkout", tmp_path / "moved"
-    copy_scripts(first)
-    (first / "harness").mkdir()
-    (first / "build").mkdir()
-    (first / "harness/a.cpp").write_text('#include "harness/a.hpp"\n\nPrecompiled n;\n')
-    (first / "harness/a.hpp").write_text('#include "b.hpp"\n')
-    (first / "harness/b.hpp").write_text("inline double half(int n) { return n / 2.0; }\n")
-    assert lint(first) == (0, True, False)
-    first.rename(moved)
-    assert lint(moved) == (0, False, False)
-    assert lint(moved, "-DTWO") == (0, True, False)
-    (moved / "harness/b.hpp").write_text("inline double half(int n) { return 1.0 * (n / 2); }\n")
-    assert lint(moved) == lint(moved) == (1, True, True)

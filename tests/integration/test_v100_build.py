@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from program import REPO, execute
 
+pytestmark = pytest.mark.long
+
 CACHE = Path(os.environ.get("DDPBENCH_CACHE", Path.home() / ".cache" / "ddpbench"))
 PACKAGES = ["cuda-version=12.6", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cccl"]
 KERNELS = sorted(REPO.glob("harness/engine/**/*.cu"))
