@@ -119,7 +119,10 @@ def faithful(folder, photos):
             folder / name, *program.flags(FULL_SIZE | settings | {"warmup": 10, "steps": 40})
         )
         ours = result["summary"]["images_per_s"]
-        verdict = abs(ours / peer - 1) < 0.03 if batch == 256 else None
+        # Python's own time slows eager PyTorch at small batches, and in the short step of
+        # channels-last, where the GPU waits for foreach. Those rates are reported, not checked.
+        python_is_hidden = batch == 256 and (optimizer == "fused" or not channels_last)
+        verdict = abs(ours / peer - 1) < 0.03 if python_is_hidden else None
         yield name, f"{ours:.0f} / PyTorch {peer:.0f} images/s = {ours / peer:.3f}", verdict
         if batch == 256:
             yield ledger_row("  its ledger", result)
