@@ -23,10 +23,10 @@ FOLDER = BUILD / "sanitize"
 SECONDS = int(os.environ.get("DDPBENCH_FUZZ_SECONDS", 300))
 SOURCES = {
     "config": "harness/config/*.cpp",
-    "result": "harness/results/io/*pp",
+    "result": "harness/results/**/*pp",
     "safetensors": "harness/engine/layers/safetensors.cpp",
     "log": "harness/importers/*/*.cpp",
-    "image": "harness/engine/data/codecs/coefficient_window.cpp",
+    "image": "harness/engine/data/codecs/*.cpp",
 }
 
 
@@ -90,6 +90,7 @@ def image_seeds():
 def dictionary(reader):
     """The words that the reader's own source looks for."""
     text = "".join(file.read_text() for file in REPO.glob(SOURCES[reader]))
+    assert text, f"no source matches {SOURCES[reader]}"
     words = re.findall(r'"([ !#-\[\]-~]{2,40})"', text) + re.findall(r"FIELD\((\w+)\)", text)
     words += ["9223372036854775807", "2147483647", "1e308", "-1", "null", "nan"]
     return "".join(f'"{word}"\n' for word in sorted(set(words)))

@@ -19,7 +19,7 @@ TARGETS = {
     "12.6": "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90",
     "13.0": "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120",
 }
-NO_LIBRARIES = "[[ $* != */probe* ]] || exit 1"
+NO_LIBRARIES = "[[ $* != */find_libraries* ]] || exit 1"
 # A real interpreter that sees only the folder site/ beside its bin/, with a mocked venv and pip.
 PYTHON = f"""
 site=$(dirname "$0")/../site
