@@ -1,4 +1,4 @@
-# "Backward is 3 times slower with AMP": see docs/puzzle-amp-backward.md.
+# "Backward is 3 times slower with AMP": see docs/case-studies.md.
 #   ddpbench run configs/puzzle-amp-backward.yaml
 #   ddpbench run configs/puzzle-amp-backward.yaml --precision fp32_strict
 workload: resnet50

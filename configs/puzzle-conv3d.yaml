@@ -1,4 +1,4 @@
-# "The profiler and my timers disagree": see docs/puzzle-conv3d.md.
+# "The profiler and my timers disagree": see docs/case-studies.md.
 #   ddpbench run configs/puzzle-conv3d.yaml --out results/amp
 #   ddpbench run configs/puzzle-conv3d.yaml --out results/fp32 --precision fp32_strict
 #   ddpbench compare results/fp32 results/amp

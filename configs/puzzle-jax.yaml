@@ -1,4 +1,4 @@
-# "PyTorch is twice as slow as JAX on 8 GPUs": see docs/puzzle-jax.md.
+# "PyTorch is twice as slow as JAX on 8 GPUs": see docs/case-studies.md.
 #   launch/mpirun.sh sweep configs/puzzle-jax.yaml
 # On one GPU add --force-collectives, which gives a lower bound.
 # For the table of the whole job's phases add --data FOLDER --epochs 1 --steps auto --repeats 1.

@@ -2,7 +2,7 @@
 #   docker build -f docker/Dockerfile -t ddpbench .                              # CUDA 13
 #   docker build -f docker/Dockerfile -t ddpbench --build-arg VARIANT=cuda12 .   # V100, drivers before 580
 #   docker build -f docker/Dockerfile -t ddpbench --build-arg VARIANT=cpu .
-# docs/packages.md has the flags to run it with.
+# docs/install.md has the flags to run it with.
 ARG VARIANT=cuda13
 
 # Each variant compiles and runs on the same release of its distribution. The toolkit is needed only

@@ -16,6 +16,7 @@ foreach(folder IN LISTS unit_folders)
 endforeach()
 
 add_subdirectory(tools)
+add_subdirectory(reference)
 if(TARGET ddpbench_engine)
   add_subdirectory(fused)
 endif()

@@ -201,7 +201,7 @@ def test_the_documentation_names_every_column_and_field(machines):
     names = keys(as_json("compare", *machines, "--max-slowdown", 90)) | set(
         as_rows("compare", *machines)[0]
     )
-    assert names - set(re.findall(r"\w+", (REPO / "docs" / "compare.md").read_text())) == set()
+    assert names - set(re.findall(r"\w+", (REPO / "docs" / "reference.md").read_text())) == set()
 
 
 @needs_logs

@@ -33,7 +33,7 @@ case "$1 $2 ${{3:-}}" in
         touch "$site"/nvidia/cu/{{include/nvjpeg.h,lib/libnvjpeg.so.1}} ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
       *) touch "$site"/{{safetensors,huggingface_hub,pytest,xdist,ruff,mypy,numpy,PIL}}.py
-        touch "$site"/{{perfetto,viztracer}}.py ;;
+        touch "$site"/{{perfetto,viztracer,jsonschema}}.py ;;
     esac
     [[ ! -v PIP_IS_CUT_OFF ]] ;;
   "-m "*) ;;

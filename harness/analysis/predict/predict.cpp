@@ -17,7 +17,7 @@ namespace {
 constexpr std::int64_t kLeastClasses = 1000;
 constexpr double kLoaderBoundShare = 0.05;
 
-/// What the model cannot know, set three ways. docs/predict.md explains them to users.
+/// What the model cannot know, set three ways. docs/method.md explains them to users.
 struct Scenario {
   double own_work = 1;
   double link_time = 1;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "results/schema/fields/field_kinds.hpp"
 #include "results/schema/fields/result_fields.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -16,37 +17,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kMaxDepth = 32;
-
-template <class T>
-concept Optional = requires(T value) {
-  value.has_value();
-};
-template <class T>
-concept Shared = requires(T value) {
-  value.use_count();
-};
-template <class T>
-concept Map = requires {
-  typename T::mapped_type;
-};
-template <class T>
-concept List = !std::is_same_v<T, std::string> && requires(T value) {
-  value.front();
-};
-template <class T>
-concept Growing = List<T> && requires(T value) {
-  value.resize(0);
-};
-
-constexpr const auto& names_of(Status /*unused*/) { return kStatusNames; }
-constexpr const auto& names_of(Source /*unused*/) { return kSourceNames; }
-
-/// A rate is stored under two names: samples_per_s, and images_per_s, which older versions read.
-/// This gives the second name, or nothing for another field.
-std::optional<std::string> name_for_images(std::string_view key) {
-  if (!key.starts_with("samples_per_s")) return std::nullopt;
-  return "images" + std::string(key.substr(std::string_view("samples").size()));
-}
 
 /// For a result whose samples are no images.
 void clear_image_rates(Json& json) {
@@ -116,7 +86,7 @@ void read_object(const Json& json, T& value, const std::string& where) {
     if (found != json.end()) {
       read(*found, item, below(found.key()));
     } else {
-      expect(Optional<Item> || Shared<Item> || Map<Item> || Growing<Item>, below(key), "present");
+      expect(MayBeAbsent<Item>, below(key), "present");
     }
   };
   if constexpr (Map<T>) {

@@ -1,12 +1,11 @@
 #include "results/schema/caveats.hpp"
 
 #include <algorithm>
-#include <map>
 #include <stdexcept>
 
 namespace ddpbench {
 
-std::string_view explain_caveat(std::string_view caveat) {
+const std::map<std::string_view, std::string_view>& known_caveats() {
   static const std::map<std::string_view, std::string_view> explanations = {
       {"cpu", "Ran on CPUs: the figures say nothing about a GPU."},
       {"shared_gpu", "Ranks took turns on one GPU: this tests correctness, and no time is a cost."},
@@ -35,8 +34,12 @@ std::string_view explain_caveat(std::string_view caveat) {
       {"sampled_steps", "The log does not cover every step: stalls between its lines are missed."},
       {"includes_startup", "The log is too short to set start-up apart: the figures include it."},
   };
-  const auto found = explanations.find(caveat);
-  return found == explanations.end() ? std::string_view{} : found->second;
+  return explanations;
+}
+
+std::string_view explain_caveat(std::string_view caveat) {
+  const auto found = known_caveats().find(caveat);
+  return found == known_caveats().end() ? std::string_view{} : found->second;
 }
 
 bool has_caveat(const Result& result, std::string_view caveat) {

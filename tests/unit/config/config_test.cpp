@@ -2,9 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "config/options.hpp"
 #include "config/study.hpp"
 #include "support/errors.hpp"
@@ -131,13 +128,6 @@ TEST(Config, ASlowTransferIsSlowOnEveryRank) {
   EXPECT_EQ(data.delay_ms(Injection::Phase::forward, 1), 0);
   EXPECT_EQ(
       parse_injection("rank=1,phase=allreduce,ms=5")->delay_ms(Injection::Phase::allreduce, 0), 5);
-}
-
-TEST(Config, TheManualListsEveryKey) {
-  std::stringstream manual;
-  manual << std::ifstream(DDPBENCH_SOURCE_DIR "/docs/running.md").rdbuf();
-  for (const Option& option : options())
-    EXPECT_THAT(manual.str(), HasSubstr("`" + option.key + "`"));
 }
 
 }  // namespace

@@ -128,7 +128,7 @@ bool has_product_kernel();
 void launch_product(const ProductArguments& arguments);
 
 /// A pointwise convolution y = a W' and the BatchNorm behind it, computed without y. See
-/// docs/tuned.md for the algebra.
+/// harness/engine/tuned/README.md for the algebra.
 struct FoldView {
   HalfType type = HalfType::fp16;
   int inputs = 0;
