@@ -32,6 +32,11 @@ const std::map<std::string_view, std::string_view>& known_caveats() {
       {"predicted", "These figures come from a model of the step, and were not measured."},
       {"host_timers", "Times come from the script's own host timers, on the ranks that log."},
       {"sampled_steps", "The log does not cover every step: stalls between its lines are missed."},
+      {"some_ranks_log",
+       "Not every rank is known to log. A wait on another rank shows only as a longer step, and "
+       "the log cannot show its cause."},
+      {"stopped_early",
+       "The job was stopped by Ctrl-C or a time limit. The figures cover its steps up to then."},
       {"includes_startup", "The log is too short to set start-up apart: the figures include it."},
   };
   return explanations;

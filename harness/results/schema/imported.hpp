@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,11 +25,20 @@ struct PrintedSteps {
   Figure data_ms;       ///< The mean data time of the same steps.
 };
 
+/// The time that the first steps of an epoch take beyond ordinary steps, from the second epoch on.
+struct EpochStarts {
+  int count = 0;
+  double seconds_each = 0;
+  Figure data_seconds_each;  ///< The part of it that the log times as data wait.
+  double cost_ms = 0;        ///< Spread over the steps of an epoch. step_ms.mean includes it.
+};
+
 /// What a log says beyond the summary. The steady step and data times are the summary's
 /// step_ms.mean and data_wait_ms.mean; start-up is in the result's startup_s and warmup.
 struct ImportedLog {
   std::string file;  ///< Without its folder.
-  /// timm, pytorch_example, apex, torchvision, deep_learning_examples or nccl_tests
+  /// timm, pytorch_example, apex, torchvision, deep_learning_examples, mlperf, nccl_tests or
+  /// nvidia_smi_topo. The general reader gives the tool's name where it knows it, or step_log.
   std::string format;
   std::optional<int> run;  ///< From 1, where the file holds several runs.
   std::optional<std::int64_t> step_lines;
@@ -49,6 +59,14 @@ struct ImportedLog {
   /// Fields of `summary` or `collectives` that the log does not state but its figures imply.
   std::vector<std::string> inferred;
   std::vector<std::string> given;  ///< Fields of the summary that the user's flags set.
+  /// What the general reader took as the step, epoch, time, clock, data time and batch.
+  std::map<std::string, std::string> fields;
+  /// Lines that start like a step line or a table's row, but could not be read.
+  std::optional<std::int64_t> unread_lines;
+  /// Intervals between two lines that are left out, as they hold validation or a checkpoint.
+  std::optional<std::int64_t> paused_intervals;
+  std::optional<EpochStarts> epoch_starts;
+  Figure time_to_target_s;  ///< MLPerf's score: from run_start to a successful run_stop.
 };
 
 }  // namespace ddpbench

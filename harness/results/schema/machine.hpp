@@ -44,6 +44,14 @@ struct RankCpus {
   double usable_cores = 0;
 };
 
+/// A GPU's row in the matrix of `nvidia-smi topo -m`.
+struct TopologyRow {
+  std::string device;  ///< "GPU0"
+  /// The path to each other GPU and network card, by its name: NV4, PIX, PXB, PHB, NODE or SYS.
+  std::map<std::string, std::string> links;
+  std::optional<std::string> cpus;  ///< The nearest CPUs: "0-15,32-47".
+};
+
 struct HostInfo {
   std::string name;
   std::optional<std::string> os;
@@ -58,6 +66,7 @@ struct HostInfo {
   std::optional<StorageInfo> data_storage;
   std::map<std::string, std::string> nccl_settings;
   std::vector<RankCpus> ranks;
+  std::vector<TopologyRow> topology;  ///< In the order of `gpus`; empty unless it was imported.
 };
 
 struct Machine {

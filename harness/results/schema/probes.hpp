@@ -48,6 +48,11 @@ struct CollectiveSweep {
   std::optional<CollectiveRow> sync_bn_all_gather;
   std::vector<PairLink> pairs;
   std::vector<HostCopy> host_to_device;
+  /// Set where several groups ran at once (NCCL_TESTS_SPLIT). `ranks` and `hosts` are then one
+  /// group's.
+  std::optional<int> groups;
+  std::optional<std::string> network;  ///< What NCCL chose between hosts: Socket, IB, ...
+  std::vector<std::string> paths;      ///< How NCCL connected the ranks: P2P/IPC, SHM, NET/IB, ...
 };
 
 /// The input pipeline on all ranks at once. Times are per image, within one worker.

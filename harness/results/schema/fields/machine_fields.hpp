@@ -38,6 +38,12 @@ void fields(auto&& visit, RankCpus& value) {
   DDPBENCH_FIELD(usable_cores);
 }
 
+void fields(auto&& visit, TopologyRow& value) {
+  DDPBENCH_FIELD(device);
+  DDPBENCH_FIELD(links);
+  DDPBENCH_FIELD(cpus);
+}
+
 void fields(auto&& visit, HostInfo& value) {
   DDPBENCH_FIELD(name);
   DDPBENCH_FIELD(os);
@@ -52,6 +58,7 @@ void fields(auto&& visit, HostInfo& value) {
   DDPBENCH_FIELD(data_storage);
   DDPBENCH_FIELD(nccl_settings);
   DDPBENCH_FIELD(ranks);
+  DDPBENCH_FIELD(topology);
 }
 
 void fields(auto&& visit, Machine& value) { DDPBENCH_FIELD(hosts); }

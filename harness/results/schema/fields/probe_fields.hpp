@@ -40,6 +40,9 @@ void fields(auto&& visit, CollectiveSweep& value) {
   DDPBENCH_FIELD(sync_bn_all_gather);
   DDPBENCH_FIELD(pairs);
   DDPBENCH_FIELD(host_to_device);
+  DDPBENCH_FIELD(groups);
+  DDPBENCH_FIELD(network);
+  DDPBENCH_FIELD(paths);
 }
 
 void fields(auto&& visit, LoaderPoint& value) {

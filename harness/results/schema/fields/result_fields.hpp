@@ -147,6 +147,13 @@ void fields(auto&& visit, PrintedSteps& value) {
   DDPBENCH_FIELD(data_ms);
 }
 
+void fields(auto&& visit, EpochStarts& value) {
+  DDPBENCH_FIELD(count);
+  DDPBENCH_FIELD(seconds_each);
+  DDPBENCH_FIELD(data_seconds_each);
+  DDPBENCH_FIELD(cost_ms);
+}
+
 void fields(auto&& visit, ImportedLog& value) {
   DDPBENCH_FIELD(file);
   DDPBENCH_FIELD(format);
@@ -166,6 +173,11 @@ void fields(auto&& visit, ImportedLog& value) {
   DDPBENCH_FIELD(images_per_s_per_rank);
   DDPBENCH_FIELD(inferred);
   DDPBENCH_FIELD(given);
+  DDPBENCH_FIELD(fields);
+  DDPBENCH_FIELD(unread_lines);
+  DDPBENCH_FIELD(paused_intervals);
+  DDPBENCH_FIELD(epoch_starts);
+  DDPBENCH_FIELD(time_to_target_s);
 }
 
 void fields(auto&& visit, Result& value) {
