@@ -21,6 +21,8 @@ struct Model {
 
 constexpr Rates rates(double one, double eight) { return std::array{one, eight}; }
 
+constexpr std::string_view kPublishedWorkload = "resnet50";
+constexpr std::string_view kPublishedImageSize = "224";
 constexpr std::string_view kLambda =
     "lambdal/deeplearning-benchmark, pytorch-train-throughput-{fp16,fp32}.csv";
 constexpr std::string_view kNvidia = "NVIDIA/DeepLearningExamples, resnet50v1.5/README.md";
@@ -94,9 +96,12 @@ Figure peak_tflops(std::string_view gpu, std::string_view precision) {
   return std::nullopt;
 }
 
-std::optional<PublishedRate> published_resnet50_rate(std::string_view gpu, int gpus,
-                                                     std::string_view precision,
-                                                     bool channels_last) {
+bool has_published_rates(std::string_view workload, std::string_view image_size) {
+  return workload == kPublishedWorkload && image_size == kPublishedImageSize;
+}
+
+std::optional<PublishedRate> published_rate(std::string_view gpu, int gpus,
+                                            std::string_view precision, bool channels_last) {
   const Model* model = find_model(gpu);
   if (model == nullptr || (gpus != 1 && gpus != 8)) return std::nullopt;
   Rates found;

@@ -21,9 +21,11 @@ struct PublishedRate {
   std::string_view unconfirmed;   ///< What the source leaves open, if anything.
 };
 
+/// Whether the published rates are for this model and input.
+bool has_published_rates(std::string_view workload, std::string_view image_size);
+
 /// `precision` is the config's: fp16, or fp32 for PyTorch's default.
-std::optional<PublishedRate> published_resnet50_rate(std::string_view gpu, int gpus,
-                                                     std::string_view precision,
-                                                     bool channels_last);
+std::optional<PublishedRate> published_rate(std::string_view gpu, int gpus,
+                                            std::string_view precision, bool channels_last);
 
 }  // namespace ddpbench

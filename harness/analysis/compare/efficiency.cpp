@@ -35,10 +35,10 @@ std::optional<PublishedComparison> find_published(const Case& measured, const st
   const auto text = [&](const char* key) {
     return to_text(setting_of(measured.configuration, key));
   };
-  if (text("workload") != "resnet50" || text("image_size") != "224") return std::nullopt;
+  if (!has_published_rates(text("workload"), text("image_size"))) return std::nullopt;
   const Summary summary = measured.summary();
-  const auto rate = published_resnet50_rate(gpu, summary.world_size.value_or(0), text("precision"),
-                                            text("channels_last") == "true");
+  const auto rate = published_rate(gpu, summary.world_size.value_or(0), text("precision"),
+                                   text("channels_last") == "true");
   if (!rate) return std::nullopt;
   std::vector<std::string> differences;
   if (rate->synthetic_data != (text("data") == "synthetic")) {

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "results/io/workload_migration.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -85,7 +86,7 @@ bool link_is_degraded(const Result& result, const RankResult& rank) {
   const Telemetry& seen = *rank.telemetry;
   const GpuInfo model = model_of(result, rank);
   const bool busy = work_ms(rank) + rank.data_copy_ms.value_or(0) >= step_ms_of(result) / 2 &&
-                    setting_of(result, "workload") != "timed";
+                    !traits_of(result).sleeps;
   return busy && ((seen.pcie_generation && seen.pcie_generation < model.max_pcie_generation) ||
                   (seen.pcie_width && seen.pcie_width < model.max_pcie_width));
 }
@@ -180,7 +181,7 @@ std::vector<Finding> hardware_findings(const Result& result) {
 }
 
 std::vector<Finding> setting_findings(const Result& result) {
-  if (!on_gpu(result) || setting_of(result, "workload") == "timed") return {};
+  if (!on_gpu(result) || traits_of(result).sleeps) return {};
   if (const auto ranks = host_bound_ranks(result); !ranks.empty()) {
     return {host_bound(result, ranks)};
   }
@@ -200,10 +201,9 @@ std::vector<Finding> setting_findings(const Result& result) {
   if (could_mix_precision(result)) {
     add("precision", "in " + precision, {{"precision", std::string("fp16")}});
   }
-  // Channels-last serves tensor cores; without them it may be slower. cifar10's BatchNorm would
-  // convert it back in every layer.
+  // Channels-last serves tensor cores; without them it may be slower.
   if (setting_of(result, "channels_last") == "false" && precision != "fp32" &&
-      precision != "fp64" && setting_of(result, "workload") != "cifar10") {
+      precision != "fp64" && traits_of(result).suits_channels_last) {
     add("layout", "in NCHW order, which cuDNN transposes for the tensor cores",
         {{"channels_last", true}});
   }

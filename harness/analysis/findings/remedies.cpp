@@ -9,6 +9,7 @@
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "analysis/findings/stalls.hpp"
+#include "results/io/workload_migration.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -54,7 +55,7 @@ void add_loader_settings(Candidates& candidates, const Result& result) {
 }
 
 void add_device_settings(Candidates& candidates, const Result& result) {
-  if (setting_of(result, "workload") == "timed") return;
+  if (traits_of(result).sleeps) return;
   const auto hidden = unless(!find_stalls(result), "the wait for data would hide its gain");
   if (could_mix_precision(result)) {
     candidates.push_back({"amp", "precision", {{"precision", std::string("fp16")}}, hidden});
@@ -112,7 +113,7 @@ Candidate ceiling_for(const Result& result) {
   if (setting_of(result, "channels_last") == "false") ceiling.changes["channels_last"] = true;
   if (!on_gpu(result)) {
     ceiling.pointless = "the tuned engine needs a GPU";
-  } else if (setting_of(result, "workload") == "timed") {
+  } else if (traits_of(result).sleeps) {
     ceiling.pointless = "the timed workload takes as long on any engine";
   } else if (has_caveat(result, "shared_gpu")) {
     ceiling.pointless = "the ranks share a GPU";

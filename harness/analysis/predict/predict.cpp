@@ -7,14 +7,14 @@
 #include <map>
 
 #include "analysis/compare/cases.hpp"
-#include "analysis/predict/model_shape.hpp"
+#include "analysis/predict/traffic.hpp"
+#include "results/io/workload_migration.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
 namespace {
 
-constexpr std::int64_t kLeastClasses = 1000;
 constexpr double kLoaderBoundShare = 0.05;
 
 /// What the model cannot know, set three ways. docs/method.md explains them to users.
@@ -56,8 +56,8 @@ class Replay {
         passes_(images_ / static_cast<double>(run.summary->batch_size.value())),
         buckets_(run.allreduce ? run.allreduce->buckets : std::vector<Bucket>{}),
         sync_bn_(run.allreduce && run.allreduce->sync_bn_collectives),
-        shape_(model_shape(run.config,
-                           std::max(kLeastClasses, run.loader ? run.loader->classes : 0))) {
+        traffic_(ddp_traffic(shape_of(run), run.config)),
+        work_known_(shape_of(run).work_known) {
     for (const RankResult& rank : run.ranks) {
       own_ms_ += own_work_ms(rank.step_ms.mean.value_or(step_ms_), rank.ledger_ms) / ranks_;
     }
@@ -72,6 +72,8 @@ class Replay {
   double own_ms() const { return own_ms_; }
   double images_per_rank() const { return images_; }
   bool has_buckets() const { return !buckets_.empty(); }
+  bool work_known() const { return work_known_; }
+  bool has_norms() const { return !traffic_.norms.empty(); }
   bool has_sync_bn() const { return sync_bn_; }
   std::size_t steps() const { return slowest_ms_.size(); }
   /// A lone rank would wait for the loader as long as the measured ones waited for anything.
@@ -83,7 +85,7 @@ class Replay {
     const LinkModel link = given.varied(scenario.link_time, scenario.ring_only);
     PredictedStep step{.ranks = ranks};
     replay_backward(step, link, scenario);
-    step.broadcast_ms = link.broadcast_ms(shape_.buffer_bytes, ranks);
+    step.broadcast_ms = link.broadcast_ms(traffic_.buffer_bytes, ranks);
     step.peer_wait_ms = peer_wait_ms(scenario.independent_ranks ? ranks : std::min(ranks, ranks_));
     const double hidden_ms = std::max(0.0, step.allreduce_total_ms - step.allreduce_exposed_ms);
     step.step_ms = scenario.own_work * own_ms_ + scenario.overlap_cost * hidden_ms +
@@ -105,15 +107,16 @@ class Replay {
     const double end_ms = std::min(last_ms, backward_ms);
     std::vector<Send> all;
     if (sync_bn_) {
-      for (const auto& norm : shape_.norms) all.push_back({norm.share * end_ms, norm.bytes, true});
+      for (const auto& norm : traffic_.norms)
+        all.push_back({norm.share * end_ms, norm.bytes, true});
     }
     for (std::size_t i = 0; i < buckets_.size(); ++i) {
-      const bool by_shape = sync_bn_ && buckets_.size() == shape_.buckets.size();
-      const double share = by_shape ? shape_.buckets[i].share : buckets_[i].ready_ms / last_ms;
+      const bool by_shape = sync_bn_ && buckets_.size() == traffic_.buckets.size();
+      const double share = by_shape ? traffic_.buckets[i].share : buckets_[i].ready_ms / last_ms;
       all.push_back({last_ms > 0 ? share * end_ms : 0, buckets_[i].bytes});
     }
     if (!has_buckets()) {
-      for (const auto& bucket : shape_.buckets) {
+      for (const auto& bucket : traffic_.buckets) {
         const double share = std::min(1.0, bucket.share * scenario.guessed_ready);
         all.push_back({share * end_ms, bucket.bytes});
       }
@@ -169,7 +172,8 @@ class Replay {
   double passes_;
   std::vector<Bucket> buckets_;
   bool sync_bn_;
-  ModelShape shape_;
+  Traffic traffic_;
+  bool work_known_;
   double own_ms_ = 0;
   std::vector<double> slowest_ms_;  // each step's longest own work, sorted
 };
@@ -219,7 +223,10 @@ std::vector<std::string> assumptions(const Replay& replay, const PredictedLink& 
         "arithmetic, and DDP's own copying is left out. A run with --force-collectives measures "
         "both.");
   }
-  if (!replay.has_sync_bn()) {
+  if (!replay.has_buckets() && !replay.work_known()) {
+    all.emplace_back("The model does not state its arithmetic, so every layer counts the same.");
+  }
+  if (replay.has_norms() && !replay.has_sync_bn()) {
     all.emplace_back(
         "BatchNorm stays local. For SyncBatchNorm, start from a run with --sync-bn, on one rank "
         "with --force-collectives too.");
@@ -256,7 +263,8 @@ Result predict(const Result& run, const std::vector<StepRow>& steps, const Predi
                 .precision_effective = run.precision_effective,
                 .tuned_parts = run.tuned_parts,
                 .machine = run.machine,
-                .software = run.software};
+                .software = run.software,
+                .workload = run.workload};
   add_caveat(result, "predicted");
   for (const Result* input : {&run, link.measured}) {
     if (input == nullptr) continue;

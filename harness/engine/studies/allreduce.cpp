@@ -4,10 +4,11 @@
 #include <map>
 #include <numeric>
 
-#include "analysis/predict/model_shape.hpp"
+#include "analysis/predict/traffic.hpp"
 #include "engine/studies/probes/device_timing.hpp"
 #include "engine/studies/probes/probes.hpp"
 #include "report/run/imported_text.hpp"
+#include "results/io/workload_migration.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -100,7 +101,7 @@ class AllReduceStudy {
 
   void time_workload() {
     const Config& config = probe_.config;
-    const ModelShape shape = model_shape(config.stored, probe_.session.inputs().classes(config));
+    const Traffic shape = ddp_traffic(shape_of({.config = config.stored}), config.stored);
     const auto by_size = [](const auto& a, const auto& b) { return a.bytes < b.bytes; };
 
     probe_.stage("timing SyncBatchNorm's all-gather");

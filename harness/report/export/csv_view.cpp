@@ -9,6 +9,7 @@
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
 #include "report/export/formats.hpp"
+#include "results/io/workload_migration.hpp"
 #include "results/schema/epochs.hpp"
 #include "support/text.hpp"
 
@@ -112,7 +113,7 @@ Record identify(const Side& side, const Case& group, const Result& run) {
   for (const auto& [key, value] : only(group.configuration, kHeadlineKeys))
     record[key] = text(to_text(value));
   if (run.tuned_parts) record["tuned_parts"] = text(join(*run.tuned_parts, " "));
-  if (group.kind_of_data() != "synthetic" && setting_of(run, "workload") != "cifar10") {
+  if (group.kind_of_data() != "synthetic" && !traits_of(run).own_data) {
     record["decoder"] = text(setting_of(run, "decoder"));
   }
   if (summary.world_size) record["world_size"] = integer(summary.world_size);

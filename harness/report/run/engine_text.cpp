@@ -8,6 +8,7 @@
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/case_tables.hpp"
 #include "report/document/wording.hpp"
+#include "results/io/workload_migration.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -30,8 +31,7 @@ std::string describe_tuned_parts(const Result& result) {
 
 /// Empty where nothing is decoded.
 std::string decoder_of(const Result& result) {
-  const bool decodes =
-      setting_of(result, "data") != "synthetic" && setting_of(result, "workload") != "cifar10";
+  const bool decodes = setting_of(result, "data") != "synthetic" && !traits_of(result).own_data;
   return decodes ? setting_of(result, "decoder") : "";
 }
 

@@ -173,6 +173,7 @@ struct EpochReport;
 struct Profile;
 struct TimerReport;
 struct WatchedJob;
+struct WorkloadRecord;
 
 struct Result {
   int format_version = kFormatVersion;
@@ -210,6 +211,8 @@ struct Result {
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<const TimerReport> timers;
   std::shared_ptr<const WatchedJob> watched;
+  /// Read it through results/io/workload_migration.hpp, as older results lack it.
+  std::shared_ptr<const WorkloadRecord> workload;
 };
 
 struct SkippedCase {

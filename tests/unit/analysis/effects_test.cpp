@@ -88,7 +88,7 @@ TEST(GpuFigures, APublishedRateNeedsALikeRun) {
   EXPECT_FALSE(published({{"precision", "fp32_strict"s}}));
   EXPECT_FALSE(published({{"channels_last", true}}));
   EXPECT_FALSE(published({{"world_size", std::int64_t{4}}}));
-  EXPECT_FALSE(published_resnet50_rate("NVIDIA A100-SXM4-40GB", 1, "fp16", false));
+  EXPECT_FALSE(published_rate("NVIDIA A100-SXM4-40GB", 1, "fp16", false));
 }
 
 TEST(Efficiency, EnergyNeedsEveryRank) {

@@ -3,7 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "../made_up.hpp"
-#include "analysis/predict/model_shape.hpp"
+#include "analysis/predict/traffic.hpp"
+#include "results/io/workload_migration.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
@@ -35,8 +36,30 @@ PredictedStep at(int ranks, const Result& run, const LinkModel& link,
   return predict(run, steps, {link}, {ranks}).prediction.value().rows.at(0);
 }
 
-TEST(ModelShape, HasTorchvisionsParameterAndLayerCounts) {
-  const ModelShape shape = model_shape(made_up("", 1).config, 1000);
+TEST(Traffic, FollowsTheStoredShapeAndKeepsTypesApart) {
+  Result run = made_up("box", 100 / 0.090);
+  run.config["workload"] = std::string("mine");
+  EXPECT_THROW(shape_of(run), InputError);
+  ModelShape shape{.tensors = {{100, 2, 3}, {10, 4, 0, true}, {kMegabyte, 2, 1}}};
+  run.workload = std::make_shared<WorkloadRecord>(WorkloadRecord{.shape = shape});
+  const Traffic traffic = ddp_traffic(shape_of(run), run.config);
+  ASSERT_EQ(traffic.buckets.size(), 3);
+  EXPECT_EQ(traffic.buckets[0].bytes, 2 * kMegabyte);
+  EXPECT_DOUBLE_EQ(traffic.buckets[0].share, 0.25);
+  EXPECT_EQ(traffic.buckets[1].bytes, 200);
+  EXPECT_EQ(traffic.buckets[2].bytes, 40);
+  EXPECT_EQ(traffic.norms.at(0).bytes, 80);
+  // At 1 GB/s, two ranks exchange the 2 MB in 2 ms.
+  EXPECT_NEAR(at(2, run, LinkModel(0.001, 1)).allreduce_total_ms, 2, 0.01);
+
+  shape.tensors.clear();
+  run.workload = std::make_shared<WorkloadRecord>(WorkloadRecord{.shape = shape});
+  EXPECT_THROW(shape_of(run), InputError);
+}
+
+TEST(Traffic, OfAReleasedResNetHasTorchvisionsParameterAndLayerCounts) {
+  const Result run = made_up("", 1);
+  const Traffic shape = ddp_traffic(shape_of(run), run.config);
   std::int64_t bytes = 0;
   for (const auto& bucket : shape.buckets) bytes += bucket.bytes;
   EXPECT_EQ(bytes, 4 * 25'557'032);

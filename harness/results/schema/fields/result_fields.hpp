@@ -5,6 +5,7 @@
 #include "results/schema/fields/machine_fields.hpp"
 #include "results/schema/fields/probe_fields.hpp"
 #include "results/schema/fields/watched_fields.hpp"
+#include "results/schema/fields/workload_fields.hpp"
 #include "results/schema/result.hpp"
 
 namespace ddpbench {
@@ -214,6 +215,7 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(profile);
   DDPBENCH_FIELD(timers);
   DDPBENCH_FIELD(watched);
+  DDPBENCH_FIELD(workload);
 }
 
 void fields(auto&& visit, SkippedCase& value) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "results/schema/workload.hpp"
 #include "support/setting.hpp"
 
 namespace ddpbench {
@@ -13,8 +14,8 @@ struct BackwardMessage {
   double share = 0;
 };
 
-/// What a workload communicates under DDP, worked out from its architecture alone.
-struct ModelShape {
+/// What a model sends in one step under DDP.
+struct Traffic {
   std::vector<BackwardMessage> buckets;  ///< As they go over the wire, compression included.
   /// Two values per channel for each BatchNorm layer, which SyncBatchNorm exchanges in forward and
   /// again in backward. In backward's order.
@@ -22,8 +23,7 @@ struct ModelShape {
   std::int64_t buffer_bytes = 0;
 };
 
-/// Of the configuration that a result stores. Throws InputError for a workload that it does not
-/// know, or a missing or damaged setting.
-ModelShape model_shape(const Settings& config, std::int64_t classes);
+/// `config` is the one that a result stores; it gives the bucket size and the compression.
+Traffic ddp_traffic(const ModelShape& shape, const Settings& config);
 
 }  // namespace ddpbench
