@@ -114,17 +114,16 @@ void Tally::fill_allreduce(Result& result) const {
   }
 }
 
-void Tally::fill(Result& result) const {
-  double waited_ms = 0;
+void Tally::fill(Result& result, Figure samples_per_step) const {
+  Figure waited_ms;
   double elapsed_ms = 0;
-  double worst_wait_ms = 0;
+  Figure worst_wait_ms;
   for (std::size_t r = 0; r < ranks_.size(); ++r) {
     RankResult& rank = result.ranks.at(r);
     fill_rank(ranks_[r], rank);
     if (!rank.host_bound.empty()) add_caveat(result, "host_bound");
-    const double wait = rank.ledger_ms[Part::data_wait].value_or(0);
-    waited_ms += wait;
-    worst_wait_ms = std::max(worst_wait_ms, wait);
+    accumulate(waited_ms, rank.ledger_ms[Part::data_wait]);
+    worst_wait_ms = std::max(worst_wait_ms, rank.ledger_ms[Part::data_wait]);
     elapsed_ms += *rank.step_ms.mean;
   }
   // The run lasts as long as its slowest rank.
@@ -132,17 +131,21 @@ void Tally::fill(Result& result) const {
       ranks_.begin(), ranks_.end(),
       [](const RankSums& a, const RankSums& b) { return a.sums.step_ms < b.sums.step_ms; });
   Summary& summary = result.summary.value();
-  const auto images = static_cast<double>(summary.global_batch.value());
   summary.steps = steps_;
   summary.step_ms = describe_steps(slowest.step_ms);
-  summary.samples_per_s = 1000 * images / *summary.step_ms.mean;
-  summary.samples_per_s_ci95 = throughput_interval(slowest.step_ms, images);
-  if (summary.samples_per_s_ci95) summary.ci_basis = "blocks";
-  summary.data_wait_ms = {waited_ms / static_cast<double>(ranks_.size()), worst_wait_ms};
+  if (!samples_per_step) samples_per_step = summary.global_batch;
+  if (samples_per_step && summary.step_ms.mean > 0) {
+    summary.samples_per_s = 1000 * *samples_per_step / *summary.step_ms.mean;
+    summary.samples_per_s_ci95 = throughput_interval(slowest.step_ms, *samples_per_step);
+    if (summary.samples_per_s_ci95) summary.ci_basis = "blocks";
+  }
+  if (waited_ms) {
+    summary.data_wait_ms = {*waited_ms / static_cast<double>(ranks_.size()), worst_wait_ms};
+  }
   if (steps_ < kShortRunSteps) add_caveat(result, "short_run");
   if (result.allreduce) fill_allreduce(result);
-  if (result.loader) {
-    result.loader->stall_share = waited_ms / elapsed_ms;
+  if (result.loader && waited_ms && elapsed_ms > 0) {
+    result.loader->stall_share = *waited_ms / elapsed_ms;
     result.loader->stalled_steps = stalled_steps_;
     if (stalled_steps_ > 0) result.loader->longest_stall_ms = longest_stall_ms_;
   }

@@ -8,16 +8,17 @@
 
 namespace ddpbench {
 
-/// Adds up the measured steps of a run.
+/// Adds up the measured steps of a run, whether it finished, was killed, or was watched.
 class Tally {
  public:
   /// Returns the step's rows for steps.csv.
   std::vector<StepRow> add(const StepLedger& step);
   std::int64_t steps() const { return steps_; }
 
-  /// Writes the timings into a result that has `summary`, with its global batch, and one entry of
-  /// `ranks` per rank; also into `allreduce` and `loader` where the result has them.
-  void fill(Result& result) const;
+  /// Writes the timings into a result that has `summary` and one entry of `ranks` per rank; also
+  /// into `allreduce` and `loader` where the result has them. Needs a step. The rate is that of the
+  /// slowest rank, at `samples_per_step` or else at the summary's global batch.
+  void fill(Result& result, Figure samples_per_step = std::nullopt) const;
 
  private:
   struct RankSums {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "engine/studies/measure/pace.hpp"
+#include "ledger/interval_file.hpp"
 #include "ledger/ledger.hpp"
 #include "support/log.hpp"
 
@@ -13,29 +13,6 @@ namespace ddpbench {
 namespace {
 
 constexpr double kPlainProgressEveryMs = 5000;
-
-// All ranks run one build, so steps travel as their bytes.
-struct Header {
-  std::int64_t rank;
-  double step_ms;
-  double last_transfer_end_ms;
-};
-
-std::string encode(const RankStep& step, int rank) {
-  const Header header{rank, step.step_ms, step.last_transfer_end_ms};
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header)
-      .append(reinterpret_cast<const char*>(step.intervals.data()),
-              step.intervals.size() * sizeof(StepInterval));
-}
-
-std::pair<std::size_t, RankStep> decode_step(const std::string& bytes) {
-  Header header{};
-  std::memcpy(&header, bytes.data(), sizeof header);
-  RankStep step{header.step_ms, header.last_transfer_end_ms,
-                std::vector<StepInterval>((bytes.size() - sizeof header) / sizeof(StepInterval))};
-  std::memcpy(step.intervals.data(), bytes.data() + sizeof header, bytes.size() - sizeof header);
-  return {header.rank, std::move(step)};
-}
 
 }  // namespace
 
@@ -47,7 +24,8 @@ Recorder::Recorder(Job& job, const Rendezvous& rendezvous, const Device& device,
       timeline_(timeline),
       record_(record),
       requested_steps_(requested_steps),
-      waiting_(static_cast<std::size_t>(rendezvous.size())) {
+      has_peers_(rendezvous.size() > 1),
+      join_(static_cast<std::size_t>(rendezvous.size())) {
   thread_.emplace(kPeriod, [this, &job, &device] {
     job.guarded([&] {
       device.make_current();
@@ -70,34 +48,29 @@ void Recorder::drain() {
       warmup_ms_.push_back(step.step_ms);
       continue;
     }
+    const std::int64_t number = std::ssize(measured_ms_);
     measured_ms_.push_back(step.step_ms);
     if (rank_ == 0) {
-      waiting_[0].push_back(std::move(step));
+      join_.add(0, number, std::move(step));
     } else {
-      store_.push(queue_, encode(step, rank_));
+      store_.push(queue_, to_interval_line({rank_, number, std::move(step)}));
     }
   }
   if (record_ != nullptr) collect();
 }
 
 void Recorder::collect() {
-  if (waiting_.size() > 1) {
-    for (const std::string& bytes : store_.pop_all(queue_)) {
-      auto [rank, step] = decode_step(bytes);
-      waiting_.at(rank).push_back(std::move(step));
+  if (has_peers_) {
+    for (const std::string& line : store_.pop_all(queue_)) {
+      RecordedStep sent = parse_interval_line(line);
+      join_.add(sent.rank, sent.number, std::move(sent.step));
     }
   }
-  while (
-      std::none_of(waiting_.begin(), waiting_.end(), [](auto& steps) { return steps.empty(); })) {
-    std::vector<RankStep> step;
-    for (std::deque<RankStep>& steps : waiting_) {
-      step.push_back(std::move(steps.front()));
-      steps.pop_front();
-    }
-    const StepLedger ledger = make_ledger(step);
+  while (const auto step = join_.take()) {
+    const StepLedger ledger = make_ledger(*step);
     joined_steps_ = record_->add(ledger);
     if (listener_) listener_(ledger);
-    joined_ms_ += step[0].step_ms;
+    joined_ms_ += step->front().step_ms;
   }
 }
 

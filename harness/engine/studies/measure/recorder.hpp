@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <limits>
 #include <mutex>
@@ -13,6 +12,7 @@
 #include "engine/runtime/device.hpp"
 #include "engine/studies/measure/run_record.hpp"
 #include "engine/timing/timeline.hpp"
+#include "ledger/step_join.hpp"
 
 namespace ddpbench {
 
@@ -55,7 +55,8 @@ class Recorder {
   std::mutex mutex_;
   std::vector<double> warmup_ms_;
   std::vector<double> measured_ms_;
-  std::vector<std::deque<RankStep>> waiting_;  ///< By rank, until every rank has sent the step.
+  bool has_peers_;
+  StepJoin<RankStep> join_;
   std::function<void(const StepLedger&)> listener_;
   std::int64_t joined_steps_ = 0;
   double joined_ms_ = 0;
