@@ -1,7 +1,7 @@
 # The half that reads results: one library per folder, with no need for LibTorch, CUDA or MPI.
 
 # spdlog stays private: LibTorch ships another version of the fmt headers that it includes.
-ddpbench_library(support PUBLIC Threads::Threads PRIVATE spdlog::spdlog fmt::fmt)
+ddpbench_library(support PUBLIC Threads::Threads PRIVATE spdlog::spdlog fmt::fmt Boost::headers ZLIB::ZLIB)
 target_compile_definitions(ddpbench_support PRIVATE DDPBENCH_VERSION="${PROJECT_VERSION}")
 # glibc has iconv built in, but the header of a GNU libiconv, such as conda's, hides it.
 find_library(DDPBENCH_ICONV iconv)

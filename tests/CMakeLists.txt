@@ -15,6 +15,8 @@ foreach(folder IN LISTS unit_folders)
   endif()
 endforeach()
 
+target_link_libraries(support_tests PRIVATE ZLIB::ZLIB)
+
 add_subdirectory(tools)
 add_subdirectory(reference)
 if(TARGET ddpbench_engine)

@@ -12,7 +12,8 @@ target_link_libraries(ddpbench PRIVATE ddpbench_importers ddpbench_report CLI11:
 target_compile_options(ddpbench PRIVATE -O0)
 
 set(built_with "cli11 ${CLI11_VERSION}" "fmt ${fmt_VERSION}" "nlohmann_json ${nlohmann_json_VERSION}"
-               "spdlog ${spdlog_VERSION}" "yaml-cpp ${yaml-cpp_VERSION}" "hwloc ${HWLOC_VERSION}")
+               "spdlog ${spdlog_VERSION}" "yaml-cpp ${yaml-cpp_VERSION}" "hwloc ${HWLOC_VERSION}"
+               "boost ${Boost_VERSION}" "zlib ${ZLIB_VERSION_STRING}")
 if(NOT DDPBENCH_READER_ONLY)
   foreach(library libjpeg libpng)
     pkg_check_modules(found_${library} QUIET ${library})

@@ -55,7 +55,6 @@ bool says_anything(const Result& result) {
 }
 
 ResultSet parse_log(const fs::path& path, std::string text, const ImportOptions& options) {
-  if (text.starts_with("\x1f\x8b")) refuse(path, "is compressed: unpack it with gunzip");
   const std::vector<LogLine> lines = clean_lines(text, path.string());
   std::vector<Result> results = results_in(path, lines, options);
   ResultSet set;

@@ -1,7 +1,6 @@
 #include "support/files.hpp"
 
 #include <fmt/core.h>
-#include <iconv.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,8 @@
 #include <memory>
 
 #include "support/errors.hpp"
+#include "support/line_reader.hpp"
+#include "support/size_limit.hpp"
 #include "support/system.hpp"
 
 namespace ddpbench {
@@ -22,61 +23,29 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-std::string utf16_to_utf8(std::string bytes, const fs::path& path) {
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  // Up to three bytes remain when the file was cut inside its last character.
-  if (in_left > 3) throw InputError(fmt::format("{}: damaged UTF-16 text", path.string()));
-  text.resize(text.size() - out_left);
-  return text;
-}
-
 }  // namespace
 
 std::string read_file(const fs::path& path, std::size_t limit) {
   const auto fail = [&](const std::string& why) {
     return InputError(fmt::format("{}: {}", path.string(), why));
   };
-  const auto too_large = [&] {
-    return fail(
-        fmt::format("larger than the limit of {:g} MiB", static_cast<double>(limit) / kMiB));
-  };
   std::error_code error;
   if (fs::is_directory(path, error)) throw fail("is a folder, not a file");
   std::string bytes;
-  if (const auto size = fs::file_size(path, error); !error) {
-    if (size > limit) throw too_large();
-    bytes.reserve(size);
-  }
+  bytes.reserve(size_within_limit(path, limit));
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw fail(std::strerror(errno));
   std::array<char, 65536> block;
   while (const auto count = std::fread(block.data(), 1, block.size(), file.get())) {
     bytes.append(block.data(), count);
-    if (bytes.size() > limit) throw too_large();
+    if (bytes.size() > limit) refuse_too_large(path, limit);
   }
   if (std::ferror(file.get()) != 0) throw fail(std::strerror(errno));
   return bytes;
 }
 
 std::string read_text_file(const fs::path& path, std::size_t limit) {
-  std::string text = read_file(path, limit);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    text = utf16_to_utf8(std::move(text), path);
-  }
-  std::size_t kept = 0;
-  for (std::size_t i = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && i + 1 < text.size() && text[i + 1] == '\n') continue;
-    text[kept++] = text[i] == '\r' ? '\n' : text[i];
-  }
-  text.resize(kept);
-  return text;
+  return LineReader(path).rest(limit);
 }
 
 void write_file_atomically(const fs::path& path, std::string_view content) {

@@ -45,6 +45,7 @@ def test_version_lists_every_library():
     versions = dict(line.split(" ", 1) for line in others)
     assert re.fullmatch(r"[0-9a-f]{12}", versions.pop("ddpbench_source"))
     expected = "libtorch mpi cli11 fmt hwloc libjpeg libpng nlohmann_json spdlog yaml-cpp compiler"
+    expected += " boost zlib"
     with_cuda = "libnccl" in execute("ldd", PROGRAM).stdout
     assert set(versions) >= set(expected.split() + with_cuda * ["cuda", "cudnn", "nccl"])
     assert all(re.search(r"\d+\.\d+", version) for version in versions.values()), versions

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "support/files.hpp"
@@ -11,35 +10,6 @@
 
 namespace ddpbench {
 namespace {
-
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
-struct Character {
-  char32_t code;
-  std::size_t bytes;
-};
-
-/// Nothing where `text` does not start with valid UTF-8.
-std::optional<Character> decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80U) return Character{lead, 1};
-  const std::size_t bytes = lead >= 0xF0U ? 4 : (lead >= 0xE0U ? 3 : 2);
-  if (lead < 0xC0U || lead > 0xF4U || text.size() < bytes) return std::nullopt;
-  char32_t code = lead & (0x7FU >> bytes);
-  for (std::size_t i = 1; i < bytes; ++i) {
-    if (!is_continuation(text[i])) return std::nullopt;
-    code = (code << 6U) | (static_cast<unsigned char>(text[i]) & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kSmallest[bytes] || code > 0x10FFFF || surrogate) return std::nullopt;
-  return Character{code, bytes};
-}
-
-bool is_control(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
 
 bool is_known(const Figure& value) { return value && std::isfinite(*value); }
 
@@ -113,33 +83,6 @@ std::string listed(const std::vector<std::string>& items, std::size_t most) {
   const std::size_t shown = std::min(most, items.size() - 1);
   return join({items.begin(), items.begin() + static_cast<std::ptrdiff_t>(shown)}, ", ") + " and " +
          (items.size() - shown > 1 ? fmt::format("{} more", items.size() - shown) : items.back());
-}
-
-std::string printable(std::string_view text) {
-  std::string clean;
-  while (!text.empty()) {
-    const auto character = decode(text);
-    const std::size_t bytes = character ? character->bytes : 1;
-    if (!character) {
-      clean += '?';
-    } else {
-      clean += is_control(character->code) ? " " : text.substr(0, bytes);
-    }
-    text.remove_prefix(bytes);
-  }
-  return clean;
-}
-
-std::size_t length_of(std::string_view text) {
-  return text.size() -
-         static_cast<std::size_t>(std::count_if(text.begin(), text.end(), is_continuation));
-}
-
-std::size_t prefix_bytes(std::string_view text, std::size_t length) {
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (!is_continuation(text[i]) && length-- == 0) return i;
-  }
-  return text.size();
 }
 
 std::string shortened(std::string_view text, std::size_t length) {

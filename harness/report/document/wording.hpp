@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/compare/cases.hpp"
+#include "support/utf8.hpp"
 
 // How every view writes numbers and users' text. What is unknown is written as kUnknown.
 namespace ddpbench {
@@ -46,12 +47,6 @@ std::string whole(const std::optional<Integer>& value) {
 }
 inline std::string whole(std::int64_t value) { return fixed(static_cast<double>(value), 0); }
 
-/// Valid UTF-8 on one line, without control characters or marks that reorder text.
-std::string printable(std::string_view text);
-/// The number of characters in valid UTF-8.
-std::size_t length_of(std::string_view text);
-/// The number of bytes in the first `length` characters of valid UTF-8.
-std::size_t prefix_bytes(std::string_view text, std::size_t length);
 /// Printable, and at most `length` characters long.
 std::string shortened(std::string_view text, std::size_t length);
 

@@ -11,6 +11,7 @@
 #include "report/export/formats.hpp"
 #include "results/io/workload_migration.hpp"
 #include "results/schema/epochs.hpp"
+#include "support/csv.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -74,16 +75,6 @@ std::vector<std::string> columns_of(const Study& study) {
   return columns;
 }
 
-/// A leading apostrophe keeps a spreadsheet from running the text as a formula.
-std::string text(std::string_view raw) {
-  std::string clean(trim(printable(raw)));
-  if (clean.find_first_of("=+-@") == 0) clean.insert(0, "'");
-  if (clean.find_first_of(",;\"") == std::string::npos) return clean;
-  std::string quoted = "\"";
-  for (const char c : clean) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
 std::string figure(const Figure& value) {
   return value && std::isfinite(*value) ? fmt::format("{:.7g}", *value) : "";
 }
@@ -102,19 +93,19 @@ void put_interval(Record& record, const std::string& name,
 
 Record identify(const Side& side, const Case& group, const Result& run) {
   const Summary summary = run.summary.value_or(Summary{});
-  Record record = {{"machine", text(side.name)},
-                   {"case", text(group.name)},
-                   {"status", text(name_of(run.status))},
-                   {"source", text(name_of(run.source))},
-                   {"caveats", text(join(run.caveats, " "))},
-                   {"precision_effective", text(run.precision_effective.value_or(""))},
-                   {"gpu", text(gpu_of(run).value_or(""))},
-                   {"reason", text(run.error.value_or(""))}};
+  Record record = {{"machine", csv_text(side.name)},
+                   {"case", csv_text(group.name)},
+                   {"status", csv_text(name_of(run.status))},
+                   {"source", csv_text(name_of(run.source))},
+                   {"caveats", csv_text(join(run.caveats, " "))},
+                   {"precision_effective", csv_text(run.precision_effective.value_or(""))},
+                   {"gpu", csv_text(gpu_of(run).value_or(""))},
+                   {"reason", csv_text(run.error.value_or(""))}};
   for (const auto& [key, value] : only(group.configuration, kHeadlineKeys))
-    record[key] = text(to_text(value));
-  if (run.tuned_parts) record["tuned_parts"] = text(join(*run.tuned_parts, " "));
+    record[key] = csv_text(to_text(value));
+  if (run.tuned_parts) record["tuned_parts"] = csv_text(join(*run.tuned_parts, " "));
   if (group.kind_of_data() != "synthetic" && !traits_of(run).own_data) {
-    record["decoder"] = text(setting_of(run, "decoder"));
+    record["decoder"] = csv_text(setting_of(run, "decoder"));
   }
   if (summary.world_size) record["world_size"] = integer(summary.world_size);
   if (summary.batch_size) record["batch_size"] = integer(summary.batch_size);
@@ -126,7 +117,7 @@ void put_findings(Record& record, const Result& run) {
   if (const std::vector<Finding> findings = findings_of(run); !findings.empty()) {
     std::vector<std::string> ranks;
     for (const int rank : findings.front().ranks) ranks.push_back(std::to_string(rank));
-    record["finding"] = text(findings.front().cause);
+    record["finding"] = csv_text(findings.front().cause);
     record["finding_ranks"] = join(ranks, " ");
     record["finding_ms"] = figure(findings.front().cost_ms);
   }
@@ -140,7 +131,7 @@ void put_findings(Record& record, const Result& run) {
   }
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
-    record["best_flags"] = text(remedy.flags);
+    record["best_flags"] = csv_text(remedy.flags);
     record["best_speedup"] = figure(remedy.speedup);
     record["best_changes_arithmetic"] = remedy.changes_arithmetic ? "true" : "false";
   }
@@ -159,11 +150,11 @@ void put_accuracy(Record& record, const Result& run) {
 }
 
 void put_figures(Record& record, const Side& side, const Case& group) {
-  record["caveats"] = text(join(group.caveats(), " "));
+  record["caveats"] = csv_text(join(group.caveats(), " "));
   record["repeats"] = std::to_string(group.runs.size());
   record["images_per_s"] = figure(group.samples_per_s);
   put_interval(record, "images_per_s", group.samples_per_s_ci95);
-  record["ci_basis"] = text(group.ci_basis.value_or(""));
+  record["ci_basis"] = csv_text(group.ci_basis.value_or(""));
   record["step_ms"] = figure(group.step_ms);
   for (std::size_t i = 0; i < kPartCount; ++i) {
     record[fmt::format("{}_ms", kPartNames[i])] = figure(group.ledger_ms.ms[i]);
@@ -190,7 +181,7 @@ void put_figures(Record& record, const Side& side, const Case& group) {
 std::map<const Case*, Record> ratio_records(const Study& study) {
   std::map<const Case*, Record> records;
   for (const Comparison& comparison : study.comparisons) {
-    const Record none = {{"baseline", text(comparison.baseline->name)},
+    const Record none = {{"baseline", csv_text(comparison.baseline->name)},
                          {"verdict", "not compared"}};
     for (const Case* group : comparison.only_in_other) records[group] = none;
     for (const Pair& pair : comparison.pairs) {
@@ -201,7 +192,7 @@ std::map<const Case*, Record> ratio_records(const Study& study) {
         differences.push_back(
             fmt::format("{}: {} against {}", each.what, each.other, each.baseline));
       }
-      record["differences"] = text(join(differences, "; "));
+      record["differences"] = csv_text(join(differences, "; "));
       if (!pair.ratio) continue;
       record["ratio"] = figure(pair.ratio->value);
       put_interval(record, "ratio", pair.ratio->ci95);
@@ -213,14 +204,14 @@ std::map<const Case*, Record> ratio_records(const Study& study) {
 
 }  // namespace
 
-std::string csv_cell(std::string_view raw) { return text(raw); }
-
 std::string to_csv(const Study& study) {
   const std::vector<std::string> columns = columns_of(study);
-  std::string csv = join(columns, ",") + "\n";
+  std::string csv = csv_row(columns);
   const auto write = [&](Record record) {
-    for (const std::string& column : columns) csv += record[column] + ",";
-    csv.back() = '\n';
+    std::vector<std::string> cells;
+    cells.reserve(columns.size());
+    for (const std::string& column : columns) cells.push_back(record[column]);
+    csv += csv_row(cells);
   };
   auto ratios = ratio_records(study);
   for (const Side& side : study.sides) {
@@ -240,10 +231,10 @@ std::string to_csv(const Study& study) {
       for (const Result* run : group.unfinished) write(identify(side, group, *run));
     }
     for (const SkippedCase& skipped : side.skipped) {
-      write({{"machine", text(side.name)},
-             {"case", text(skipped.case_name)},
+      write({{"machine", csv_text(side.name)},
+             {"case", csv_text(skipped.case_name)},
              {"status", "skipped"},
-             {"reason", text(skipped.reason)}});
+             {"reason", csv_text(skipped.reason)}});
     }
   }
   return csv;

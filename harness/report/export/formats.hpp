@@ -18,8 +18,6 @@ std::string render(const Study& study, Format format);
 
 Document study_document(const Study& study, bool with_charts);
 std::string to_csv(const Study& study);
-/// A user's text as one cell that no spreadsheet takes for a formula.
-std::string csv_cell(std::string_view raw);
 std::string to_json(const Study& study);
 
 }  // namespace ddpbench

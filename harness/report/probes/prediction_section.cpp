@@ -6,6 +6,7 @@
 #include "report/document/wording.hpp"
 #include "report/probes/probe_parts.hpp"
 #include "results/schema/caveats.hpp"
+#include "support/csv.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -96,23 +97,22 @@ ProbeSection prediction_section(const Prediction& prediction) {
 }
 
 std::string prediction_csv(const Result& result) {
-  std::string csv =
-      "source,caveats,world_size,images_per_s,images_per_s_low,images_per_s_high,efficiency,"
-      "step_ms,step_ms_low,step_ms_high,allreduce_total_ms,allreduce_exposed_ms,sync_bn_ms,"
-      "broadcast_ms,peer_wait_ms\n";
-  // Only names that this version knows, as those need no quoting.
+  std::string csv = csv_row({"source", "caveats", "world_size", "images_per_s", "images_per_s_low",
+                             "images_per_s_high", "efficiency", "step_ms", "step_ms_low",
+                             "step_ms_high", "allreduce_total_ms", "allreduce_exposed_ms",
+                             "sync_bn_ms", "broadcast_ms", "peer_wait_ms"});
   std::vector<std::string> caveats = result.caveats;
   std::erase_if(caveats, [](const std::string& name) { return explain_caveat(name).empty(); });
   for (const PredictedStep& step : result.prediction.value().rows) {
-    csv += fmt::format("predicted,{},{}", join(caveats, " "), step.ranks);
+    std::vector<std::string> cells = {"predicted", join(caveats, " "), std::to_string(step.ranks)};
     for (const Figure& value : std::initializer_list<Figure>{
              step.images_per_s, step.images_per_s_range[0], step.images_per_s_range[1],
              step.efficiency, step.step_ms, step.step_ms_range[0], step.step_ms_range[1],
              step.allreduce_total_ms, step.allreduce_exposed_ms, step.sync_bn_ms, step.broadcast_ms,
              step.peer_wait_ms}) {
-      csv += value ? fmt::format(",{:.4f}", *value) : ",";
+      cells.push_back(value ? fmt::format("{:.4f}", *value) : "");
     }
-    csv += '\n';
+    csv += csv_row(cells);
   }
   return csv;
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 
 #include "results/io/json.hpp"
 #include "results/io/stored_file.hpp"
+#include "support/csv.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
@@ -95,7 +95,9 @@ ResultWriter::ResultWriter(fs::path folder) : folder_(std::move(folder)), lock_(
   check_output_folder(folder_);
   keep_killed_run(folder_);
   steps_.open(folder_ / kStepsFile, std::ios::binary | std::ios::trunc);
-  steps_ << fmt::format("step,rank,step_ms,{}\n", fmt::join(kPartNames, ",")) << std::flush;
+  std::vector<std::string> header = {"step", "rank", "step_ms"};
+  header.insert(header.end(), kPartNames.begin(), kPartNames.end());
+  steps_ << csv_row(header) << std::flush;
   if (!steps_) refuse(folder_, std::strerror(errno));
 }
 
@@ -106,9 +108,10 @@ void ResultWriter::write(const Result& result) const {
 void ResultWriter::append(std::span<const StepRow> rows) {
   std::string text;
   for (const StepRow& row : rows) {
-    text += fmt::format("{},{},{:.4f}", row.step, row.rank, row.step_ms);
-    for (const Figure& ms : row.ledger.ms) text += ms ? fmt::format(",{:.4f}", *ms) : ",";
-    text += '\n';
+    std::vector<std::string> cells = {std::to_string(row.step), std::to_string(row.rank),
+                                      fmt::format("{:.4f}", row.step_ms)};
+    for (const Figure& ms : row.ledger.ms) cells.push_back(ms ? fmt::format("{:.4f}", *ms) : "");
+    text += csv_row(cells);
   }
   if (!(steps_ << text << std::flush)) {
     throw std::runtime_error(

@@ -8,7 +8,7 @@
 namespace ddpbench {
 
 /// Passes each row of a steps.csv to `take`, in constant memory. Columns are found by name, and an
-/// empty cell or absent part is null. A last line without a line end was cut, and is dropped.
+/// empty cell or absent part is null. A last row that a killed run left incomplete is dropped.
 /// Throws InputError, with the file and line, for other damage.
 void read_steps(const std::filesystem::path& steps_csv,
                 const std::function<void(const StepRow&)>& take);

@@ -6,7 +6,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   message(FATAL_ERROR "The build needs g++ 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}")
 endif()
 
-set(packages fmt spdlog yaml-cpp nlohmann_json CLI11)
+set(packages fmt spdlog yaml-cpp nlohmann_json CLI11 ZLIB)
+find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWLOC REQUIRED hwloc>=2.5)
 if(NOT MODE STREQUAL reader)

@@ -144,6 +144,21 @@ TEST(StepsReader, FindsColumnsByNameInAnyEncoding) {
   }
 }
 
+TEST(StepsReader, ReadsWhatASpreadsheetSaved) {
+  const Scratch scratch;
+  for (const char* text : {"step;rank;step_ms\r0;0;1,5\r1;0;12,125\r",
+                           "sep=;\nstep;rank;step_ms\n0;0;1,5\n;;\n1;0;12,125",
+                           "step,rank,step_ms\r\n0,0,1.5\r\n1,0,12.125",
+                           "step,rank,step_ms\n0,0,\"1,5\"\n1,0,\"12,1250\"\n",
+                           "step\trank\tstep_ms\n0\t0\t1.5\n1\t0\t1.2125E+01\n",
+                           "step,rank,step_ms\n0,0,1.5\n1,0,12.125\n2,0,1"}) {
+    const auto rows = rows_of(scratch.write("steps.csv", text));
+    ASSERT_EQ(rows.size(), 2U) << text;
+    EXPECT_EQ(rows[0].step_ms, 1.5) << text;
+    EXPECT_EQ(rows[1].step_ms, 12.125) << text;
+  }
+}
+
 TEST(StepsReader, NamesTheDamagedLine) {
   const Scratch scratch;
   const std::vector<std::pair<std::string, std::string>> cases = {
@@ -153,7 +168,7 @@ TEST(StepsReader, NamesTheDamagedLine) {
   for (const auto& [line, words] : cases) {
     expect_refusal(rows_of, scratch.write("s.csv", "step,rank,step_ms\n0,0,1\n" + line), words);
   }
-  expect_refusal(rows_of, scratch.write("s.csv", "step;rank;step_ms\n"), "line 1: the header");
+  expect_refusal(rows_of, scratch.write("s.csv", "step|rank|step_ms\n"), "line 1: the header");
 }
 
 }  // namespace

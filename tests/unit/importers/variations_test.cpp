@@ -175,7 +175,7 @@ TEST(BadLogs, AreRefusedWithTheFileAndCause) {
       {"hello\n", "job.log: has no step line"},
       {text_of(kTraceback + Lines{"ImportError: no torch"}), "the error 'ImportError: no torch'"},
       {text_of(timm_log({.steps = 1})), "job.log: ends during start-up"},
-      {"\x1f\x8b", "gunzip"},
+      {"\x28\xB5\x2F\xFD", "packed with zstd"},
       {text_of(Lines(1001, text_of(timm_log({.steps = 11})))), "limit of 1000 runs"},
       {R"({"format_version": 9})", "job.log: format version 9 is newer"},
       {text_of(Lines(20000, "Epoch: [Train: 1 [DLL \x1b["), "", ""), "has no step line"}};

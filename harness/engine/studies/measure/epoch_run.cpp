@@ -10,9 +10,9 @@
 #include "engine/studies/measure/pace.hpp"
 #include "engine/studies/session/gather.hpp"
 #include "ledger/statistics.hpp"
-#include "report/export/formats.hpp"
 #include "report/run/epoch_sections.hpp"
 #include "results/schema/caveats.hpp"
+#include "support/csv.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -218,7 +218,7 @@ void EpochRun::publish() const {
 void EpochRun::save_predictions() const {
   if (training_.record == nullptr || !validation_) return;
   const auto images = training_.session.inputs().validation(training_.config);
-  std::string table = "image,label,predicted\n";
+  std::string table = csv_row({"image", "label", "predicted"});
   std::vector<std::string> undecoded;
   std::int64_t unanswered = 0;
   for (const Guess& guess : guesses_) {
@@ -230,9 +230,10 @@ void EpochRun::save_predictions() const {
       undecoded.push_back(name);
     } else if (guess.predicted == kNoAnswer) {
       ++unanswered;
-      table += fmt::format("{},{},\n", csv_cell(name), guess.label);
+      table += csv_row({csv_text(name), std::to_string(guess.label), ""});
     } else {
-      table += fmt::format("{},{},{}\n", csv_cell(name), guess.label, guess.predicted);
+      table +=
+          csv_row({csv_text(name), std::to_string(guess.label), std::to_string(guess.predicted)});
     }
   }
   write_file_atomically(training_.folder / kPredictionsFile, table);
