@@ -65,6 +65,9 @@ struct RankStep {
   /// transfer at about the same moment, so it is their common origin.
   double last_transfer_end_ms = 0;
   std::vector<StepInterval> intervals;
+  /// The process group of each `blocked` interval, as any number that its ranks share. Empty where
+  /// all ranks take part in all of them.
+  std::vector<std::size_t> blocked_groups;
 };
 
 }  // namespace ddpbench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <stdexcept>
 
 namespace ddpbench {
@@ -11,7 +12,8 @@ using Intervals = std::vector<StepInterval>;
 
 /// One rank's step, sorted by activity, and the ledger that is being filled from it.
 struct Rank {
-  explicit Rank(const RankStep& step) : last_transfer_end_ms(step.last_transfer_end_ms) {
+  explicit Rank(const RankStep& step)
+      : last_transfer_end_ms(step.last_transfer_end_ms), blocked_groups(step.blocked_groups) {
     out.step_ms = step.step_ms;
     for (const StepInterval& interval : step.intervals) {
       by_activity.at(static_cast<std::size_t>(interval.activity)).push_back(interval);
@@ -31,6 +33,7 @@ struct Rank {
 
   std::array<Intervals, kActivityNames.size()> by_activity;
   double last_transfer_end_ms;
+  std::span<const std::size_t> blocked_groups;
   RankLedger out;
 };
 
@@ -53,7 +56,8 @@ bool inside(const StepInterval& inner, const Intervals& phases) {
 void remove_from_phase(Rank& rank, const StepInterval& collective) {
   for (const auto& [activity, part] :
        {std::pair{Activity::forward, Part::forward}, std::pair{Activity::backward, Part::backward},
-        std::pair{Activity::optimizer, Part::optimizer}}) {
+        std::pair{Activity::optimizer, Part::optimizer},
+        std::pair{Activity::data, Part::data_wait}}) {
     if (inside(collective, rank[activity])) return rank.add(part, -collective.length());
   }
 }
@@ -77,6 +81,7 @@ void book_broadcast(Ranks& ranks, std::size_t i) {
   const double transfer = std::max(received, shortest(ranks, length));
   for (Rank& rank : ranks) {
     const double own = std::min(transfer, length(rank));
+    remove_from_phase(rank, rank[Activity::broadcast][i]);
     rank.add(Part::broadcast, own);
     add_peer_wait(ranks, rank, length(rank) - own);
   }
@@ -109,8 +114,16 @@ void book_sync_bn(Ranks& ranks, std::size_t i) {
 
 void book_blocked(Ranks& ranks, std::size_t i) {
   const auto length = [&](const Rank& rank) { return rank[Activity::blocked][i].length(); };
-  const double exposed = shortest(ranks, length);
+  const auto group = [&](const Rank& rank) {
+    return rank.blocked_groups.empty() ? 0 : rank.blocked_groups[i];
+  };
+  std::map<std::size_t, double> shortest_in;
+  for (const Rank& rank : ranks) {
+    double& least = shortest_in.try_emplace(group(rank), length(rank)).first->second;
+    least = std::min(least, length(rank));
+  }
   for (Rank& rank : ranks) {
+    const double exposed = std::max(0.0, shortest_in[group(rank)]);
     remove_from_phase(rank, rank[Activity::blocked][i]);
     rank.add(Part::allreduce_exposed, exposed);
     add_peer_wait(ranks, rank, length(rank) - exposed);

@@ -13,6 +13,7 @@ struct StoredResult {
   std::filesystem::path origin;  ///< The result.json or the log.
   Result result;
   std::optional<std::filesystem::path> steps_file;
+  std::vector<StepRow> steps;  ///< Of traces, which have no steps.csv until they are imported.
 };
 
 struct ResultSet {

@@ -29,6 +29,13 @@ const std::map<std::string_view, std::string_view>& known_caveats() {
       {"memory_limited", "GPU memory was capped by memory_limit_mib."},
       {"after_profiler", "An earlier case left the profiler attached, which slows each launch."},
       {"unfinished", "The job was killed or is still running: the figures cover its steps so far."},
+      {"profiled",
+       "The steps ran under a profiler, which slows the host: the job itself may be faster."},
+      {"missing_ranks",
+       "Some ranks' traces are missing: waiting for them counts as communication."},
+      {"gpu_not_traced",
+       "The job used a GPU that the profiler did not record: times are the host's, and show no "
+       "cause. Add ProfilerActivity.CUDA."},
       {"predicted", "These figures come from a model of the step, and were not measured."},
       {"host_timers", "Times come from the script's own host timers, on the ranks that log."},
       {"sampled_steps", "The log does not cover every step: stalls between its lines are missed."},

@@ -45,6 +45,7 @@ struct StepRow {
   int rank = 0;
   double step_ms = 0;
   Ledger ledger;
+  Figure host_wait_ms;  ///< Only from a trace. It lies within the parts; see TracedRank.
 };
 
 }  // namespace ddpbench

@@ -172,6 +172,7 @@ struct Phases {
 struct EpochReport;
 struct Profile;
 struct TimerReport;
+struct TracedJob;
 struct WatchedJob;
 struct WorkloadRecord;
 
@@ -213,6 +214,7 @@ struct Result {
   std::shared_ptr<const WatchedJob> watched;
   /// Read it through results/io/workload_migration.hpp, as older results lack it.
   std::shared_ptr<const WorkloadRecord> workload;
+  std::shared_ptr<const TracedJob> traced;
 };
 
 struct SkippedCase {

@@ -4,6 +4,7 @@
 #include "results/schema/fields/extra_fields.hpp"
 #include "results/schema/fields/machine_fields.hpp"
 #include "results/schema/fields/probe_fields.hpp"
+#include "results/schema/fields/traced_fields.hpp"
 #include "results/schema/fields/watched_fields.hpp"
 #include "results/schema/fields/workload_fields.hpp"
 #include "results/schema/result.hpp"
@@ -216,6 +217,7 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(timers);
   DDPBENCH_FIELD(watched);
   DDPBENCH_FIELD(workload);
+  DDPBENCH_FIELD(traced);
 }
 
 void fields(auto&& visit, SkippedCase& value) {
