@@ -31,7 +31,7 @@ target_link_options(ddpbench_torch INTERFACE "LINKER:--allow-shlib-undefined")
 if(DDPBENCH_CUDA)
   find_package(CUDAToolkit REQUIRED)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 90)  # 8.9 runs the code for 8.6, as in PyTorch.
     if(CUDAToolkit_VERSION_MAJOR LESS 13)
       list(PREPEND CMAKE_CUDA_ARCHITECTURES 70-real)
     endif()
