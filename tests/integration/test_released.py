@@ -122,16 +122,16 @@ def test_config_keys():
     assert output("sweep", RELEASED / "every-key.yaml", "--dry-run").startswith("1 case")
 
 
-@pytest.mark.parametrize("key", NAMES["config values"])
-def test_config_values(tmp_path, key):
-    values = NAMES["config values"][key].split()
-    if key == "device":  # A sweep cannot vary it.
-        configs = [{key: value} for value in values]
-    else:
-        configs = [{"epochs": 1} if key == "lr_schedule" else {}]
-        configs[0]["extra_cases"] = [{key: value} for value in values]
-    for config in configs:
-        assert "case(s)" in output("sweep", write_config(tmp_path / "c.yaml", config), "--dry-run")
+def test_config_values(tmp_path):
+    cases = [
+        {key: value} | ({"epochs": 1} if key == "lr_schedule" else {})
+        for key in NAMES["config values"]
+        for value in released("config values", key)
+        if key != "device"  # A sweep cannot vary it.
+    ]
+    for device in released("config values", "device"):
+        config = write_config(tmp_path / "c.yaml", {"device": device, "extra_cases": cases})
+        assert "case(s)" in output("sweep", config, "--dry-run")
 
 
 def test_the_files_of_a_sweep(tmp_path):
