@@ -1,4 +1,4 @@
-"""Small real data sets, cut from the sample photos.
+"""Small data sets, cut from the sample photos or from drawn pictures.
 
 Training and validation images are different crops of the same photos, so accuracy on them shows
 that a model learns, and says nothing of how it generalises.
@@ -13,13 +13,30 @@ from program import PHOTOS
 needs_photos = pytest.mark.skipif(not PHOTOS.is_dir(), reason=f"{PHOTOS} is absent")
 
 
-def crops(count, side, seed):
-    """Pairs of a label below 10 and an image."""
+def drawn(count, classes, seed=0):
+    """Pairs of a label and a picture of some size, in which the class's colour is the commonest."""
     draw = random.Random(seed)
-    photos = [
-        [Image.open(file).convert("RGB").resize((96, 96)) for file in sorted(folder.iterdir())]
-        for folder in sorted((PHOTOS / "train").iterdir())[:10]
-    ]
+    colours = [draw.randbytes(3) for _ in range(classes)]
+    for number in range(count):
+        patches = [draw.choice([colours[number % classes], draw.randbytes(3)]) for _ in range(16)]
+        size = draw.randint(70, 160), draw.randint(70, 160)
+        yield number % classes, Image.frombytes("RGB", (4, 4), b"".join(patches)).resize(size)
+
+
+def drawn_classes():
+    pictures = [picture for _, picture in drawn(30, classes=10)]
+    return [pictures[label::10] for label in range(10)]
+
+
+def photo_classes():
+    folders = sorted((PHOTOS / "train").iterdir())[:10]
+    return [[Image.open(file) for file in sorted(folder.iterdir())] for folder in folders]
+
+
+def crops(classes, count, side, seed):
+    """Pairs of a label and an image, from ten lists of pictures."""
+    draw = random.Random(seed)
+    photos = [[picture.convert("RGB").resize((96, 96)) for picture in each] for each in classes]
     for number in range(count):
         size = draw.randint(64, 90)
         left, top = draw.randint(0, 96 - size), draw.randint(0, 96 - size)
