@@ -230,6 +230,11 @@ Crop decode_jpeg_crop(ByteView bytes, const JpegHeader& header, const Crop& crop
     decode_jpeg(bytes, image);
     return crop;
   }
+  return crop_with_libjpeg(bytes, header, crop, image);
+}
+
+Crop crop_with_libjpeg(ByteView bytes, const JpegHeader& header, const Crop& crop, Image& image) {
+  const Crop window = window_around(header, crop);
   const int left = JpegDecoder().decode(bytes, window, image);
   return {crop.left - left, crop.top - window.top, crop.width, crop.height};
 }

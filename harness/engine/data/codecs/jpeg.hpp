@@ -32,6 +32,10 @@ Crop window_around(const JpegHeader& header, const Crop& crop);
 /// files refused, are those of decode_jpeg().
 Crop decode_jpeg_crop(ByteView bytes, const JpegHeader& header, const Crop& crop, Image& image);
 
+/// The same with libjpeg-turbo's own cropping, which decode_jpeg_crop() uses for unusual files. It
+/// does not notice that a file is cut short below the crop.
+Crop crop_with_libjpeg(ByteView bytes, const JpegHeader& header, const Crop& crop, Image& image);
+
 enum class Chroma { k444, k422, k420, kGrey };
 
 struct JpegStyle {
