@@ -4,8 +4,7 @@
 #include "engine/data/transforms/fast_resize.hpp"
 #include "fuzz.hpp"
 
-// The path of `decoder: fast`, which reads a JPEG file's coded data itself. It must refuse the same
-// files as decoding everything does.
+// The path of `decoder: fast`. It must refuse the same files as decoding everything does.
 void ddpbench::read_bytes(std::string_view text, const Scratch& /*folder*/) {
   constexpr int kSize = 8;
   constexpr std::int64_t kMostPixels = 100'000;  // Larger images only take longer.

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/data/codecs/coefficient_window.hpp"
 #include "engine/data/loader/decode_plan.hpp"
 #include "engine/data/transforms/fast_resize.hpp"
 #include "support/files.hpp"
@@ -61,7 +60,6 @@ TEST(CropDecoding, GivesThePixelsOfDecodingEverything) {
     const Crop crop = any_crop(whole.width, whole.height, random);
     const Crop within = decode_jpeg_crop(file, read_jpeg_header(file), crop, part);
     ASSERT_EQ(pixels_in(part, within), pixels_in(whole, crop)) << trial;
-    EXPECT_TRUE(CoefficientWindow().read(file, crop)) << trial;
     EXPECT_LE(part.height, crop.height + 25);
     EXPECT_LE(part.width, crop.width + 25);
   }
@@ -95,9 +93,9 @@ TEST(CropDecoding, RefusesTheSameDamagedFilesWhereverTheCropLies) {
   EXPECT_LT(refusals, 3 * kTrials / 4);
 }
 
-TEST(CropDecoding, ReadsDamagedDataAsLibjpegDoesOrLeavesItToLibjpeg) {
+TEST(CropDecoding, GivesThePixelsOfDecodingEverythingForDamagedFilesToo) {
   Random random({5});
-  int read_by_us = 0;
+  int compared = 0;
   for (int trial = 0; trial < 3000; ++trial) {
     Bytes file = bytes_of(noise_jpeg(trial, kStyles.at(trial % kStyles.size())));
     file[2 + random.below(static_cast<int>(file.size()) - 2)] ^= 1U << random.below(8);
@@ -106,12 +104,26 @@ TEST(CropDecoding, ReadsDamagedDataAsLibjpegDoesOrLeavesItToLibjpeg) {
     if (refused([&] { decode_jpeg(file, whole); })) continue;
     const Crop crop = any_crop(whole.width, whole.height, random);
     const JpegHeader header = read_jpeg_header(file);
-    if (!CoefficientWindow().read(file, window_around(header, crop))) continue;
-    ++read_by_us;
+    ++compared;
     const Crop within = decode_jpeg_crop(file, header, crop, part);
     ASSERT_EQ(pixels_in(part, within), pixels_in(whole, crop)) << trial;
   }
-  EXPECT_GT(read_by_us, 500);
+  EXPECT_GT(compared, 500);
+}
+
+TEST(CropDecoding, GivesThePixelsOfDecodingEverythingWhenScansAreMissing) {
+  Random random({6});
+  const std::string whole_file = encode_jpeg(noise_image(90, 90, random), {.progressive = true});
+  const std::string start_of_scan = "\xFF\xDA";
+  const std::size_t second_scan =
+      whole_file.find(start_of_scan, whole_file.find(start_of_scan) + 2);
+  const Bytes file = bytes_of(whole_file.substr(0, second_scan) + "\xFF\xD9");
+  Image whole;
+  Image part;
+  decode_jpeg(file, whole);
+  const Crop crop{32, 32, 16, 16};
+  const Crop within = decode_jpeg_crop(file, read_jpeg_header(file), crop, part);
+  EXPECT_EQ(pixels_in(part, within), pixels_in(whole, crop));
 }
 
 TEST(CropDecoding, OffersTheGpuOnlyFilesWithOneScan) {

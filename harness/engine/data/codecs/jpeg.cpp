@@ -5,14 +5,13 @@
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 
 // jpeglib.h needs <cstdio>, and jerror.h needs jpeglib.h.
 #include <jpeglib.h>
 
 #include <jerror.h>
-
-#include "engine/data/codecs/coefficient_window.hpp"
 
 namespace ddpbench {
 namespace {
@@ -47,6 +46,21 @@ void cmyk_to_rgb(const Bytes& cmyk, std::uint8_t* rgb) {
   }
 }
 
+/// Whether the first marker in a scan's data, restart markers apart, is the end of the image.
+bool scan_ends_image(ByteView scan) {
+  constexpr std::uint8_t kMarker = 0xFF;
+  while (scan.size() >= 2) {
+    const auto* found =
+        static_cast<const std::uint8_t*>(std::memchr(scan.data(), kMarker, scan.size() - 1));
+    if (found == nullptr) break;
+    const std::uint8_t code = found[1];
+    const bool restart = code >= JPEG_RST0 && code < JPEG_RST0 + 8;
+    if (code != 0 && code != kMarker && !restart) return code == JPEG_EOI;
+    scan = scan.subspan(found + 1 - scan.data());
+  }
+  return false;
+}
+
 class JpegDecoder {
  public:
   JpegDecoder() { codec_.err = &trap_; }
@@ -68,47 +82,32 @@ class JpegDecoder {
     return header;
   }
 
-  /// Decodes the window, or else everything. Returns the column at which `image` starts.
-  int decode(ByteView bytes, const std::optional<Crop>& window, Image& image) {
+  /// Decodes at least the window, or everything if there is none. Returns the part that it decoded.
+  Crop decode(ByteView bytes, const std::optional<Crop>& window, Image& image) {
     if (setjmp(trap_.resume) != 0) fail();
     open(bytes);
     jpeg_start_decompress(&codec_);
     JDIMENSION left = 0;
-    if (window) {
+    const bool cropped = window && !lacks_scans();
+    if (cropped) {
       left = window->left;
       JDIMENSION width = window->width;
       jpeg_crop_scanline(&codec_, &left, &width);  // It moves left to the edge of a block.
       jpeg_skip_scanlines(&codec_, window->top);
     }
-    image.reshape(codec_.output_width, window ? window->height : codec_.output_height);
+    image.reshape(codec_.output_width, cropped ? window->height : codec_.output_height);
     read_rows(image);
-    return static_cast<int>(left);
-  }
-
-  /// Turns coefficients into pixels, through libjpeg's buffered-image mode.
-  void render(const CoefficientWindow& window, Image& image) {
-    if (setjmp(trap_.resume) != 0) fail();
-    open(window.blank_file());
-    codec_.buffered_image = TRUE;
-    codec_.do_block_smoothing = FALSE;  // It would make up for the scans that the blank file lacks.
-    jpeg_start_decompress(&codec_);
-    while (jpeg_input_complete(&codec_) == 0) jpeg_consume_input(&codec_);
-    jvirt_barray_ptr* arrays = jpeg_read_coefficients(&codec_);
-    for (const CoefficientPlane& plane : window.planes()) fill(*arrays++, plane);
-    jpeg_start_output(&codec_, 1);
-    image.reshape(codec_.output_width, codec_.output_height);
-    read_rows(image);
+    return {static_cast<int>(left), cropped ? window->top : 0, image.width, image.height};
   }
 
  private:
-  void fill(jvirt_barray_ptr array, const CoefficientPlane& plane) {
-    static_assert(sizeof(JBLOCK) == sizeof(CoefficientBlock));
-    const std::size_t width = plane.window.width;
-    for (int y = 0; y < plane.window.height; ++y) {
-      JBLOCKARRAY rows = codec_.mem->access_virt_barray(reinterpret_cast<j_common_ptr>(&codec_),
-                                                        array, y, 1, TRUE);
-      std::memcpy(rows[0], &plane.blocks[y * width], width * sizeof(JBLOCK));
-    }
+  /// If a progressive file lacks scans, libjpeg estimates them from neighbouring blocks. A window
+  /// would then get other pixels than the whole image has.
+  bool lacks_scans() const {
+    if (codec_.coef_bits == nullptr) return false;
+    return std::any_of(
+        codec_.coef_bits, codec_.coef_bits + codec_.num_components,
+        [](const auto& missing) { return std::ranges::count(missing, 0) < DCTSIZE2; });
   }
 
   [[noreturn]] void fail() const {
@@ -217,26 +216,12 @@ Crop window_around(const JpegHeader& header, const Crop& crop) {
 }
 
 Crop decode_jpeg_crop(ByteView bytes, const JpegHeader& header, const Crop& crop, Image& image) {
-  const Crop window = window_around(header, crop);
-  thread_local CoefficientWindow coefficients;  // For its buffers.
-  if ((header.intact || header.several_scans) && coefficients.read(bytes, window)) {
-    JpegDecoder().render(coefficients, image);
-    const Crop& area = coefficients.area();
-    return {crop.left - area.left, crop.top - area.top, crop.width, crop.height};
-  }
-  if (!header.intact) {
-    // Only reading to the end tells whether the file is cut short, and libjpeg makes up for
-    // missing scans from blocks outside the window.
-    decode_jpeg(bytes, image);
-    return crop;
-  }
-  return crop_with_libjpeg(bytes, header, crop, image);
-}
-
-Crop crop_with_libjpeg(ByteView bytes, const JpegHeader& header, const Crop& crop, Image& image) {
-  const Crop window = window_around(header, crop);
-  const int left = JpegDecoder().decode(bytes, window, image);
-  return {crop.left - left, crop.top - window.top, crop.width, crop.height};
+  // A file that may be cut short must be read to its end, so that it is refused wherever the crop
+  // lies. libjpeg always does that for a file with several scans.
+  std::optional<Crop> window;
+  if (header.intact || header.several_scans) window = window_around(header, crop);
+  const Crop decoded = JpegDecoder().decode(bytes, window, image);
+  return {crop.left - decoded.left, crop.top - decoded.top, crop.width, crop.height};
 }
 
 std::string encode_jpeg(const Image& image, const JpegStyle& style) {

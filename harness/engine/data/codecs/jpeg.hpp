@@ -18,23 +18,19 @@ struct JpegHeader {
   bool several_scans = false;
   /// One scan, which runs up to the end marker: decode_jpeg() is sure to accept the file.
   bool intact = false;
-  /// Intact, Huffman-coded, and grey or YCbCr in 4:4:4, 4:2:2 or 4:2:0.
+  /// What a GPU can decode: intact, Huffman-coded, and grey or YCbCr in 4:4:4, 4:2:2 or 4:2:0.
   bool ordinary = false;
 };
 
 /// Decodes nothing. Throws BadImageError only for files that decode_jpeg() refuses.
 JpegHeader read_jpeg_header(ByteView bytes);
 
-/// The part of the image whose decoding gives the crop's pixels as decoding all of it would.
+/// The crop with enough margin that decoding only this part gives the same pixels within the crop.
 Crop window_around(const JpegHeader& header, const Crop& crop);
 
 /// Decodes little more than the crop, and returns where in `image` it lies. The pixels, and the
 /// files refused, are those of decode_jpeg().
 Crop decode_jpeg_crop(ByteView bytes, const JpegHeader& header, const Crop& crop, Image& image);
-
-/// The same with libjpeg-turbo's own cropping, which decode_jpeg_crop() uses for unusual files. It
-/// does not notice that a file is cut short below the crop.
-Crop crop_with_libjpeg(ByteView bytes, const JpegHeader& header, const Crop& crop, Image& image);
 
 enum class Chroma { k444, k422, k420, kGrey };
 
