@@ -7,7 +7,7 @@ find_package(MPI REQUIRED COMPONENTS C)
 # The input pipeline needs LibTorch only from data/feed on.
 ddpbench_sources(data_sources data/sources data/codecs data/transforms data/loader)
 list(FILTER data_sources INCLUDE REGEX "\\.cpp$")
-ddpbench_library(data SOURCES ${data_sources} PUBLIC ddpbench_support
+ddpbench_library(data SOURCES ${data_sources} PUBLIC ddpbench_support nlohmann_json::nlohmann_json
                  PRIVATE ddpbench_machine JPEG::JPEG PNG::PNG fmt::fmt)
 # Pillow's wheels vectorise their pixel loops; GCC does so from -O3.
 target_compile_options(ddpbench_data PRIVATE "$<$<CONFIG:Release>:-O3>")

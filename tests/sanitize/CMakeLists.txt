@@ -42,5 +42,6 @@ sources_in(sources support results machine ${data})
 add_executable(loader_threads ${sources} ../unit/data/loader_test.cpp)
 target_compile_options(loader_threads PRIVATE -fsanitize=thread)
 target_link_options(loader_threads PRIVATE -fsanitize=thread)
-target_link_libraries(loader_threads PRIVATE JPEG::JPEG PNG::PNG GTest::gmock GTest::gtest_main)
+target_link_libraries(loader_threads PRIVATE nlohmann_json::nlohmann_json JPEG::JPEG PNG::PNG
+                                             GTest::gmock GTest::gtest_main)
 set_source_files_properties(../unit/data/loader_test.cpp PROPERTIES INCLUDE_DIRECTORIES "${harness}/..")

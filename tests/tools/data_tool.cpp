@@ -8,7 +8,9 @@
 #include "engine/data/codecs/decode.hpp"
 #include "engine/data/loader/decode_plan.hpp"
 #include "engine/data/loader/loader_trial.hpp"
-#include "engine/data/sources/generated.hpp"
+#include "engine/data/sources/data_set_kinds.hpp"
+#include "engine/data/sources/image_file.hpp"
+#include "engine/data/sources/kinds/generated.hpp"
 #include "engine/data/sources/sampler.hpp"
 #include "engine/data/transforms/augment.hpp"
 #include "support/errors.hpp"
@@ -28,9 +30,9 @@ constexpr const char* kUsage = R"(usage: data_tool COMMAND
   generated                                    prints the folder of the generated images)";
 
 void print_index(const std::string& folder) {
-  const auto images = index_image_folder(folder);
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    std::cout << images.label(i) << ' ' << images.path(i).string() << '\n';
+  const auto images = open_data_set(folder);
+  for (std::size_t i = 0; i < images->size(); ++i) {
+    std::cout << images->label(i) << ' ' << images->file(i).string() << '\n';
   }
 }
 
@@ -65,22 +67,18 @@ void print_crops(int width, int height, std::uint64_t count) {
 
 /// The samples of rank 0 of 1 with seed 0, if no file is corrupt.
 void print_plan(const std::string& folder, std::uint64_t count) {
-  const auto images = index_image_folder(folder);
+  const auto images = open_data_set(folder);
   Bytes bytes;
   Image image;
   for (std::uint64_t position = 0; position < count; ++position) {
-    const std::size_t index = Sampler{images.size(), 0, 1, 0}.at(position);
-    read_image_file(images.path(index), bytes);
+    const std::size_t index = Sampler{images->size(), 0, 1, 0}.at(position);
+    images->read(index, bytes);
     decode_image(bytes, image);
     Random random({0, 1, 0, position});
     const auto [crop, flip] = draw_augmentation(image.width, image.height, random);
     std::cout << crop.left << ' ' << crop.top << ' ' << crop.width << ' ' << crop.height << ' '
-              << flip << ' ' << images.label(index) << ' ' << images.path(index).string() << '\n';
+              << flip << ' ' << images->label(index) << ' ' << images->file(index).string() << '\n';
   }
-}
-
-std::shared_ptr<const ImageFolder> open_folder(const std::string& folder) {
-  return std::make_shared<ImageFolder>(index_image_folder(folder));
 }
 
 void run_job(const SampleJob& job, int size, float* batch) {
@@ -113,7 +111,7 @@ void load_as_gpu(const std::string& folder, LoaderOptions options, const BatchBu
   Bytes pixels(options.batch_size * image_bytes);
   std::vector<StagedImage> staged(options.batch_size);
   options.gpu_takes = within_gpu_limits;
-  Loader(open_folder(folder), options, {{nullptr, out.labels, pixels.data(), staged.data()}})
+  Loader(open_data_set(folder), options, {{nullptr, out.labels, pixels.data(), staged.data()}})
       .next();
   Bytes area(decode_area_bytes(1));
   for (const auto& group : plan_decoding(staged, area.size(), /*whole_images=*/false)) {
@@ -137,7 +135,7 @@ void write_batch(const std::string& folder, const std::string& decoder, int coun
   if (decoder == "gpu") {
     load_as_gpu(folder, options, batch);
   } else {
-    Loader(open_folder(folder), options, memory.slots()).next();
+    Loader(open_data_set(folder), options, memory.slots()).next();
   }
   write_raw(batch.images, Image::kChannels * count * size * size);
   write_raw(batch.labels, count);
@@ -148,7 +146,7 @@ void print_rate(const std::string& folder, const std::string& decoder, int worke
   constexpr std::size_t kSlots = 3;
   const LoaderOptions options{batch_size, 224, workers, 0, 1, 0, decoder == "fast"};
   const SlotMemory memory(options, kSlots);
-  Loader loader(open_folder(folder), options, memory.slots());
+  Loader loader(open_data_set(folder), options, memory.slots());
   for (std::size_t i = 0; i < kSlots; ++i) loader.release(loader.next().value());
   const double start = host_ms();
   double images = 0;

@@ -11,6 +11,7 @@
 
 #include "config/study.hpp"
 #include "engine/data/feed/feed.hpp"
+#include "engine/data/sources/data_set_kinds.hpp"
 
 namespace ddpbench {
 namespace {
@@ -27,8 +28,7 @@ void probe(const std::string& file) {
   const auto device = open_device(on_gpu ? std::optional(describe_gpu(0)) : std::nullopt);
   const Config config = make_config(settings, 1, on_gpu);
   const auto feed =
-      make_loader_feed(config, std::make_shared<ImageFolder>(index_image_folder(config.data)),
-                       config.workers.value(), 0, *device);
+      make_loader_feed(config, open_data_set(config.data), config.workers.value(), 0, *device);
   std::vector<at::Tensor> images;
   std::vector<at::Tensor> labels;
   Batch batch;

@@ -43,7 +43,7 @@ void resize_and_crop(Image& image, int size) {
   tensor_of(image).copy_(centre(centre(resized, 2, size), 3, size));
 }
 
-void load_images(const ImageFolder& images, const std::vector<std::int64_t>& numbers,
+void load_images(const DataSet& images, const std::vector<std::int64_t>& numbers,
                  std::atomic<std::size_t>& next, const Batch& batch) {
   Bytes file;
   Image image;
@@ -54,7 +54,7 @@ void load_images(const ImageFolder& images, const std::vector<std::int64_t>& num
     const at::Tensor out = batch.images[static_cast<std::int64_t>(i)];
     std::int64_t& label = batch.labels.data_ptr<std::int64_t>()[i];
     try {
-      read_image_file(images.path(number), file);
+      images.read(number, file);
       decode_image(file, image);
       resize_and_crop(image, size);
       augmenter.apply(image, {{0, 0, size, size}, /*flip=*/false}, size, out.data_ptr<float>());
@@ -84,7 +84,7 @@ void add_guesses(const at::Tensor& logits, const Batch& batch,
 
 }  // namespace
 
-ValidationSet validation_set(const std::shared_ptr<const ImageFolder>& images, int image_size,
+ValidationSet validation_set(const std::shared_ptr<const DataSet>& images, int image_size,
                              int workers, bool pinned) {
   return {std::ssize(*images), [=](const std::vector<std::int64_t>& numbers) {
             const std::int64_t count = std::ssize(numbers);

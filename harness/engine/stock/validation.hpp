@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/data/feed/feed.hpp"
-#include "engine/data/sources/image_folder.hpp"
+#include "engine/data/sources/data_set.hpp"
 #include "workloads/workload.hpp"
 
 namespace ddpbench {
@@ -30,7 +30,7 @@ struct ValidationSet {
 };
 
 /// torchvision's evaluation transform: the short side to image_size / 0.875, then the centre.
-ValidationSet validation_set(const std::shared_ptr<const ImageFolder>& images, int image_size,
+ValidationSet validation_set(const std::shared_ptr<const DataSet>& images, int image_size,
                              int workers, bool pinned);
 
 struct RankValidation {

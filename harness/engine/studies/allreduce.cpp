@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/predict/traffic.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/studies/probes/device_timing.hpp"
 #include "engine/studies/probes/probes.hpp"
 #include "report/run/imported_text.hpp"
@@ -140,7 +141,7 @@ class AllReduceStudy {
       own = {small.time_us, large.time_us, small.correct && large.correct ? 1.0 : 0.0};
       pair_.reset();
     }
-    const std::vector<double> heard = gather_numbers(probe_.rendezvous, own).at(first);
+    const std::vector<double> heard = all_gather_values(probe_.rendezvous, own).at(first);
     check(heard.at(2) != 0, "an all-reduce between " + name);
     edit([&](CollectiveSweep& sweep) {
       sweep.pairs.push_back(
@@ -168,10 +169,10 @@ class AllReduceStudy {
       if (rank == rendezvous.rank()) own = host_to_device_gb_per_s(device, kCopyBytes, [] {});
       rendezvous.barrier();
     }
-    const std::vector<double> alone = gather_number(rendezvous, own);
+    const std::vector<double> alone = all_gather_values(rendezvous, own);
     std::vector<double> together;
     if (ranks_ > 1) {
-      together = gather_number(
+      together = all_gather_values(
           rendezvous, host_to_device_gb_per_s(device, kCopyBytes, [&] { rendezvous.barrier(); }));
     }
     edit([&](CollectiveSweep& sweep) {

@@ -6,6 +6,7 @@
 #include "analysis/findings/remedies.hpp"
 #include "config/options.hpp"
 #include "engine/data/feed/gpu_queues.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/case_turn.hpp"
 #include "engine/studies/studies.hpp"
 #include "report/run/diagnosis_sections.hpp"
@@ -21,21 +22,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// What the other ranks need of a trial: a line each for its name, its switches and its changes.
-std::string encode(const Trial& trial) {
-  std::vector<std::string> lines = {trial.name, trial.collectives ? "y" : "n",
-                                    trial.remedy ? "y" : "n"};
-  for (const auto& [key, value] : trial.changes) lines.push_back(key + "=" + to_text(value));
-  return join(lines, "\n");
+/// What the other ranks need of a trial.
+nlohmann::json trial_to_json(const Trial& trial) {
+  std::map<std::string, std::string> changes;
+  for (const auto& [key, value] : trial.changes) changes[key] = to_text(value);
+  return {{"name", trial.name},
+          {"changes", changes},
+          {"collectives", trial.collectives},
+          {"remedy", trial.remedy}};
 }
 
-Trial decode_trial(const std::string& text) {
-  const auto lines = split(text, '\n');
-  Trial trial{std::string(lines.at(0)), {}, lines.at(1) == "y", lines.at(2) == "y"};
-  for (std::size_t i = 3; i < lines.size(); ++i) {
-    const auto sides = split(lines[i], '=');
-    const Option& option = find_option(sides.at(0));
-    trial.changes[option.key] = parse_setting(option, sides.at(1));
+Trial trial_from_json(const nlohmann::json& json) {
+  Trial trial{.name = json.at("name").get<std::string>(),
+              .collectives = json.at("collectives").get<bool>(),
+              .remedy = json.at("remedy").get<bool>()};
+  for (const auto& change : json.at("changes").items()) {
+    const Option& option = find_option(change.key());
+    trial.changes[option.key] = parse_setting(option, change.value().get<std::string>());
   }
   return trial;
 }
@@ -124,10 +127,11 @@ class Diagnoser {
     if (session_.rank() == 0 && !concluded_) planned = plan_.next(elapsed_s());
     Trial sent = planned.value_or(Trial{});
     sent.changes = with_batch(sent.changes);
-    const std::string text = session_.job().everyone().all_gather(encode(sent)).front();
-    if (text.starts_with('\n')) return std::nullopt;
+    const nlohmann::json own = planned ? trial_to_json(sent) : nlohmann::json();
+    const nlohmann::json agreed = all_gather_values(session_.job().everyone(), own).front();
+    if (agreed.is_null()) return std::nullopt;
     planned_ = planned.value_or(Trial{});
-    return decode_trial(text);
+    return trial_from_json(agreed);
   }
 
   Config config_for(const Trial& trial) {

@@ -6,7 +6,9 @@
 #include "engine/data/feed/decoders.hpp"
 #include "engine/data/feed/queue_depth.hpp"
 #include "engine/data/loader/loader_trial.hpp"
+#include "engine/data/sources/data_set_view.hpp"
 #include "engine/data/sources/page_cache.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/preflight.hpp"
 #include "engine/studies/probes/device_timing.hpp"
 #include "engine/studies/probes/probes.hpp"
@@ -14,6 +16,10 @@
 #include "support/errors.hpp"
 
 namespace ddpbench {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoaderTimes, images, bytes, read_s, decode_s, augment_s, cpu_s,
+                                   read_cpu_s, by_hardware, by_cuda, by_cpu)
+
 namespace {
 
 constexpr double kWarmS = 1.5;
@@ -46,11 +52,11 @@ class LoaderProbe {
     if (device.gpu()) measure_gpu(!given_rate);
     if (device.gpu() && probe_.config.decoder != DecoderKind::reference) start_gpu_sink();
     probe_.stage("choosing files");
-    Paths files =
-        distinct_files(*images_, rendezvous_.rank(), rendezvous_.size(), kMostColdFiles, kPrepareS);
+    Samples files = samples_in_distinct_files(*images_, rendezvous_.rank(), rendezvous_.size(),
+                                              kMostColdFiles, kPrepareS);
     const std::vector<int> counts = worker_counts();
     measure_cold(files, counts.back());
-    if (files.empty()) files.push_back(images_->path(0));  // There are more ranks than files.
+    if (files.empty()) files.push_back(0);  // There are more ranks than files.
     files.resize(std::min(files.size(), kMostWarmFiles));
     measure_warm(files, counts);
     edit([](LoaderStudy& study) {
@@ -123,7 +129,7 @@ class LoaderProbe {
       if (const auto refusal = preflight(session, rendezvous_, config, /*try_memory=*/false)) {
         session.job().fail(*refusal);
       }
-      const auto rates = gather_number(rendezvous_, device_images_per_s(session, config));
+      const auto rates = all_gather_values(rendezvous_, device_images_per_s(session, config));
       session.device().release_memory();
       probe_.edit([&](Result& result) {
         result.loader_study.value().target_images_per_s =
@@ -138,7 +144,7 @@ class LoaderProbe {
     const int value_bytes = config.decoder == DecoderKind::fast ? 1 : 4;
     const std::int64_t bytes =
         std::int64_t{3} * config.image_size * config.image_size * value_bytes;
-    const auto gb_per_s = gather_number(
+    const auto gb_per_s = all_gather_values(
         rendezvous_, host_to_device_gb_per_s(session.device(), bytes * config.batch_size.value(),
                                              [&] { rendezvous_.barrier(); }));
     edit([&](LoaderStudy& study) {
@@ -148,35 +154,34 @@ class LoaderProbe {
   }
 
   LoaderPoint gather_point(int workers, const LoaderTrial& trial) {
-    const LoaderTimes& own = trial.times;
     LoaderPoint point{.workers = workers};
-    std::size_t corrupt = 0;
-    for (const auto& rank : gather_numbers(
-             rendezvous_, {trial.seconds, static_cast<double>(own.images),
-                           static_cast<double>(own.bytes), own.read_s, own.decode_s, own.augment_s,
-                           own.cpu_s, static_cast<double>(trial.corrupt.size())})) {
-      const double seconds = rank.at(0);
-      const double images = rank.at(1);
+    const auto seconds_by_rank = all_gather_values(rendezvous_, trial.seconds);
+    const auto times_by_rank = all_gather_values(rendezvous_, trial.times);
+    for (std::size_t rank = 0; rank < times_by_rank.size(); ++rank) {
+      const LoaderTimes& times = times_by_rank[rank];
+      const double seconds = seconds_by_rank[rank];
+      const auto images = static_cast<double>(times.images);
       // Training takes as many images from each rank, so the ranks weigh the same.
       const auto per_image_ms = [&](double sum) {
         return 1000 * sum / images / rendezvous_.size();
       };
-      point.images += static_cast<std::int64_t>(images);
+      point.images += times.images;
       point.images_per_s += point.rank_images_per_s.emplace_back(images / seconds);
-      point.read_mb_per_s += rank.at(2) / seconds / 1e6;
-      point.read_ms += per_image_ms(rank.at(3));
-      point.decode_ms += per_image_ms(rank.at(4));
-      point.augment_ms += per_image_ms(rank.at(5));
-      point.cpu_ms += per_image_ms(rank.at(6));
-      corrupt += static_cast<std::size_t>(rank.at(7));
+      point.read_mb_per_s += static_cast<double>(times.bytes) / seconds / 1e6;
+      point.read_ms += per_image_ms(times.read_s);
+      point.decode_ms += per_image_ms(times.decode_s);
+      point.augment_ms += per_image_ms(times.augment_s);
+      point.cpu_ms += per_image_ms(times.cpu_s);
     }
-    if (corrupt > 0) probe_.edit([](Result& result) { add_caveat(result, "corrupt_images"); });
+    if (!on_every_rank(trial.corrupt.empty())) {
+      probe_.edit([](Result& result) { add_caveat(result, "corrupt_images"); });
+    }
     return point;
   }
 
   bool on_every_rank(bool holds) {
-    const std::vector<double> votes = gather_number(rendezvous_, holds ? 1 : 0);
-    return std::count(votes.begin(), votes.end(), 0) == 0;
+    const std::vector<bool> votes = all_gather_values(rendezvous_, holds);
+    return std::count(votes.begin(), votes.end(), false) == 0;
   }
 
   void skip_cold(const std::string& why) {
@@ -186,27 +191,27 @@ class LoaderProbe {
     });
   }
 
-  void measure_cold(const Paths& files, int workers) {
+  void measure_cold(const Samples& files, int workers) {
     const std::size_t least = kLeastColdFilesPerWorker * static_cast<std::size_t>(workers);
     if (!on_every_rank(files.size() >= least)) {
       return skip_cold(fmt::format("they need {} different files for each rank.", least));
     }
     probe_.stage("dropping files from the page cache");
-    const Paths cold = evict_files(files, kPrepareS);
+    const Samples cold = evict_samples(*images_, files, kPrepareS);
     if (!on_every_rank(cold.size() >= least)) {
       return skip_cold("the files could not be shown to leave the page cache, as on tmpfs.");
     }
     probe_.stage("timing cold reads");
-    const auto folder = folder_of(*images_, cold);
+    const auto subset = subset_of(images_, cold);
     const LoaderPoint point =
-        gather_point(workers, gpu_ ? first_read_trial(folder, options(workers), gpu_->sink, kColdS)
-                                   : first_read_trial(folder, options(workers), kColdS));
+        gather_point(workers, gpu_ ? first_read_trial(subset, options(workers), gpu_->sink, kColdS)
+                                   : first_read_trial(subset, options(workers), kColdS));
     edit([&](LoaderStudy& study) { study.cold = point; });
   }
 
-  void measure_warm(const Paths& files, const std::vector<int>& counts) {
+  void measure_warm(const Samples& files, const std::vector<int>& counts) {
     probe_.stage("reading files into the page cache");
-    const auto warm = folder_of(*images_, cache_files(files, kPrepareS));
+    const auto warm = subset_of(images_, cache_samples(*images_, files, kPrepareS));
     const SlotMemory memory(options(1), gpu_ ? 0 : kHostBatches);
     const TrialSink sink = gpu_ ? gpu_->sink : TrialSink{memory.slots()};
     for (const int workers : counts) {
@@ -222,7 +227,7 @@ class LoaderProbe {
 
   Probe& probe_;
   Rendezvous& rendezvous_;
-  std::shared_ptr<const ImageFolder> images_;
+  std::shared_ptr<const DataSet> images_;
   std::optional<GpuSink> gpu_;
 };
 

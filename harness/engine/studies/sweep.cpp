@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/case_turn.hpp"
 #include "engine/studies/studies.hpp"
 #include "engine/studies/sweep_plan.hpp"
@@ -19,8 +20,6 @@ namespace ddpbench {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr char kFinished = 'y';
 
 /// The result of a run that need not be repeated. What a killed or failed attempt left is removed.
 std::optional<Result> keep_if_finished(const fs::path& folder) {
@@ -48,10 +47,10 @@ class Sweep {
   int run(const OptionalPath& out, bool resume) {
     Job& job = session_.job();
     job.guarded([&] {
-      const std::string finished = prepare(out, resume);
+      const std::vector<bool> finished = prepare(out, resume);
       job.after_stop([this] { print_table(); });
       for (std::size_t i = 0; i < plan_.runs.size(); ++i) {
-        if (finished[i] != kFinished) measure(i);
+        if (!finished[i]) measure(i);
       }
     });
     job.after_stop({});
@@ -90,8 +89,8 @@ class Sweep {
     }
   }
 
-  /// Returns a letter per run, which says whether an earlier launch finished it.
-  std::string prepare(const OptionalPath& out, bool resume) {
+  /// Returns, for each run, whether an earlier launch finished it.
+  std::vector<bool> prepare(const OptionalPath& out, bool resume) {
     const bool resuming = session_.rank() == 0 && resume && fs::exists(*out / kSweepFile);
     if (session_.rank() == 0 && out && !resuming) {
       if (fs::exists(*out / kSweepFile)) {
@@ -102,11 +101,11 @@ class Sweep {
     std::vector<Settings> cases;
     for (const StudyCase& planned : plan_.cases) cases.push_back(planned.settings);
     configs_ = session_.start("sweep", cases);
-    const std::string finished = session_.rank() == 0 ? open_folder(out, resuming) : "";
-    return session_.job().everyone().all_gather(finished).front();
+    const auto finished = session_.rank() == 0 ? open_folder(out, resuming) : std::vector<bool>();
+    return all_gather_values(session_.job().everyone(), finished).front();
   }
 
-  std::string open_folder(const OptionalPath& out, bool resuming) {
+  std::vector<bool> open_folder(const OptionalPath& out, bool resuming) {
     folder_ = out ? *out : create_default_folder("sweep");
     lock_.emplace(folder_);
     SweepIndex index{.skipped = plan_.skipped};
@@ -115,14 +114,14 @@ class Sweep {
       index.configs.push_back(configs_[run.case_index].stored);
     }
     const fs::path file = folder_ / kSweepFile;
-    std::string finished(plan_.runs.size(), '-');
+    std::vector<bool> finished(plan_.runs.size());
     if (resuming) check_same_sweep(read_stored<SweepIndex>(file), index, file.string());
     write_file_atomically(file, to_json_text(index));
     if (!resuming) return finished;
     for (std::size_t i = 0; i < plan_.runs.size(); ++i) {
       if (auto result = keep_if_finished(folder_ / plan_.runs[i].folder)) {
         results_.push_back(*std::move(result));
-        finished[i] = kFinished;
+        finished[i] = true;
       }
     }
     log::info(

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <png.h>
 
+#include "engine/data/sources/image_file.hpp"
 #include "engine/data/transforms/augment.hpp"
 #include "tests/unit/data/pictures.hpp"
 #include "tests/unit/scratch.hpp"

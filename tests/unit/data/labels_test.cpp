@@ -3,13 +3,17 @@
 #include "engine/data/sources/cifar.hpp"
 #include "engine/data/sources/class_map.hpp"
 #include "support/errors.hpp"
+#include "support/text.hpp"
 #include "tests/unit/scratch.hpp"
 
 namespace ddpbench {
 namespace {
 
 using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
 using testing::ThrowsMessage;
+using testing::UnorderedElementsAre;
 
 TEST(ClassMap, ReadsEveryLayout) {
   const Scratch scratch;
@@ -20,8 +24,38 @@ TEST(ClassMap, ReadsEveryLayout) {
         "\xEF\xBB\xBF\"Index\";\"Folder\"\r\n\r\n1;\"hot dog\"\r\n0; cat \r\n;\r\n",
         "name\tnote\tINDEX\ncat\t\t0\nhot dog\t\t1\n", "cat\r\nhot dog\r\n\r\n",
         "WNID\ncat\nhot dog", "# mine, sorted\ncat\nhot dog"}) {
-    EXPECT_EQ(read_class_map(scratch.write("map", text)).indices, expected) << text;
+    EXPECT_EQ(read_class_map(scratch.write("map", text), {"cat"}).indices, expected) << text;
   }
+}
+
+TEST(ClassMap, ATitleDoesNotShiftTheLabels) {
+  const Scratch scratch;
+  const auto expect_from_0 = [&](const std::string& title, const std::vector<std::string>& names) {
+    const auto file = scratch.write("map", title + "\r\n" + join(names, "\r\n"));
+    const ClassMap map = read_class_map(file, names);
+    EXPECT_THAT(map.indices, UnorderedElementsAre(Pair(names[0], 0), Pair(names[1], 1))) << title;
+    EXPECT_THAT(map.warnings, IsEmpty()) << title;
+  };
+  for (const char* title : {"", "wnid", "class", "Synset", "\"Label\"", "0"}) {
+    expect_from_0(title, {"n01440764", "n01443537"});
+    expect_from_0(title, {"cat", "dog"});
+    expect_from_0(title, {"0", "1"});
+    expect_from_0(title, {"class", "folder"});
+  }
+  expect_from_0("my own title", {"n01440764", "n01443537"});
+}
+
+TEST(ClassMap, AFirstClassThatTheDataLacksKeepsItsIndex) {
+  const Scratch scratch;
+  const auto read = [&](const std::string& first, const std::string& second) {
+    const auto map = read_class_map(scratch.write("map", first + "\n" + second), {second});
+    EXPECT_EQ(map.indices.at(second), 1) << first;
+    return join(map.warnings, "");
+  };
+  EXPECT_EQ(read("n01440764", "n01443537"), "");
+  EXPECT_EQ(read("background", "n01443537"), "");
+  EXPECT_THAT(read("cat", "dog"), HasSubstr("'cat' counts as class 0"));
+  EXPECT_THAT(read("0", "1"), HasSubstr("'0' counts as class 0"));
 }
 
 TEST(ClassMap, ErrorsNameTheLine) {
@@ -32,7 +66,7 @@ TEST(ClassMap, ErrorsNameTheLine) {
                                                      {"wnid,id\na,1", "map:1: 'id' is no index"},
                                                      {"wnid,index\n", "lists no class"}};
   for (const auto& entry : causes) {
-    EXPECT_THAT([&] { read_class_map(scratch.write("map", entry.first)); },
+    EXPECT_THAT([&] { read_class_map(scratch.write("map", entry.first), {"a"}); },
                 ThrowsMessage<InputError>(HasSubstr(entry.second)));
   }
 }

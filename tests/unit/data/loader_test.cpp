@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/data/sources/data_set_kinds.hpp"
 #include "engine/data/sources/sampler.hpp"
 #include "support/errors.hpp"
 #include "support/system.hpp"
@@ -38,7 +39,7 @@ struct Feed {
 
   explicit Feed(const Scratch& data, const Plan& plan = {})
       : memory(plan.slots),
-        loader(std::make_shared<ImageFolder>(index_image_folder(data.path())),
+        loader(open_data_set(data.path()),
                {kBatch, kSize, plan.workers, plan.rank, plan.world_size, plan.seed}, slots()) {}
 
   std::vector<BatchBuffer> slots() {

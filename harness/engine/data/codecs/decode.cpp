@@ -1,49 +1,11 @@
 #include "engine/data/codecs/decode.hpp"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/stat.h>
-
-#include <cerrno>
 #include <string_view>
-#include <system_error>
 
-#include "engine/data/codecs/descriptor.hpp"
 #include "engine/data/codecs/jpeg.hpp"
 #include "engine/data/codecs/png.hpp"
-#include "support/errors.hpp"
 
 namespace ddpbench {
-namespace {
-
-[[noreturn]] void fail_to_read(const std::filesystem::path& path) {
-  const int code = errno;
-  if (code == ENOENT) {
-    throw std::runtime_error(fmt::format("{}: the image vanished during the run", path.string()));
-  }
-  const auto message =
-      fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(code));
-  if (code == EACCES) throw InputError(message);
-  throw std::runtime_error(message);
-}
-
-}  // namespace
-
-void read_image_file(const std::filesystem::path& path, Bytes& bytes) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
-  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_to_read(path);
-  if (static_cast<std::size_t>(status.st_size) > kMaxImageBytes) {
-    throw BadImageError(fmt::format("larger than the limit of {} MiB", kMaxImageBytes / kMiB));
-  }
-  bytes.resize(status.st_size);
-  for (std::size_t filled = 0; filled < bytes.size();) {
-    const auto count = read(file.get(), bytes.data() + filled, bytes.size() - filled);
-    if (count < 0 && errno != EINTR) fail_to_read(path);
-    if (count == 0) bytes.resize(filled);
-    if (count > 0) filled += count;
-  }
-}
 
 bool is_jpeg(ByteView bytes) { return bytes.size() >= 2 && bytes[0] == 0xFF && bytes[1] == 0xD8; }
 

@@ -28,7 +28,7 @@ UploadTarget target_of(const Batch& batch, std::function<bool()> claim) {
 /// before.
 class CudaFeed final : public Feed {
  public:
-  CudaFeed(const Config& config, std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+  CudaFeed(const Config& config, std::shared_ptr<const DataSet> images, LoaderOptions options,
            const Device& device) {
     for (Slot& slot : slots_) slot.batch = empty_loader_batch(config, device.torch_device());
     upload_ = make_upload(config);
@@ -126,8 +126,7 @@ class CudaFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> make_cuda_feed(const Config& config,
-                                     std::shared_ptr<const ImageFolder> images,
+std::unique_ptr<Feed> make_cuda_feed(const Config& config, std::shared_ptr<const DataSet> images,
                                      const LoaderOptions& options, const Device& device) {
   return std::make_unique<CudaFeed>(config, std::move(images), options, device);
 }

@@ -144,7 +144,7 @@ class NvjpegDecoder final : public GpuJpegDecoder {
     return status;
   }
 
-  /// The unit's buffers come from the driver, and regrowing one waits for all queued training.
+  /// The JPEG unit's buffers come from the driver, and growing one waits for all queued training.
   nvjpegStatus_t open_unit(Codec& codec, unsigned flags, nvjpegChromaSubsampling_t sampling) {
     constexpr int kImages = 256;
     constexpr int kSide = 1536;
@@ -199,7 +199,8 @@ class NvjpegDecoder final : public GpuJpegDecoder {
   NvjpegMemory memory_;
   bool in_hardware_ = false;
   Codec usual_;
-  // In one codec, a mix of interpolated and other images takes the unit twice as long.
+  // Two codecs: the JPEG unit takes twice as long when one codec gets a mix of images with and
+  // without colour interpolation.
   Codec subsampled_;
   std::mutex parsed_mutex_;
   Owned<nvjpegJpegStream_t> parsed_;

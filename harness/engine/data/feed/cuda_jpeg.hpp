@@ -16,7 +16,7 @@ class GpuJpegDecoder {
 
   /// The JPEG unit decodes windows; the CUDA back end decodes only whole images.
   virtual bool in_hardware() const = 0;
-  /// From any thread.
+  /// Any thread may call this.
   virtual bool takes(ByteView file) = 0;
   /// Writes interleaved RGB into the area, and waits for that. Returns false if nvJPEG refuses any
   /// of the files, in which case none counts as decoded.

@@ -13,8 +13,8 @@
 
 namespace ddpbench {
 
-/// nvJPEG regrows its buffers whenever a batch is the largest yet. With its own allocators, each
-/// time would wait until the GPU has run all queued training.
+/// nvJPEG regrows its buffers whenever a batch is the largest yet. With its default allocators,
+/// each of those times would wait until the GPU has run all queued training. These do not wait.
 class NvjpegMemory {
  public:
   explicit NvjpegMemory(cudaStream_t stream) : stream_(stream) {}
@@ -22,7 +22,7 @@ class NvjpegMemory {
   nvjpegDevAllocatorV2_t device{allocate<&NvjpegMemory::take_device>, free_device, this};
   nvjpegPinnedAllocatorV2_t pinned{allocate<&NvjpegMemory::take_pinned>, free_pinned, this};
 
-  /// Exceptions may not cross nvJPEG, so an allocator's waits here.
+  /// An exception may not pass through nvJPEG's C code, so an allocator stores it here.
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -47,7 +47,7 @@ class NvjpegMemory {
   }
 
   void* take_device(std::size_t bytes) {
-    // Few distinct sizes, so that a block that grows a little finds its old self in the cache.
+    // Round up to few distinct sizes, so that a buffer that grows a little reuses its cached block.
     const std::size_t step = std::max<std::size_t>(1, std::bit_floor(bytes) / 4);
     return device_array<std::byte>((bytes + step - 1) / step * step, stream_).release();
   }

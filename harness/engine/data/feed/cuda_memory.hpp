@@ -18,7 +18,7 @@ using PinnedArray = std::unique_ptr<Value[], FreePinned>;
 template <class Value>
 using DeviceArray = std::unique_ptr<Value[], FreeOnDevice>;
 
-/// Not from PyTorch's pinned allocator, which rounds up to a power of two and never gives back.
+/// It avoids PyTorch's pinned allocator, which rounds sizes up to a power of two and never frees.
 template <class Value>
 PinnedArray<Value> pinned_array(std::size_t count) {
   void* memory = nullptr;

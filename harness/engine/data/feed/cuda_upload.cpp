@@ -20,8 +20,8 @@ void copy_to_gpu(Value* to, const Value* from, std::size_t count, cudaStream_t s
   C10_CUDA_CHECK(cudaMemcpyAsync(to, from, count * sizeof(Value), cudaMemcpyHostToDevice, stream));
 }
 
-/// Its short kernels go ahead of training's waiting blocks, rather than each wait for a whole one
-/// of training's kernels.
+/// The stream has high priority. Otherwise each of its short kernels would wait for a whole
+/// training kernel to finish.
 CudaStream make_urgent_stream() {
   int least = 0;
   int greatest = 0;
@@ -31,7 +31,7 @@ CudaStream make_urgent_stream() {
   return CudaStream(stream);
 }
 
-/// The workers have done everything.
+/// Only copies: the workers have already made the finished floats.
 class FloatUpload final : public Upload {
  public:
   explicit FloatUpload(const Config& config) : image_values_(values_per_image(config)) {
@@ -68,8 +68,8 @@ class FloatUpload final : public Upload {
   CudaStream stream_ = make_stream();
 };
 
-/// The workers leave resized crops as bytes, or files for the GPU to decode. All that can be done
-/// without the target is done before claiming it, while training still reads it.
+/// The workers leave resized crops as bytes, or files for the GPU to decode. Training may still be
+/// reading the target batch, so we do as much work as we can before we claim it.
 class StagedUpload final : public Upload {
  public:
   explicit StagedUpload(const Config& config)
@@ -132,7 +132,7 @@ class StagedUpload final : public Upload {
     for (const auto& group : plan_decoding(images, area_bytes_, !decoder_->in_hardware())) {
       if (jobs_made_ > jobs_launched_) {
         if (!launch_jobs(target)) return false;
-        // The JPEG unit is not bound to the stream's order.
+        // The JPEG unit does not wait for earlier work on the stream, so we must.
         C10_CUDA_CHECK(cudaStreamSynchronize(stream()));
       }
       timed(
@@ -146,7 +146,7 @@ class StagedUpload final : public Upload {
     return true;
   }
 
-  /// nvJPEG does not say which file it refuses, so halving finds it, and the CPU gets it.
+  /// nvJPEG does not say which file it refused. Bisect to find it, and decode it on the CPU.
   void decode_group(Loader& loader, std::size_t slot, std::span<const PlacedImage> group) {
     if (decoder_->decode(group, area_.get())) {
       for (const PlacedImage& image : group) {

@@ -13,7 +13,7 @@ namespace ddpbench {
 struct UploadTarget {
   SampleBatch images;
   std::int64_t* labels;
-  /// Called before anything is written there; returns false to give the batch up.
+  /// Called before anything is written there; returns false to abandon the batch.
   std::function<bool()> claim;
 };
 

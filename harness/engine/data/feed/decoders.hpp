@@ -6,7 +6,7 @@
 #include "engine/data/loader/loader_trial.hpp"
 #include "engine/runtime/device.hpp"
 
-// What the choice of decoder means outside a feed.
+// What the rest of the program needs to know about the config's decoder.
 namespace ddpbench {
 
 /// Throws UnsupportedError, with the remedy, unless the config's decoder can run on the device.

@@ -21,7 +21,7 @@ class SyntheticFeed final : public Feed {
 /// On a CPU the model reads the loader's buffers themselves.
 class HostFeed final : public Feed {
  public:
-  HostFeed(std::vector<Batch> batches, std::shared_ptr<const ImageFolder> images,
+  HostFeed(std::vector<Batch> batches, std::shared_ptr<const DataSet> images,
            const LoaderOptions& options)
       : batches_(std::move(batches)), loader_(std::move(images), options, buffers_of(batches_)) {}
 
@@ -79,9 +79,8 @@ std::unique_ptr<Feed> make_synthetic_feed(const Config& config, std::int64_t cla
                                                batch.labels.random_(classes, random)});
 }
 
-std::unique_ptr<Feed> make_loader_feed(const Config& config,
-                                       std::shared_ptr<const ImageFolder> images, int workers,
-                                       int rank, const Device& device) {
+std::unique_ptr<Feed> make_loader_feed(const Config& config, std::shared_ptr<const DataSet> images,
+                                       int workers, int rank, const Device& device) {
   require_decoder(config, device);
   const LoaderOptions options = loader_options(config, workers, rank, config.world_size);
 #if DDPBENCH_CUDA

@@ -22,8 +22,8 @@ class Feed {
  public:
   virtual ~Feed() = default;
 
-  /// Waits until the host has the next batch, and takes back the one before: all work on that one
-  /// must have been queued.
+  /// Waits until the host has the next batch. This frees the previous batch's memory for reuse, so
+  /// the caller must already have queued all work on that batch.
   virtual Batch next() = 0;
 
   /// Whether batches are copied to a GPU. If so, `await_copy` must follow `next`.
@@ -36,7 +36,7 @@ class Feed {
 };
 
 Batch empty_batch(const Config& config, c10::TensorOptions options);
-/// In the type and layout in which the config's decoder delivers.
+/// An empty batch of the type and layout that the config's decoder delivers.
 Batch empty_loader_batch(const Config& config, c10::Device device);
 std::vector<BatchBuffer> buffers_of(const std::vector<Batch>& batches);
 
@@ -44,11 +44,9 @@ std::vector<BatchBuffer> buffers_of(const std::vector<Batch>& batches);
 std::unique_ptr<Feed> make_synthetic_feed(const Config& config, std::int64_t classes, int rank,
                                           const Device& device);
 
-std::unique_ptr<Feed> make_loader_feed(const Config& config,
-                                       std::shared_ptr<const ImageFolder> images, int workers,
-                                       int rank, const Device& device);
-std::unique_ptr<Feed> make_cuda_feed(const Config& config,
-                                     std::shared_ptr<const ImageFolder> images,
+std::unique_ptr<Feed> make_loader_feed(const Config& config, std::shared_ptr<const DataSet> images,
+                                       int workers, int rank, const Device& device);
+std::unique_ptr<Feed> make_cuda_feed(const Config& config, std::shared_ptr<const DataSet> images,
                                      const LoaderOptions& options, const Device& device);
 
 }  // namespace ddpbench

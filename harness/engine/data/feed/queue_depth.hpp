@@ -2,8 +2,8 @@
 
 namespace ddpbench {
 
-/// Batches that the loader fills ahead, and that wait on a GPU. Few, so that a run of 100 steps
-/// cannot live off its queue.
+/// How many batches are prefetched on the host and on a GPU. They are few, so that prefetched
+/// batches cannot hide a slow loader in a run of 100 steps.
 inline constexpr int kHostBatches = 3;
 inline constexpr int kDeviceBatches = 2;
 

@@ -20,7 +20,7 @@ std::size_t pitch_of(int width) {
   return (Image::kChannels * width + kRowAlignment - 1) / kRowAlignment * kRowAlignment;
 }
 
-/// A file's size counts where it is the larger, as nvJPEG also holds a group's files.
+/// The larger of the decoded size and the file size, because nvJPEG also keeps a group's files.
 std::size_t whole_bytes(ByteView file, const JpegHeader& header) {
   return std::max(file.size(), pitch_of(header.width) * header.height);
 }

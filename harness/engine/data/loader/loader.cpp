@@ -36,7 +36,7 @@ LoaderTimes LoaderTimes::operator-(const LoaderTimes& earlier) const {
           .by_cpu = by_cpu - earlier.by_cpu};
 }
 
-Loader::Loader(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+Loader::Loader(std::shared_ptr<const DataSet> images, LoaderOptions options,
                std::vector<BatchBuffer> slots)
     : batch_size_(options.batch_size),
       slots_(std::move(slots)),
@@ -77,7 +77,8 @@ void Loader::release(std::size_t slot) {
   lent_[slot] = false;
   images_done_[slot] = 0;
   free_slots_.push_back(slot);
-  // Waking is slow enough to show in the caller's step, so each worker wakes the next.
+  // Wake only one worker, which wakes the next. Waking all of them here would slow the caller's
+  // step.
   task_available_.notify_one();
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "engine/data/codecs/jpeg.hpp"
-#include "engine/data/sources/image_folder.hpp"
+#include "engine/data/sources/data_set.hpp"
 #include "engine/data/transforms/augment.hpp"
 
 namespace ddpbench {
@@ -81,7 +81,7 @@ class SampleSource;
 class Loader {
  public:
   /// Starts the workers.
-  Loader(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+  Loader(std::shared_ptr<const DataSet> images, LoaderOptions options,
          std::vector<BatchBuffer> slots);
   ~Loader();
   Loader(const Loader&) = delete;

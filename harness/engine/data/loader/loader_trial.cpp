@@ -52,12 +52,13 @@ SlotMemory::SlotMemory(const LoaderOptions& options, std::size_t count) {
   }
 }
 
-LoaderTrial steady_trial(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options,
+LoaderTrial steady_trial(std::shared_ptr<const DataSet> images, const LoaderOptions& options,
                          const TrialSink& sink, double seconds,
                          const std::function<void()>& before_stopping) {
   Loader loader(std::move(images), options, sink.slots);
   Drain drain(loader, sink);
-  // Behind a GPU, the workers keep its pace only once the slots are full, and then move in batches.
+  // With a GPU sink, the workers slow to the GPU's rate only when all slots are full, and from then
+  // on they finish a batch at a time. So wait for, and measure, several whole batches.
   const std::size_t batches = sink.finish ? 2 * sink.slots.size() : 0;
   const std::int64_t least = std::max(kLeastImagesPerWorker * options.workers,
                                       static_cast<std::int64_t>(batches) * options.batch_size);
@@ -71,7 +72,7 @@ LoaderTrial steady_trial(std::shared_ptr<const ImageFolder> images, const Loader
   return trial;
 }
 
-LoaderTrial first_read_trial(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+LoaderTrial first_read_trial(std::shared_ptr<const DataSet> images, LoaderOptions options,
                              double seconds) {
   // With one image to a slot, each release starts exactly one more image.
   options.batch_size = 1;
@@ -79,7 +80,7 @@ LoaderTrial first_read_trial(std::shared_ptr<const ImageFolder> images, LoaderOp
   return first_read_trial(std::move(images), options, {memory.slots()}, seconds);
 }
 
-LoaderTrial first_read_trial(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+LoaderTrial first_read_trial(std::shared_ptr<const DataSet> images, LoaderOptions options,
                              const TrialSink& sink, double seconds) {
   std::size_t started = sink.slots.size();
   options.batch_size =

@@ -6,7 +6,7 @@
 
 #include "engine/data/loader/loader.hpp"
 
-// Runs a loader whose batches nobody uses.
+// Times a loader alone: its batches are discarded.
 namespace ddpbench {
 
 struct LoaderTrial {
@@ -24,15 +24,15 @@ struct TrialSink {
 
 /// Measures for `seconds` once all workers are going, or longer if too few images finish in that
 /// time. The workers go on until `before_stopping` returns, to keep the load on other ranks steady.
-LoaderTrial steady_trial(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options,
+LoaderTrial steady_trial(std::shared_ptr<const DataSet> images, const LoaderOptions& options,
                          const TrialSink& sink, double seconds,
                          const std::function<void()>& before_stopping);
 
 /// Loads each image once at most, and starts no batch after `seconds`. The batches are smaller than
-/// the options' if the images are few. Without a sink each is one image, which starts as one ends.
-LoaderTrial first_read_trial(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+/// the options' if the images are few. Without a sink, a batch is a single image.
+LoaderTrial first_read_trial(std::shared_ptr<const DataSet> images, LoaderOptions options,
                              double seconds);
-LoaderTrial first_read_trial(std::shared_ptr<const ImageFolder> images, LoaderOptions options,
+LoaderTrial first_read_trial(std::shared_ptr<const DataSet> images, LoaderOptions options,
                              const TrialSink& sink, double seconds);
 
 /// Memory for a loader's slots.

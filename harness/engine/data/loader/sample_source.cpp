@@ -7,16 +7,18 @@
 #include "engine/data/codecs/decode.hpp"
 #include "engine/data/loader/timed.hpp"
 #include "support/errors.hpp"
+#include "support/files.hpp"
 
 namespace ddpbench {
 namespace {
 
-// Buffers pass between the workers and the slots, so each would in time grow to the largest file.
+// Workers and slots swap their file buffers. Without this limit, every buffer would in time grow to
+// the size of the largest file.
 constexpr std::size_t kMostKeptFileBytes = kMiB;
 
 }  // namespace
 
-SampleSource::SampleSource(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options)
+SampleSource::SampleSource(std::shared_ptr<const DataSet> images, const LoaderOptions& options)
     : images_(std::move(images)),
       sampler_{images_->size(), static_cast<std::size_t>(options.rank),
                static_cast<std::size_t>(options.world_size), options.seed},
@@ -103,23 +105,23 @@ std::size_t SampleSource::decode_replacement(Random random, Workspace& workspace
   }
   const auto example = corrupt().front();
   throw InputError(fmt::format("{}: no image can be decoded (tried {} of {}); {}: {}",
-                               images_->root.string(), tries, images_->size(), example.path,
+                               images_->info().root.string(), tries, images_->size(), example.path,
                                example.reason));
 }
 
 bool SampleSource::try_decode(std::size_t index, const Random& random, Workspace& workspace) {
   if (known_corrupt(index)) return false;
-  const auto path = images_->path(index);
   try {
     LoaderTimes& spent = workspace.spent;
-    const auto read = [&] { timed(spent.read_s, [&] { read_image_file(path, workspace.file); }); };
+    const auto read = [&] { timed(spent.read_s, [&] { images_->read(index, workspace.file); }); };
     timed(spent.read_cpu_s, read, CLOCK_THREAD_CPUTIME_ID);
     spent.bytes += static_cast<std::int64_t>(workspace.file.size());
     timed(spent.decode_s, [&] { decode(random, workspace); });
     return true;
   } catch (const BadImageError& error) {
     const std::lock_guard lock(mutex_);
-    corrupt_.insert({index, {path.string(), error.what()}});
+    corrupt_.insert(
+        {index, {(images_->info().root / images_->name(index)).string(), error.what()}});
     return false;
   }
 }

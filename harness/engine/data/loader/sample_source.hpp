@@ -33,7 +33,7 @@ class SampleSource {
     LoaderTimes spent;
   };
 
-  SampleSource(std::shared_ptr<const ImageFolder> images, const LoaderOptions& options);
+  SampleSource(std::shared_ptr<const DataSet> images, const LoaderOptions& options);
 
   /// Fills one row of a batch. A corrupt image is replaced by one that the position selects; throws
   /// InputError when none can be found.
@@ -49,7 +49,7 @@ class SampleSource {
   void stage(Workspace& workspace, StagedImage& staged, std::uint8_t* pixels) const;
   bool known_corrupt(std::size_t index) const;
 
-  const std::shared_ptr<const ImageFolder> images_;
+  const std::shared_ptr<const DataSet> images_;
   const Sampler sampler_;
   const LoaderOptions options_;
 

@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
+#include "engine/data/sources/class_list_title.hpp"
+#include "engine/data/sources/data_set_view.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -34,66 +38,92 @@ Cells cells_of(std::string_view line, char separator) {
   return cells;
 }
 
-fs::path plain_root(const ImageFolder& images) {
-  const fs::path root = fs::absolute(images.root).lexically_normal();
-  return root.has_filename() ? root : root.parent_path();
-}
-
-bool titles_the_names(const std::string& cell) {
-  return lower(cell) == "wnid" || lower(cell) == "folder";
-}
-
-class MapReader {
- public:
-  void read(std::string_view line) {
-    const bool first = !separator_;
-    if (first) {
-      const std::size_t at = line.find_first_of(",;\t");
-      separator_ = at == std::string_view::npos ? '\n' : line[at];
-    }
-    const Cells cells = cells_of(line, *separator_);
-    if (first && read_header(cells)) return;
-    if (*separator_ == '\n') return add(cells[0], std::ssize(indices));
-    if (cells.size() <= std::max(name_column_, index_column_))
-      throw InputError("has too few cells");
-    const auto index = parse_integer(cells[index_column_]);
-    if (!index) {
-      throw InputError(fmt::format(
-          "{} is no index; a header must be the first line, and call that column `index`",
-          in_quotes(cells[index_column_])));
-    }
-    add(cells[name_column_], *index);
-  }
-
-  std::map<std::string, int> indices;
-
- private:
-  bool read_header(const Cells& cells) {
-    const auto found = std::find_if(cells.begin(), cells.end(),
-                                    [](const std::string& cell) { return lower(cell) == "index"; });
-    if (cells.size() == 1) return titles_the_names(cells[0]);
-    if (found == cells.end()) return false;
-    index_column_ = static_cast<std::size_t>(found - cells.begin());
-    name_column_ = index_column_ == 0 ? 1 : 0;
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (titles_the_names(cells[i])) name_column_ = i;
-    }
-    return true;
-  }
-
-  void add(const std::string& name, std::int64_t index) {
-    if (index < 0 || index > kHighestIndex) {
-      throw InputError(fmt::format("an index must be from 0 to {}", kHighestIndex));
-    }
-    if (!indices.emplace(name, static_cast<int>(index)).second) {
-      throw InputError(in_quotes(name) + " is listed twice");
-    }
-  }
-
-  std::optional<char> separator_;
-  std::size_t name_column_ = 0;
-  std::size_t index_column_ = 1;
+struct MapRow {
+  int line;
+  Cells cells;
 };
+
+/// The first row decides the separator. If it has one cell, so have all the others.
+std::vector<MapRow> rows_of(std::string_view text) {
+  std::vector<MapRow> rows;
+  char separator = '\n';
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
+    // Comments may stand before and after a header.
+    if (rows.size() <= 1 && trim(line).starts_with('#')) continue;
+    const std::size_t at = line.find_first_of(",;\t");
+    if (rows.empty() && at != std::string_view::npos) separator = line[at];
+    rows.push_back({number, cells_of(line, separator)});
+  }
+  return rows;
+}
+
+[[noreturn]] void refuse_row(const ClassMap& map, const MapRow& row, const std::string& why) {
+  throw InputError(fmt::format("{}:{}: {}", map.origin, row.line, why));
+}
+
+void add_index(ClassMap& map, const MapRow& row, const std::string& name, std::int64_t index) {
+  if (index < 0 || index > kHighestIndex) {
+    refuse_row(map, row, fmt::format("an index must be from 0 to {}", kHighestIndex));
+  }
+  if (!map.indices.emplace(name, static_cast<int>(index)).second) {
+    refuse_row(map, row, in_quotes(name) + " is listed twice");
+  }
+}
+
+void read_name_list(std::span<const MapRow> rows, const std::vector<std::string>& folders,
+                    ClassMap& map) {
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (const MapRow& row : rows) names.push_back(row.cells[0]);
+  const FirstLine first = classify_first_line(names, folders);
+  if (first == FirstLine::kUnsure) {
+    map.warnings.push_back(fmt::format(
+        "In {}, {} counts as class 0, but the data has no such class. If that line is a title, "
+        "delete it: it makes every label one too high.",
+        map.origin, in_quotes(names[0])));
+  }
+  for (const MapRow& row : rows.subspan(first == FirstLine::kTitle ? 1 : 0)) {
+    add_index(map, row, row.cells[0], std::ssize(map.indices));
+  }
+}
+
+struct MapColumns {
+  std::size_t name = 0;
+  std::size_t index = 1;
+};
+
+/// Nothing if the row is not a header.
+std::optional<MapColumns> columns_of_header(const Cells& cells) {
+  const auto found = std::find_if(cells.begin(), cells.end(),
+                                  [](const std::string& cell) { return lower(cell) == "index"; });
+  if (found == cells.end()) return std::nullopt;
+  const auto index = static_cast<std::size_t>(found - cells.begin());
+  MapColumns columns{.name = index == 0 ? 1U : 0U, .index = index};
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (lower(cells[i]) == "wnid" || lower(cells[i]) == "folder") columns.name = i;
+  }
+  return columns;
+}
+
+void read_index_table(std::span<const MapRow> rows, ClassMap& map) {
+  const auto header = columns_of_header(rows[0].cells);
+  const MapColumns columns = header.value_or(MapColumns{});
+  for (const MapRow& row : rows.subspan(header ? 1 : 0)) {
+    if (row.cells.size() <= std::max(columns.name, columns.index)) {
+      refuse_row(map, row, "has too few cells");
+    }
+    const auto index = parse_integer(row.cells[columns.index]);
+    if (!index) {
+      refuse_row(map, row,
+                 in_quotes(row.cells[columns.index]) +
+                     " is no index; a header must be the first line, and call that column `index`");
+    }
+    add_index(map, row, row.cells[columns.name], *index);
+  }
+}
 
 }  // namespace
 
@@ -103,61 +133,38 @@ std::int64_t ClassMap::classes() const {
   return highest + 1;
 }
 
-ClassMap read_class_map(const fs::path& file) {
-  const std::string origin = "class_map " + file.string();
-  const std::string text = read_text_file(file, kLargestMap);
-  MapReader reader;
-  int number = 0;
-  for (const std::string_view line : split(text, '\n')) {
-    ++number;
-    if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
-    if (reader.indices.empty() && trim(line).starts_with('#')) continue;
-    try {
-      reader.read(line);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: {}", origin, number, error.what()));
-    }
+ClassMap read_class_map(const fs::path& file, const std::vector<std::string>& folders) {
+  ClassMap map{.origin = "class_map " + file.string()};
+  const std::vector<MapRow> rows = rows_of(read_text_file(file, kLargestMap));
+  if (!rows.empty() && rows[0].cells.size() == 1) {
+    read_name_list(rows, folders, map);
+  } else if (!rows.empty()) {
+    read_index_table(rows, map);
   }
-  if (reader.indices.empty()) throw InputError(origin + ": lists no class");
-  return {std::move(reader.indices), origin};
+  if (map.indices.empty()) throw InputError(map.origin + ": lists no class");
+  return map;
 }
 
-ClassMap class_map_of(const ImageFolder& images) {
-  ClassMap map{.origin = images.root.string()};
-  for (const std::string& name : images.classes) {
+ClassMap class_map_of(const DataSet& images) {
+  ClassMap map{.origin = images.info().root.string()};
+  for (const std::string& name : images.info().classes) {
     map.indices.emplace(name, static_cast<int>(map.indices.size()));
   }
   return map;
 }
 
-ImageFolder relabelled(ImageFolder images, const ClassMap& map) {
+std::shared_ptr<const DataSet> relabelled(const std::shared_ptr<const DataSet>& images,
+                                          const ClassMap& map) {
   std::vector<int> labels;
-  for (const std::string& name : images.classes) {
+  for (const std::string& name : images->info().classes) {
     const auto found = map.indices.find(name);
     if (found == map.indices.end()) {
       throw InputError(fmt::format("{}: lacks the class {} of {}", map.origin, in_quotes(name),
-                                   images.root.string()));
+                                   images->info().root.string()));
     }
     labels.push_back(found->second);
   }
-  images.relabel(labels);
-  return images;
-}
-
-bool is_training_split(const ImageFolder& images) {
-  return lower(plain_root(images).filename().string()) == "train";
-}
-
-std::optional<fs::path> validation_folder(const ImageFolder& training) {
-  if (!is_training_split(training)) return std::nullopt;
-  const fs::path root = plain_root(training);
-  std::error_code ignored;
-  for (const char* name : {"val", "validation", "valid"}) {
-    for (const auto& entry : fs::directory_iterator(root.parent_path(), ignored)) {
-      if (lower(entry.path().filename().string()) == name) return entry.path();
-    }
-  }
-  return std::nullopt;
+  return with_labels(images, std::move(labels));
 }
 
 }  // namespace ddpbench

@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
+#include <vector>
 
-#include "engine/data/sources/image_folder.hpp"
+#include "engine/data/sources/data_set.hpp"
 
 namespace ddpbench {
 
@@ -14,6 +15,7 @@ namespace ddpbench {
 struct ClassMap {
   std::map<std::string, int> indices;
   std::string origin;  ///< For messages.
+  std::vector<std::string> warnings;
 
   /// One more than the highest index.
   std::int64_t classes() const;
@@ -21,19 +23,15 @@ struct ClassMap {
 
 /// Reads a table with the name in the column `folder` or `wnid`, or else the first, and the index
 /// in the column `index`, or the second if there is no header; or a name per line, counted from 0,
-/// as timm does. Throws InputError with the file and line.
-ClassMap read_class_map(const std::filesystem::path& file);
+/// as timm does. `folders` are the data's classes, which help to tell a list's title from its first
+/// class. Throws InputError with the file and line.
+ClassMap read_class_map(const std::filesystem::path& file, const std::vector<std::string>& folders);
 
-/// A folder's own numbering.
-ClassMap class_map_of(const ImageFolder& images);
+/// A data set's own numbering.
+ClassMap class_map_of(const DataSet& images);
 
 /// The same images with the map's labels. Throws InputError for a class that the map lacks.
-ImageFolder relabelled(ImageFolder images, const ClassMap& map);
-
-/// Whether the folder that holds the classes is called train.
-bool is_training_split(const ImageFolder& images);
-
-/// The val/ or validation/ beside a data set's train/.
-std::optional<std::filesystem::path> validation_folder(const ImageFolder& training);
+std::shared_ptr<const DataSet> relabelled(const std::shared_ptr<const DataSet>& images,
+                                          const ClassMap& map);
 
 }  // namespace ddpbench

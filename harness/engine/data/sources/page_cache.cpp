@@ -10,8 +10,8 @@
 #include <optional>
 #include <set>
 
-#include "engine/data/codecs/decode.hpp"
-#include "engine/data/codecs/descriptor.hpp"
+#include "engine/data/sources/descriptor.hpp"
+#include "engine/data/sources/memory.hpp"
 #include "engine/data/sources/sampler.hpp"
 #include "support/system.hpp"
 
@@ -46,31 +46,37 @@ bool read_would_wait(int file) {
 
 }  // namespace
 
-Paths distinct_files(const ImageFolder& images, int rank, int world_size, std::size_t most,
-                     double seconds) {
+bool fits_page_cache(const DataSet& images) {
+  return images.info().size_mib <= available_memory_mib("/");
+}
+
+Samples samples_in_distinct_files(const DataSet& images, int rank, int world_size, std::size_t most,
+                                  double seconds) {
   const Deadline deadline(seconds);
   std::set<std::pair<dev_t, ino_t>> seen;
-  Paths files;
-  for (std::size_t place = 0; place < images.size() && files.size() < most; ++place) {
-    if (!files.empty() && deadline.passed()) break;
-    auto path = images.path(shuffled(place, images.size(), /*key=*/0));
+  Samples samples;
+  for (std::size_t place = 0; place < images.size() && samples.size() < most; ++place) {
+    if (!samples.empty() && deadline.passed()) break;
+    const std::size_t sample = shuffled(place, images.size(), /*key=*/0);
+    const auto path = images.file(sample);
     struct stat status {};
     if (stat(path.c_str(), &status) != 0 || !seen.emplace(status.st_dev, status.st_ino).second) {
       continue;
     }
-    if (static_cast<int>(seen.size() - 1) % world_size == rank) files.push_back(std::move(path));
+    if (static_cast<int>(seen.size() - 1) % world_size == rank) samples.push_back(sample);
   }
-  return files;
+  return samples;
 }
 
-Paths evict_files(const Paths& files, double seconds) {
+Samples evict_samples(const DataSet& images, const Samples& samples, double seconds) {
   const Deadline deadline(seconds);
-  // mincore calls every page cached in a file that the caller neither owns nor may write. The
-  // first such file is spent on a test by reading, which then stands for the others.
-  std::optional<bool> others_leave;
-  Paths evicted;
-  for (const auto& path : files) {
+  // For a file that we neither own nor may write, mincore reports every page as cached. So we test
+  // the first such file by reading it, and assume that the others behave in the same way.
+  std::optional<bool> foreign_files_leave;
+  Samples evicted;
+  for (const std::size_t sample : samples) {
     if (deadline.passed()) break;
+    const auto path = images.file(sample);
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     struct stat status {};
     if (file.get() < 0 || fstat(file.get(), &status) != 0) continue;
@@ -82,39 +88,30 @@ Paths evict_files(const Paths& files, double seconds) {
     if (status.st_uid == geteuid() || access(path.c_str(), W_OK) == 0) {
       // Pages that were written lately stay until they are on the disk.
       if (!gone() && fdatasync(file.get()) == 0) drop();
-      if (gone()) evicted.push_back(path);
-    } else if (others_leave.value_or(false) || gone()) {
-      evicted.push_back(path);
-    } else if (!others_leave) {
-      others_leave = read_would_wait(file.get());
+      if (gone()) evicted.push_back(sample);
+    } else if (foreign_files_leave.value_or(false) || gone()) {
+      evicted.push_back(sample);
+    } else if (!foreign_files_leave) {
+      foreign_files_leave = read_would_wait(file.get());
     }
   }
   return evicted;
 }
 
-Paths cache_files(const Paths& files, double seconds) {
+Samples cache_samples(const DataSet& images, const Samples& samples, double seconds) {
   const Deadline deadline(seconds);
-  Paths cached;
+  Samples cached;
   Bytes bytes;
-  for (const auto& path : files) {
+  for (const std::size_t sample : samples) {
     if (!cached.empty() && deadline.passed()) break;
-    cached.push_back(path);
+    cached.push_back(sample);
     try {
-      read_image_file(path, bytes);
+      images.read(sample, bytes);
     } catch (const BadImageError&) {
       continue;  // The loader skips and reports it.
     }
   }
   return cached;
-}
-
-std::shared_ptr<const ImageFolder> folder_of(const ImageFolder& images, const Paths& files) {
-  auto folder = std::make_shared<ImageFolder>();
-  folder->root = images.root;
-  for (const auto& path : files) {
-    folder->add(path.parent_path().lexically_relative(images.root), 0, {path.filename()});
-  }
-  return folder;
 }
 
 }  // namespace ddpbench

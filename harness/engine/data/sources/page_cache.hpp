@@ -1,29 +1,30 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
-#include <memory>
 #include <vector>
 
-#include "engine/data/sources/image_folder.hpp"
+#include "engine/data/sources/data_set.hpp"
 
-// Puts some of a data set's files out of the page cache or into it. Needs no privileges.
+// Drops some of a data set's samples from the page cache, or reads them into it. Needs no
+// privileges.
 namespace ddpbench {
 
-using Paths = std::vector<std::filesystem::path>;
+/// Indices into a data set.
+using Samples = std::vector<std::size_t>;
 
-/// Up to `most` of one rank's files, in a shuffled order, found within `seconds`. No two of them,
-/// on any ranks that list the same folder, are links to the same file.
-Paths distinct_files(const ImageFolder& images, int rank, int world_size, std::size_t most,
-                     double seconds);
+/// Whether the files fit in the memory that is available within this process's cgroup limit.
+bool fits_page_cache(const DataSet& images);
 
-/// Drops files from the page cache for up to `seconds`, and returns those that did leave it.
-Paths evict_files(const Paths& files, double seconds);
+/// Up to `most` samples for one rank, in a shuffled order, found within `seconds`. No two of them,
+/// on any ranks that list the same data set, lie in the same file or in links to the same file.
+Samples samples_in_distinct_files(const DataSet& images, int rank, int world_size, std::size_t most,
+                                  double seconds);
 
-/// Reads files for up to `seconds`, and returns those that it got to: at least one, if given any.
-Paths cache_files(const Paths& files, double seconds);
+/// Drops the samples' files from the page cache for up to `seconds`, and returns the samples whose
+/// files did leave it.
+Samples evict_samples(const DataSet& images, const Samples& samples, double seconds);
 
-/// A data set of only these files of `images`, all in one class.
-std::shared_ptr<const ImageFolder> folder_of(const ImageFolder& images, const Paths& files);
+/// Reads samples for up to `seconds`, and returns those that it read: at least one, if given any.
+Samples cache_samples(const DataSet& images, const Samples& samples, double seconds);
 
 }  // namespace ddpbench

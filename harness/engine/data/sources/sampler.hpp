@@ -5,8 +5,8 @@
 
 namespace ddpbench {
 
-/// Element `place` of the shuffle of [0, size) that `key` selects. It is computed on its own, so a
-/// new epoch needs no table and no pause.
+/// Element `place` of the shuffle of [0, size) that `key` selects. Each element is computed by
+/// itself, so a new epoch does not have to stop and shuffle a table.
 std::size_t shuffled(std::size_t place, std::size_t size, std::uint64_t key);
 
 /// One rank's endless sequence of images, sharded like PyTorch's DistributedSampler: each epoch is

@@ -13,7 +13,7 @@ constexpr int kCropTries = 10;
 constexpr double kLeastArea = 0.08;
 constexpr double kWidestAspect = 4.0 / 3.0;
 
-/// By channel and level.
+/// The normalised float for each channel and 8-bit value.
 constexpr auto kNormalised = [] {
   std::array<std::array<float, 256>, Image::kChannels> values{};
   for (int c = 0; c < static_cast<int>(values.size()); ++c) {

@@ -13,7 +13,7 @@ constexpr std::size_t kLanes = 4;
 using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
 
 // Rows are summed in 16 bits, of which 8 are the fraction, and each tap drops up to 1/256 of a
-// level. Taller reductions than this go to resize().
+// level. A crop that must shrink by more than this factor in height goes to resize() instead.
 constexpr int kMostReduction = 32;
 constexpr float kWholeWeight = 65535;
 constexpr float kSumPerLevel = 256 * kWholeWeight / 65536;
@@ -85,7 +85,7 @@ void FastResizer::resize(const Image& image, const Crop& crop, int size, std::ui
 
 void FastResizer::plan_columns(int inputs, int size) {
   const float scale = scale_of(inputs, size);
-  // One more than the tent's width allows for the rounding of its ends.
+  // One tap more than the triangle filter is wide, because both of its ends are rounded.
   const auto room = static_cast<std::size_t>(2 * std::max(scale, 1.0F)) + 2;
   std::vector<float> weights(room * size);
   column_starts_.resize(size);
@@ -111,7 +111,7 @@ void FastResizer::plan_columns(int inputs, int size) {
 void FastResizer::blend_rows(const Image& image, const Crop& crop, int size, int y) {
   const TentTaps taps(y, crop.height, scale_of(crop.height, size));
   const float share = kWholeWeight / total_weight(taps);
-  // Starting at half of what the taps may drop centres the error.
+  // Each tap rounds down. Start at half of the largest total loss, so that the error has no bias.
   std::fill(sums_.begin(), sums_.end(), static_cast<std::uint16_t>((taps.end - taps.begin) / 2));
   for (int input = taps.begin; input < taps.end; ++input) {
     const float weight = std::clamp(taps.weight(input) * share + 0.5F, 0.0F, kWholeWeight);

@@ -18,7 +18,7 @@ class FastResizer {
   void blend_rows(const Image& image, const Crop& crop, int size, int y);
   void blend_columns(int size);
 
-  std::size_t column_taps_ = 0;  // The same for every output; spare ones weigh nothing.
+  std::size_t column_taps_ = 0;  // The same for every output pixel. Unused taps have weight 0.
   std::vector<int> column_starts_;
   std::vector<float> column_weights_;  // Each is repeated to fill a vector.
   std::vector<std::uint16_t> sums_;

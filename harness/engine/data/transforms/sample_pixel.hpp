@@ -13,7 +13,7 @@
 // The arithmetic of a training sample's pixels, for the host and the GPU alike.
 namespace ddpbench {
 
-/// ImageNet's, on a scale of 0 to 1.
+/// ImageNet's mean and standard deviation by channel, on a scale of 0 to 1.
 DDPBENCH_PIXEL_CODE constexpr float channel_mean(int channel) {
   return channel == 0 ? 0.485F : channel == 1 ? 0.456F : 0.406F;
 }
@@ -36,7 +36,7 @@ struct TentTaps {
     end = static_cast<int>(fminf(ceilf(centre + radius), static_cast<float>(inputs)));
   }
 
-  /// Yet to be divided by the sum over the taps.
+  /// Not normalised: the caller divides by the sum of the weights.
   DDPBENCH_PIXEL_CODE float weight(int input) const {
     return 1 - fabsf(static_cast<float>(input) - centre) * slope;
   }

@@ -24,7 +24,7 @@ class NcclGroup final : public Group {
     backend_ = c10::make_intrusive<NcclBackend>(store, place.rank, place.size, options);
     bind_backend(*backend_, device);
     attach(store, backend_, c10::kCUDA, "nccl");
-    // NCCL connects, and takes its memory, at the first collective.
+    // NCCL connects and allocates its memory at the first collective, so run one now.
     const at::Tensor one = at::ones({1}, device);
     all_reduce(one);
     TORCH_CHECK(one.item<int>() == place.size, "NCCL's first all-reduce gave a wrong sum");

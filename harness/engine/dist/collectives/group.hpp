@@ -7,8 +7,8 @@
 #include <string>
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
+#include "engine/dist/collectives/transport.hpp"
 #include "engine/dist/job/store.hpp"
-#include "engine/dist/job/transport.hpp"
 
 namespace ddpbench {
 
@@ -28,8 +28,8 @@ class Group {
   void all_reduce(const at::Tensor& values) const;
   void all_gather(at::Tensor all, at::Tensor own) const;
 
-  /// Runs `task` beside compute, once the compute so far is done: on the GPU it is called at once
-  /// with another stream current, on a CPU later by another thread.
+  /// Runs `task` so that it overlaps later compute, but starts after the compute queued so far. On
+  /// a GPU it is called at once, on another stream. On a CPU another thread calls it later.
   virtual Future in_background(std::function<at::Tensor()> task) = 0;
 
  protected:

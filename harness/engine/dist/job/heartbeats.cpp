@@ -19,16 +19,6 @@ std::string and_more(std::size_t count, std::size_t named) {
 
 }  // namespace
 
-std::string Heartbeat::encode() const {
-  return fmt::format("{}\n{}\n{}\n{}", number, host, process, phase);
-}
-
-Heartbeat Heartbeat::decode(const std::string& text) {
-  const auto fields = split(text, '\n');
-  return {parse_integer(fields.at(0)).value_or(0), std::string(fields.at(1)),
-          std::string(fields.at(2)), std::string(fields.at(3))};
-}
-
 void Heartbeats::hear(int rank, Heartbeat beat, double now_ms) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(rank);
@@ -65,7 +55,7 @@ std::optional<LostRank> Heartbeats::silent(double now_ms, double limit_ms) const
   return std::nullopt;
 }
 
-std::string Heartbeats::whereabouts() const {
+std::string Heartbeats::describe_all() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> absent;
   std::map<std::string, std::vector<std::string>> by_phase;

@@ -14,9 +14,6 @@ struct Heartbeat {
   std::string host;
   std::string process;  ///< As this_process() names it.
   std::string phase;
-
-  std::string encode() const;
-  static Heartbeat decode(const std::string& text);
 };
 
 /// A rank that is gone, and the sentence that says so.
@@ -35,10 +32,10 @@ class Heartbeats {
 
   /// The first rank on this host whose process has ended.
   std::optional<LostRank> dead() const;
-  /// The first rank that has joined, and whose heartbeat has stood still for longer than that.
+  /// The first rank that has joined, and has sent no new heartbeat for `limit_ms`.
   std::optional<LostRank> silent(double now_ms, double limit_ms) const;
   /// The ranks that have not joined; if all have, which rank is in which phase.
-  std::string whereabouts() const;
+  std::string describe_all() const;
   /// "rank 3 on gpu07, last seen in measured step 12"
   std::string describe(int rank) const;
 

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstring>
 #include <future>
-#include <sstream>
 
+#include "engine/dist/job/message.hpp"
 #include "engine/dist/job/mpi_world.hpp"
 #include "engine/runtime/device.hpp"
 #include "engine/runtime/process.hpp"
@@ -17,13 +17,17 @@
 #include "support/log.hpp"
 
 namespace ddpbench {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Heartbeat, number, host, process, phase)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stop, status, exit_code, message)
+
 namespace {
 
 constexpr std::chrono::milliseconds kPollPeriod{100};
 constexpr double kPollMs = kPollPeriod.count();
 // How long the others give rank 0 to save the result: the launcher kills it once one of them exits.
-constexpr double kSavePatienceMs = 5000;
-constexpr double kStorePatienceMs = 1000;
+constexpr double kSaveTimeoutMs = 5000;
+constexpr double kStoreTimeoutMs = 1000;
 // A frozen rank outlives the timeout by this much, so that the others report it first.
 constexpr double kFrozenGraceS = 3;
 // Less than the second that mpirun leaves between a rank's death and its SIGTERM to the others.
@@ -36,26 +40,17 @@ constexpr const char* kHeardQueue = "heard";
 /// Every rank reads every heartbeat, so larger jobs beat less often.
 int polls_per_heartbeat(int ranks) { return 1 + ranks / 32; }
 
-/// Once a job has stalled, a silence of this length makes a rank the cause.
+/// When a job stalls, it blames a rank that has sent no heartbeat for this long.
 double lost_after_ms(double timeout_s) { return std::min(2000.0, 1000 * timeout_s / 2); }
 
 std::string heartbeat_key(int rank) { return fmt::format("heartbeat/{}", rank); }
 
-std::string encode(const Stop& stop, int rank) {
-  return fmt::format("{} {} {} {}", rank, static_cast<int>(stop.status), stop.exit_code,
-                     stop.message);
+/// It holds the rank, so that ranks which post the same Stop can tell whose came first.
+std::string stop_message(const Stop& stop, int rank) {
+  return to_message({{"rank", rank}, {"stop", stop}});
 }
 
-Stop decode(const std::string& text) {
-  std::istringstream in(text);
-  int rank = 0;
-  int status = 0;
-  Stop stop;
-  in >> rank >> status >> stop.exit_code;
-  stop.status = static_cast<Status>(status);
-  stop.message = text.substr(static_cast<std::size_t>(in.tellg()) + 1);
-  return stop;
-}
+Stop stop_in(const std::string& message) { return parse_message(message).at("stop").get<Stop>(); }
 
 /// Set once this rank has printed the Stop, or knows that another rank does.
 std::atomic<bool> reported = false;
@@ -77,15 +72,15 @@ std::atomic<Job*> current_job = nullptr;
   std::abort();
 }
 
-/// What `ask` returns, unless it throws or takes longer than `patience_ms`: a call to the store
+/// What `ask` returns, unless it throws or takes longer than `timeout_ms`: a call to the store
 /// does not return while the store's host is frozen or cut off.
-std::optional<std::string> within(double patience_ms, std::function<std::string()> ask) {
+std::optional<std::string> call_with_timeout(double timeout_ms, std::function<std::string()> ask) {
   std::packaged_task<std::string()> task(std::move(ask));
   std::future<std::string> answer = task.get_future();
   try {
     std::thread(std::move(task)).detach();
-    const std::chrono::duration<double, std::milli> patience(patience_ms);
-    if (answer.wait_for(patience) != std::future_status::ready) return std::nullopt;
+    const std::chrono::duration<double, std::milli> timeout(timeout_ms);
+    if (answer.wait_for(timeout) != std::future_status::ready) return std::nullopt;
     return answer.get();
   } catch (const std::exception&) {
     return std::nullopt;
@@ -95,7 +90,7 @@ std::optional<std::string> within(double patience_ms, std::function<std::string(
 /// Ends the process even if the disk or stdout blocks.
 void exit_soon(const Stop& stop) {
   std::thread([stop] {
-    sleep_ms(kStorePatienceMs + kSavePatienceMs);
+    sleep_ms(kStoreTimeoutMs + kSaveTimeoutMs);
     if (!reported) log::error(stop.message);
     _exit(stop.exit_code);
   }).detach();
@@ -137,7 +132,7 @@ void Job::join() {
   const Store store = Store::open(launch_);
   if (launch_.size > 1) {
     Store own = store.connect_again();
-    trade_heartbeats(own);
+    exchange_heartbeats(own);
     const std::lock_guard lock(control_mutex_);
     control_ = std::move(own);
     listener_.emplace(kPollPeriod, [this] { listen(); });
@@ -178,13 +173,13 @@ std::optional<LostRank> Job::silent_rank(double at_least_ms) const {
   return heartbeats_.silent(host_ms(), std::max(at_least_ms, five_beats_ms));
 }
 
-Stop Job::stall(const std::string& phase) const {
+Stop Job::stop_for_stall(const std::string& phase) const {
   if (const auto lost = silent_rank(lost_after_ms(timeout_s_))) return {.message = lost->message};
   std::string cause;
   if (launch_.size == 1) {
     cause = "a device or the storage is stuck, or the job needs a longer --timeout";
   } else if (heartbeats_.has_joined(launch_.rank)) {
-    cause = heartbeats_.whereabouts();
+    cause = heartbeats_.describe_all();
   } else if (launch_.has_mpi) {
     cause = "a rank never reached MPI_Init, or cannot reach rank 0";
   } else {
@@ -195,7 +190,7 @@ Stop Job::stall(const std::string& phase) const {
                                  host_name(), timeout_s_, phase, cause)};
 }
 
-Stop Job::lost_store() const {
+Stop Job::stop_for_lost_store() const {
   return {.message =
               fmt::format("rank {} on {} lost the connection to {}{}", launch_.rank, host_name(),
                           launch_.launcher_hosts_store ? "torchrun's store beside " : "",
@@ -209,7 +204,8 @@ void Job::supervise() {
     if (const auto lost = silent_rank(kSuspectSilenceMs)) message += "; " + lost->message;
     end_job({Status::interrupted, kExitSignalBase + signal, message}, /*posted=*/false);
   }
-  if (const auto phase = watchdog_.overdue(host_ms())) end_job(stall(*phase), /*posted=*/false);
+  if (const auto phase = watchdog_.overdue(host_ms()))
+    end_job(stop_for_stall(*phase), /*posted=*/false);
   // An idle rank has no deadline of its own.
   if (const auto lost = silent_rank(1000 * timeout_s_)) {
     end_job({.message = lost->message}, /*posted=*/false);
@@ -222,9 +218,9 @@ void Job::supervise() {
   supervised_ms_ = now_ms;
 }
 
-void Job::trade_heartbeats(const Store& store) {
-  const Heartbeat own{listened_, host_name(), this_process(), watchdog_.phase()};
-  store.set(heartbeat_key(launch_.rank), own.encode());
+void Job::exchange_heartbeats(const Store& store) {
+  const Heartbeat own{polls_, host_name(), this_process(), watchdog_.phase()};
+  store.set(heartbeat_key(launch_.rank), to_message(own));
   std::vector<int> ranks;
   std::vector<std::string> keys;
   for (int rank = 0; rank < launch_.size; ++rank) {
@@ -234,61 +230,63 @@ void Job::trade_heartbeats(const Store& store) {
   }
   const std::vector<std::string> beats = store.wait_for(keys);
   for (std::size_t i = 0; i < ranks.size(); ++i) {
-    heartbeats_.hear(ranks[i], Heartbeat::decode(beats[i]), host_ms());
+    heartbeats_.hear(ranks[i], from_message<Heartbeat>(beats[i]), host_ms());
   }
 }
 
 void Job::listen() {
   try {
     const Store store = control().value();
-    if (const auto posted = store.find(kStopKey)) end_job(decode(*posted), /*posted=*/true);
-    if (++listened_ % polls_per_heartbeat(launch_.size) == 0) trade_heartbeats(store);
+    if (const auto posted = store.find(kStopKey)) end_job(stop_in(*posted), /*posted=*/true);
+    if (++polls_ % polls_per_heartbeat(launch_.size) == 0) exchange_heartbeats(store);
   } catch (const std::exception&) {
-    end_job(lost_store(), /*posted=*/false);
+    end_job(stop_for_lost_store(), /*posted=*/false);
   }
   if (const auto lost = dead_rank()) end_job({.message = lost->message}, /*posted=*/false);
 }
 
-/// A peer's death causes the errors and signals that follow it. So does this rank's own freeze,
-/// from which a launcher wakes it in order to end it.
+/// Replaces a symptom by its cause. When another rank has died, errors and signals here follow from
+/// that. When this rank was frozen, the launcher woke it only to end it, so the freeze is the
+/// cause.
 Stop Job::cause_of(const Stop& stop) const {
   const double now_ms = host_ms();
   // The supervisor may have run once since the rank woke.
   double frozen_ms = now_ms - supervised_ms_;
-  if (now_ms - woke_ms_ < kSavePatienceMs) frozen_ms = std::max<double>(frozen_ms, last_freeze_ms_);
+  if (now_ms - woke_ms_ < kSaveTimeoutMs) frozen_ms = std::max<double>(frozen_ms, last_freeze_ms_);
   const auto dead = dead_rank();
   if ((stop.exit_code == kExitFailed || dead) &&
-      frozen_ms > std::max(kShortestFreezeMs, 1000 * timeout_s_ - kStorePatienceMs)) {
+      frozen_ms > std::max(kShortestFreezeMs, 1000 * timeout_s_ - kStoreTimeoutMs)) {
     return {.message = fmt::format("rank {} on {} was frozen for {:.0f} s while {}", launch_.rank,
                                    host_name(), frozen_ms / 1000, watchdog_.phase())};
   }
   return dead ? Stop{.message = dead->message} : stop;
 }
 
-/// The Stop that was posted first, which only its author reports; nothing without a store.
+/// Posts `stop`, and returns the Stop that any rank posted first. Only that rank prints it. Returns
+/// nothing if the store cannot be reached.
 std::optional<Stop> Job::agree_on(const Stop& stop, bool posted) {
   const std::optional<Store> store = control();
   if (!store) return std::nullopt;
-  const std::string own = encode(stop, launch_.rank);
-  const auto first = within(kStorePatienceMs, [=] {
+  const std::string own = stop_message(stop, launch_.rank);
+  const auto first = call_with_timeout(kStoreTimeoutMs, [=] {
     std::string text = store->set_if_absent(kStopKey, own);
     store->push(kHeardQueue, "");
     return text;
   });
   if (!first) return std::nullopt;
   reported = posted || *first != own;
-  return decode(*first);
+  return stop_in(*first);
 }
 
 /// The store may live in rank 0, and a launcher kills all ranks once one has exited. So rank 0
 /// waits until the others have heard, and they wait until it has saved.
-void Job::part() {
+void Job::exit_handshake() {
   const Store store = control().value();
   if (launch_.rank != 0) {
-    within(kSavePatienceMs, [=] { return store.wait_for(kSavedKey); });
+    call_with_timeout(kSaveTimeoutMs, [=] { return store.wait_for(kSavedKey); });
     return;
   }
-  within(kStorePatienceMs, [store, ranks = launch_.size] {
+  call_with_timeout(kStoreTimeoutMs, [store, ranks = launch_.size] {
     store.set(kSavedKey, "");
     for (std::ptrdiff_t heard = 0; heard < ranks; sleep_ms(10)) {
       heard += std::ssize(store.pop_all(kHeardQueue));
@@ -306,12 +304,12 @@ void Job::end_job(Stop stop, bool posted) {
   if (refusal_) stop = *refusal_;
   reported = posted;
   exit_soon(stop);
-  die_after(kFrozenGraceS + (kStorePatienceMs + kSavePatienceMs) / 1000);
+  die_after(kFrozenGraceS + (kStoreTimeoutMs + kSaveTimeoutMs) / 1000);
   const std::optional<Stop> agreed = agree_on(stop, posted);
   if (agreed) {
     stop = *agreed;
   } else if (control() && launch_.rank != 0 && !lost && !posted && stop.exit_code == kExitFailed) {
-    stop = lost_store();
+    stop = stop_for_lost_store();
   }
   if (!reported.exchange(true)) log::error(stop.message);
   try {
@@ -322,7 +320,7 @@ void Job::end_job(Stop stop, bool posted) {
   }
   if (final_report_) final_report_();
   std::fflush(stdout);
-  if (agreed && !(lost && lost->rank == 0)) part();
+  if (agreed && !(lost && lost->rank == 0)) exit_handshake();
   _exit(stop.exit_code);
 }
 
@@ -334,7 +332,7 @@ void Job::leave() {
     progress("waiting for all ranks to finish");
     listening_ = false;
     listener_.reset();
-    // Rank 0 hosts the store, so it goes last.
+    // Rank 0 hosts the store, so it must exit last.
     const Store& store = everyone_->store();
     if (launch_.rank == 0) {
       for (int rank = 1; rank < launch_.size; ++rank) store.wait_for(fmt::format("left/{}", rank));

@@ -29,10 +29,11 @@ Stop stop_for(const std::exception& error);
 ///
 /// A rank that fails, stalls or gets a signal posts a Stop. A thread on every rank watches for it,
 /// as the main thread may be stuck in a collective; rank 0 saves what was measured, and all exit.
-/// That thread also trades heartbeats, by which the others name a rank that can post nothing.
+/// That thread also exchanges heartbeats, so that the others can name a rank that died or froze.
 class Job {
  public:
-  /// With a `refusal` the rank joins only to end the job with it, so that one message is printed.
+  /// A `refusal` is an error found before the ranks met, such as a bad flag. The rank then joins
+  /// only to end the job with it, so that it is printed once and not once per rank.
   Job(Launch launch, double timeout_s, std::optional<Stop> refusal = std::nullopt);
   ~Job();
   Job(const Job&) = delete;
@@ -69,16 +70,16 @@ class Job {
  private:
   void join();
   void listen();
-  void trade_heartbeats(const Store& store);
+  void exchange_heartbeats(const Store& store);
   std::optional<Store> control();
   void supervise();
   std::optional<LostRank> dead_rank() const;
   std::optional<LostRank> silent_rank(double at_least_ms) const;
-  Stop stall(const std::string& phase) const;
-  Stop lost_store() const;
+  Stop stop_for_stall(const std::string& phase) const;
+  Stop stop_for_lost_store() const;
   Stop cause_of(const Stop& stop) const;
   std::optional<Stop> agree_on(const Stop& stop, bool posted);
-  void part();
+  void exit_handshake();
   [[noreturn]] void end_job(Stop stop, bool posted);
 
   Launch launch_;
@@ -86,7 +87,7 @@ class Job {
   std::optional<Stop> refusal_;
   Watchdog watchdog_;
   Heartbeats heartbeats_;
-  std::int64_t listened_ = 0;
+  std::int64_t polls_ = 0;
   std::atomic<bool> leaving_ = false;  ///< From here on, peers may exit.
   std::atomic<bool> listening_ = true;
   std::atomic<double> supervised_ms_ = host_ms();
@@ -98,7 +99,7 @@ class Job {
   std::mutex ending_mutex_;
   std::function<void(const Stop&)> save_;
   std::function<void()> final_report_;
-  // Apart, because a call to the store does not return while its host is frozen.
+  // Two threads, because the listener's calls to the store block while the store's host is frozen.
   std::optional<Periodic> supervisor_;
   std::optional<Periodic> listener_;
 };

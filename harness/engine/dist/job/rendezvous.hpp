@@ -20,11 +20,12 @@ class Rendezvous {
   const std::string& name() const { return name_; }
   const Store& store() const { return store_; }
 
-  /// Every rank's text, by rank.
+  /// Every rank's bytes, by rank. message.hpp sends other values.
   std::vector<std::string> all_gather(const std::string& own);
   void barrier() { all_gather(""); }
 
-  /// Rank 0 announces without waiting; every rank, 0 too, later hears each announcement in turn.
+  /// A broadcast in two halves. Rank 0 calls announce(), which does not wait for the others. Later
+  /// every rank, rank 0 too, calls hear() to get that text.
   void announce(const std::string& text);
   std::string hear();
 

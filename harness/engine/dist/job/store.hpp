@@ -15,9 +15,9 @@ class Store;
 
 namespace ddpbench {
 
-/// A connection to the job's c10d store: the side channel, which shares nothing with NCCL. Waits
-/// have no deadline of their own, as the watchdog sets it. A wait blocks the whole connection, so
-/// each thread takes its own.
+/// A connection to the job's c10d key-value store, through which ranks talk without NCCL. Waits
+/// have no timeout, because the job's watchdog ends a stalled job. A wait blocks the whole
+/// connection, so each thread needs its own.
 class Store {
  public:
   /// Rank 0 hosts the store unless torchrun does; on loopback when all ranks share a host.

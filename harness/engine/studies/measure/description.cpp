@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/data/feed/queue_depth.hpp"
+#include "engine/data/sources/page_cache.hpp"
 #include "engine/studies/measure/pace.hpp"
 #include "engine/timing/profiler.hpp"
 #include "engine/tuned/kernels/fused.hpp"
@@ -84,9 +85,9 @@ Result describe_case(const Session& session, const Config& config, const Survey&
     result.loader = {
         .workers = loader_workers(config, survey.cpus_of(0).usable_cores, gpu.has_value()),
         .images = static_cast<std::int64_t>(images->size()),
-        .classes = static_cast<std::int64_t>(images->classes.size()),
-        .size_mib = images->size_mib};
-    result.warnings.insert(result.warnings.end(), images->warnings.begin(), images->warnings.end());
+        .classes = static_cast<std::int64_t>(images->info().classes.size()),
+        .size_mib = images->info().size_mib};
+    for (const std::string& warning : images->info().warnings) result.warnings.push_back(warning);
   }
   for (std::string& warning : session.inputs().warnings(config)) {
     result.warnings.push_back(std::move(warning));

@@ -7,8 +7,9 @@
 
 #include "engine/data/feed/cifar_feed.hpp"
 #include "engine/data/transforms/random.hpp"
+#include "engine/dist/job/gather.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/pace.hpp"
-#include "engine/studies/session/gather.hpp"
 #include "ledger/statistics.hpp"
 #include "report/run/epoch_sections.hpp"
 #include "results/schema/caveats.hpp"
@@ -38,7 +39,8 @@ std::optional<ValidationSet> validation_of(const Training& training, const Feed&
   return validation_set(images, config.image_size, training.workers, device.gpu().has_value());
 }
 
-/// All ranks run one build, so guesses travel as their bytes.
+/// The guesses travel as raw bytes, like a tensor. This is part of the measured validation time,
+/// which converting each guess to JSON would lengthen.
 std::vector<Guess> gather_guesses(Rendezvous& rendezvous, const std::vector<Guess>& own) {
   const std::string bytes =
       join(gather_on_rank_0(
@@ -142,11 +144,8 @@ void EpochRun::conclude_epoch() {
     row.images_per_s =
         steps * *config.batch_size * config.accumulate * config.world_size / *row.train_s;
     row.lr = trainer_.optimizer().rate();
-    std::vector<double> losses;
     const double own = std::exchange(loss_sum_, {}).item<double>() / steps;
-    for (const std::string& text : training_.rendezvous.all_gather(fmt::format("{}", own))) {
-      losses.push_back(parse_number(text).value_or(NAN));
-    }
+    const std::vector<double> losses = all_gather_values(training_.rendezvous, own);
     if (std::isfinite(mean(losses))) row.loss = mean(losses);
     if (auto* feed = dynamic_cast<EpochFeed*>(&feed_)) feed->end_epoch();
   }
@@ -222,10 +221,8 @@ void EpochRun::save_predictions() const {
   std::vector<std::string> undecoded;
   std::int64_t unanswered = 0;
   for (const Guess& guess : guesses_) {
-    const std::string name = images ? images->path(static_cast<std::size_t>(guess.image))
-                                          .lexically_relative(images->root)
-                                          .string()
-                                    : std::to_string(guess.image);
+    const std::string name =
+        images ? images->name(static_cast<std::size_t>(guess.image)) : std::to_string(guess.image);
     if (guess.label == kUndecoded) {
       undecoded.push_back(name);
     } else if (guess.predicted == kNoAnswer) {

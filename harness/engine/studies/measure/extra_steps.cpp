@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "analysis/profile/profiles.hpp"
+#include "engine/dist/job/gather.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/stock/trainer.hpp"
-#include "engine/studies/session/gather.hpp"
 #include "engine/timing/profiler.hpp"
 #include "engine/timing/ranges.hpp"
 #include "results/io/json.hpp"
@@ -138,10 +139,8 @@ class ExtraSteps {
 
   void save_profile(const std::vector<TraceEvent>& events, const Profile& own) {
     Rendezvous& rendezvous = training_.rendezvous;
-    std::int64_t origin_ns = events.front().begin_ns;
-    for (const std::string& text : rendezvous.all_gather(std::to_string(origin_ns))) {
-      origin_ns = std::min<std::int64_t>(origin_ns, std::stoll(text));
-    }
+    const std::int64_t origin_ns =
+        std::ranges::min(all_gather_values<std::int64_t>(rendezvous, events.front().begin_ns));
     const auto records =
         gather_on_rank_0(rendezvous, trace_records(events, rendezvous.rank(), origin_ns));
     std::vector<Profile> profiles;

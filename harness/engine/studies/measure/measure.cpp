@@ -130,8 +130,8 @@ class CaseRun {
   void survey() {
     job_.progress("taking the machine's inventory");
     const auto images = session_.inputs().images(config_);
-    const Survey survey = survey_machine(rendezvous_, session_.binder(),
-                                         images ? std::optional(images->root) : std::nullopt);
+    const Survey survey = survey_machine(
+        rendezvous_, session_.binder(), images ? std::optional(images->info().root) : std::nullopt);
     usable_cores_ = survey.cpus_of(rendezvous_.rank()).usable_cores;
     if (!environment("OMP_NUM_THREADS")) {
       // OpenMP's threads spin for each other, so one that shares a worker's core stalls them all.

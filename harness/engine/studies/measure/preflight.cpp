@@ -5,6 +5,7 @@
 #include <future>
 
 #include "engine/data/feed/decoders.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/stock/engine.hpp"
 #include "engine/studies/measure/batch_search.hpp"
 #include "engine/studies/measure/engines.hpp"
@@ -86,21 +87,21 @@ int largest_own_batch(Session& session, Config config) {
 
 /// Runs `check` on every rank, and returns the lowest rank's refusal.
 std::optional<Stop> vote(Rendezvous& rendezvous, const std::function<void()>& check) {
-  std::string own;
+  nlohmann::json own;  // Null if this rank has no objection.
   try {
     check();
   } catch (const UnsupportedError& error) {
-    own = std::string("u") + error.what();
+    own = {{"status", Status::unsupported}, {"message", error.what()}};
   } catch (const OutOfMemoryError& error) {
-    own = std::string("m") + error.what();
+    own = {{"status", Status::out_of_memory}, {"message", error.what()}};
   }
-  const auto votes = rendezvous.all_gather(own);
+  const auto votes = all_gather_values(rendezvous, own);
   const bool unanimous = std::all_of(votes.begin(), votes.end(), [&](auto& v) { return v == own; });
   for (std::size_t rank = 0; rank < votes.size(); ++rank) {
-    if (votes[rank].empty()) continue;
-    return Stop{
-        .status = votes[rank][0] == 'u' ? Status::unsupported : Status::out_of_memory,
-        .message = (unanimous ? "" : fmt::format("rank {}: ", rank)) + votes[rank].substr(1)};
+    if (votes[rank].is_null()) continue;
+    return Stop{.status = votes[rank].at("status").get<Status>(),
+                .message = (unanimous ? "" : fmt::format("rank {}: ", rank)) +
+                           votes[rank].at("message").get<std::string>()};
   }
   return std::nullopt;
 }
@@ -136,9 +137,7 @@ std::optional<Stop> preflight(Session& session, Rendezvous& rendezvous, Config& 
   });
   if (refusal) return refusal;
   if (!config.batch_size) {
-    for (const std::string& batch : rendezvous.all_gather(std::to_string(own_batch))) {
-      config.batch_size = std::min(config.batch_size.value_or(own_batch), std::stoi(batch));
-    }
+    config.batch_size = std::ranges::min(all_gather_values(rendezvous, own_batch));
   }
   if (!try_memory) return std::nullopt;
   return vote(rendezvous, [&] {

@@ -5,39 +5,19 @@
 #include <cmath>
 #include <map>
 
-#include "engine/dist/job/rendezvous.hpp"
+#include "engine/dist/job/message.hpp"
 #include "ledger/statistics.hpp"
 #include "results/io/json.hpp"
 #include "results/schema/caveats.hpp"
-#include "support/text.hpp"
 
 namespace ddpbench {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CorruptImage, path, reason)
+
 namespace {
 
 constexpr std::size_t kMostNamedFiles = 100;
 constexpr double kNotableSkippedShare = 0.05;
-// No path or JSON text holds this byte.
-constexpr std::string_view kSeparator("\0", 1);
-
-std::string encode(const RankReport& report) {
-  std::vector<std::string> fields = {to_json_text(report.own), fmt::format("{}", report.first_loss),
-                                     fmt::format("{}", report.last_loss), report.fingerprint};
-  for (const CorruptImage& image : report.corrupt) {
-    fields.insert(fields.end(), {image.path, image.reason});
-  }
-  return join(fields, kSeparator);
-}
-
-void decode(const std::string& text, RankReport& report) {
-  const auto fields = split(text, kSeparator[0]);
-  report.own = from_json_text<RankResult>(fields.at(0), "a rank's report");
-  report.first_loss = parse_number(fields.at(1)).value_or(NAN);
-  report.last_loss = parse_number(fields.at(2)).value_or(NAN);
-  report.fingerprint = fields.at(3);
-  for (std::size_t i = 4; i + 1 < fields.size(); i += 2) {
-    report.corrupt.push_back({std::string(fields[i]), std::string(fields[i + 1])});
-  }
-}
 
 Figure mean_loss(const std::vector<RankReport>& reports, double RankReport::*loss) {
   double sum = 0;
@@ -91,10 +71,21 @@ std::vector<double> medians_by_fifth(const std::vector<double>& step_ms) {
 }
 
 std::vector<RankReport> gather_reports(Rendezvous& rendezvous, const RankReport& own) {
+  const nlohmann::json sent = {{"own", to_json_text(own.own)},
+                               {"first_loss", own.first_loss},
+                               {"last_loss", own.last_loss},
+                               {"fingerprint", own.fingerprint},
+                               {"corrupt", own.corrupt}};
   std::vector<RankReport> reports;
-  for (const std::string& text : rendezvous.all_gather(encode(own))) {
-    reports.push_back({.steps = own.steps, .skipped_updates = own.skipped_updates});
-    decode(text, reports.back());
+  for (const nlohmann::json& heard : all_gather_values(rendezvous, sent)) {
+    reports.push_back(
+        {.own = from_json_text<RankResult>(heard.at("own").get<std::string>(), "a rank's report"),
+         .steps = own.steps,
+         .first_loss = heard.at("first_loss").get<double>(),
+         .last_loss = heard.at("last_loss").get<double>(),
+         .skipped_updates = own.skipped_updates,
+         .fingerprint = heard.at("fingerprint").get<std::string>(),
+         .corrupt = heard.at("corrupt").get<std::vector<CorruptImage>>()});
   }
   return reports;
 }

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "engine/dist/collectives/group.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/stock/engine.hpp"
 #include "engine/studies/measure/engines.hpp"
-#include "engine/studies/probes/probes.hpp"
 #include "engine/timing/clock.hpp"
 #include "engine/timing/occupy.hpp"
 
@@ -89,11 +89,11 @@ CollectiveTiming CollectiveTimer::all_gather(std::int64_t bytes) {
 }
 
 CollectiveTiming CollectiveTimer::repeat(bool correct, const std::function<void()>& collective) {
-  const std::vector<double> verdicts = gather_number(rendezvous_, correct ? 1 : 0);
+  const std::vector<bool> verdicts = all_gather_values(rendezvous_, correct);
   const std::int64_t iterations = iterations_for(slowest_ms(1, collective));
   return {.time_us = 1000 * slowest_ms(iterations, collective),
           .iterations = iterations,
-          .correct = std::count(verdicts.begin(), verdicts.end(), 0) == 0};
+          .correct = std::count(verdicts.begin(), verdicts.end(), false) == 0};
 }
 
 double CollectiveTimer::slowest_ms(std::int64_t iterations,
@@ -106,7 +106,7 @@ double CollectiveTimer::slowest_ms(std::int64_t iterations,
     group_->all_reduce(token);
   };
   const std::vector<double> ms =
-      gather_number(rendezvous_, mean_ms(device_, iterations, line_up, collective));
+      all_gather_values(rendezvous_, mean_ms(device_, iterations, line_up, collective));
   return *std::max_element(ms.begin(), ms.end());
 }
 

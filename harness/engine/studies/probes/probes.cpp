@@ -1,7 +1,6 @@
 #include "engine/studies/probes/probes.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cstdio>
 
@@ -72,7 +71,7 @@ int run_probe(const std::string& command, const std::string& own_flags, const La
     job.progress("taking the machine's inventory");
     const auto images = session.inputs().images(config);
     probe.survey = survey_machine(probe.rendezvous, session.binder(),
-                                  images ? std::optional(images->root) : std::nullopt);
+                                  images ? std::optional(images->info().root) : std::nullopt);
     std::filesystem::path folder;
     if (launch.rank == 0) open_record(probe, folder = out ? *out : create_default_folder(command));
     measure(probe);
@@ -82,23 +81,6 @@ int run_probe(const std::string& command, const std::string& own_flags, const La
   });
   session.end();
   return kExitDone;
-}
-
-std::vector<std::vector<double>> gather_numbers(Rendezvous& rendezvous,
-                                                const std::vector<double>& own) {
-  std::vector<std::vector<double>> all;
-  for (const std::string& text : rendezvous.all_gather(fmt::format("{}", fmt::join(own, " ")))) {
-    std::vector<double>& numbers = all.emplace_back();
-    if (text.empty()) continue;
-    for (const auto word : split(text, ' ')) numbers.push_back(parse_number(word).value());
-  }
-  return all;
-}
-
-std::vector<double> gather_number(Rendezvous& rendezvous, double own) {
-  std::vector<double> all;
-  for (const auto& numbers : gather_numbers(rendezvous, {own})) all.push_back(numbers.at(0));
-  return all;
 }
 
 }  // namespace ddpbench

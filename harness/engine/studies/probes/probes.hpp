@@ -38,10 +38,4 @@ int run_probe(const std::string& command, const std::string& own_flags, const La
               const std::function<void(const Probe&)>& check,
               const std::function<void(Probe&)>& measure);
 
-/// Every rank's numbers, by rank.
-std::vector<std::vector<double>> gather_numbers(Rendezvous& rendezvous,
-                                                const std::vector<double>& own);
-/// Every rank's number, by rank.
-std::vector<double> gather_number(Rendezvous& rendezvous, double own);
-
 }  // namespace ddpbench

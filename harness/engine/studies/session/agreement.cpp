@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 
+#include "engine/dist/job/message.hpp"
 #include "engine/runtime/libraries.hpp"
 #include "engine/studies/session/source_digest.hpp"
 #include "support/errors.hpp"
 #include "support/system.hpp"
-#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
@@ -18,16 +17,13 @@ namespace {
 using Terms = std::map<std::string, std::string>;
 
 void require_same(Rendezvous& everyone, const Terms& terms) {
-  std::vector<std::string> own;
-  for (const auto& [name, text] : terms) {
-    own.push_back(fmt::format("{}={}", name, std::hash<std::string>{}(text)));
-  }
-  const std::string first = everyone.all_gather(join(own, "\n")).front();
-  const auto expected = split(first, '\n');
-  for (const std::string& line : own) {
-    if (std::find(expected.begin(), expected.end(), line) != expected.end()) continue;
-    throw InputError(fmt::format("rank {} on {} and rank 0 disagree on {}", everyone.rank(),
-                                 host_name(), line.substr(0, line.find('='))));
+  std::map<std::string, std::size_t> own;
+  for (const auto& [name, text] : terms) own[name] = std::hash<std::string>{}(text);
+  const auto expected = all_gather_values(everyone, own).front();
+  for (const auto& [name, hash] : own) {
+    if (expected.contains(name) && expected.at(name) == hash) continue;
+    throw InputError(
+        fmt::format("rank {} on {} and rank 0 disagree on {}", everyone.rank(), host_name(), name));
   }
 }
 
@@ -59,8 +55,8 @@ void require_same_inputs(Rendezvous& everyone, const Inputs& inputs,
     const auto validation = inputs.validation(config);
     const auto cifar = inputs.cifar(config);
     add("the number of images in data", images ? images->size() : 0);
-    add("which files data holds", images ? images->digest_of_names() : 0);
-    add("which files there are to validate on", validation ? validation->digest_of_names() : 0);
+    add("which files data holds", images ? images->info().digest : 0);
+    add("which files there are to validate on", validation ? validation->info().digest : 0);
     add("the size of the model", inputs.script_parameters(config));
     add("the number of CIFAR-10 images", cifar ? cifar->train.size() : 0);
     add("the number of CIFAR-10 images", cifar ? cifar->test.size() : 0);

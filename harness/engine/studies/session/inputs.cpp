@@ -4,6 +4,7 @@
 
 #include "config/cifar.hpp"
 #include "engine/data/sources/class_map.hpp"
+#include "engine/data/sources/splits.hpp"
 #include "engine/layers/weights.hpp"
 #include "engine/studies/session/shared_index.hpp"
 #include "support/errors.hpp"
@@ -68,12 +69,13 @@ void Inputs::prepare_images(const Config& config) {
   const auto& folder = folders_.at(config.data);
   Labelled& set = labelled_[key_of(config)];
   if (set.training && (set.validation || !config.epochs)) return;
-  const ClassMap map = config.class_map ? read_class_map(*config.class_map) : class_map_of(*folder);
+  const ClassMap map = config.class_map ? read_class_map(*config.class_map, folder->info().classes)
+                                        : class_map_of(*folder);
   set.classes = map.classes();
-  set.training =
-      config.class_map ? std::make_shared<ImageFolder>(relabelled(*folder, map)) : folder;
+  set.warnings = map.warnings;
+  set.training = config.class_map ? relabelled(folder, map) : folder;
   if (const auto beside = validation_source(config)) {
-    set.validation = std::make_shared<ImageFolder>(relabelled(*folders_.at(*beside), map));
+    set.validation = relabelled(folders_.at(*beside), map);
   }
 }
 
@@ -95,11 +97,11 @@ Inputs::ScriptKey Inputs::script_key_of(const Config& config) {
           config.epochs ? std::min(config.epochs->count, 1) : -1};
 }
 
-std::shared_ptr<const ImageFolder> Inputs::images(const Config& config) const {
+std::shared_ptr<const DataSet> Inputs::images(const Config& config) const {
   return config.synthetic() ? nullptr : labelled_.at(key_of(config)).training;
 }
 
-std::shared_ptr<const ImageFolder> Inputs::validation(const Config& config) const {
+std::shared_ptr<const DataSet> Inputs::validation(const Config& config) const {
   if (config.synthetic() || !config.epochs) return nullptr;
   const Labelled& set = labelled_.at(key_of(config));
   return !set.validation && only_validates(config) ? set.training : set.validation;
@@ -155,6 +157,10 @@ std::vector<std::string> Inputs::warnings(const Config& config) const {
                     "images, so neither times nor accuracy compare with published ones.",
                     set->train.size(), set->test.size()));
   }
+  if (images(config)) {
+    const auto& of_map = labelled_.at(key_of(config)).warnings;
+    all.insert(all.end(), of_map.begin(), of_map.end());
+  }
   if (only_validates(config) && !config.weights && !config.scripted()) {
     all.emplace_back(
         "The weights that are validated are random. Give trained ones with --weights.");
@@ -165,8 +171,10 @@ std::vector<std::string> Inputs::warnings(const Config& config) const {
     all.emplace_back("The data has no val/ beside a train/, so nothing is validated.");
     return all;
   }
-  if (set != images(config)) all.insert(all.end(), set->warnings.begin(), set->warnings.end());
-  const std::size_t named = images(config)->classes.size();
+  if (set != images(config)) {
+    all.insert(all.end(), set->info().warnings.begin(), set->info().warnings.end());
+  }
+  const std::size_t named = images(config)->info().classes.size();
   if (only_validates(config) && !config.class_map && std::cmp_less(named, classes(config))) {
     all.push_back(
         fmt::format("The data's {} classes count as the first of the model's {}. For a "

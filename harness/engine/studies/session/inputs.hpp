@@ -10,7 +10,7 @@
 
 #include "config/config.hpp"
 #include "engine/data/sources/cifar.hpp"
-#include "engine/data/sources/image_folder.hpp"
+#include "engine/data/sources/data_set.hpp"
 #include "engine/dist/job/job.hpp"
 #include "workloads/torchscript.hpp"
 
@@ -26,9 +26,9 @@ class Inputs {
   void prepare(const Config& config);
 
   /// Of a prepared configuration; null for synthetic data.
-  std::shared_ptr<const ImageFolder> images(const Config& config) const;
+  std::shared_ptr<const DataSet> images(const Config& config) const;
   /// Null unless the configuration has epochs, and its data something to validate on.
-  std::shared_ptr<const ImageFolder> validation(const Config& config) const;
+  std::shared_ptr<const DataSet> validation(const Config& config) const;
   /// Null for another workload, and for synthetic data.
   std::shared_ptr<const CifarSet> cifar(const Config& config) const;
   /// ImageNet's 1,000, so that a small data set trains the same model, or more if it has more.
@@ -49,9 +49,10 @@ class Inputs {
 
   /// A folder with the labels of a class map.
   struct Labelled {
-    std::shared_ptr<const ImageFolder> training;
-    std::shared_ptr<const ImageFolder> validation;
+    std::shared_ptr<const DataSet> training;
+    std::shared_ptr<const DataSet> validation;
     std::int64_t classes = 0;
+    std::vector<std::string> warnings;
   };
 
   static Key key_of(const Config& config);
@@ -67,7 +68,7 @@ class Inputs {
   std::map<ScriptKey, ScriptFacts> scripts_;
   /// With the batch and layout in which it has worked.
   std::set<std::tuple<ScriptKey, std::int64_t, bool>> examined_;
-  std::map<std::string, std::shared_ptr<const ImageFolder>> folders_;
+  std::map<std::string, std::shared_ptr<const DataSet>> folders_;
 };
 
 }  // namespace ddpbench

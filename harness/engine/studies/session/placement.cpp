@@ -10,16 +10,6 @@
 
 namespace ddpbench {
 
-std::string Placement::encode() const {
-  return join({host, device, gpu_uuid, gpu_bus_id, gpu_name}, "\n");
-}
-
-Placement Placement::decode(const std::string& text) {
-  const auto fields = split(text, '\n');
-  return {std::string(fields.at(0)), std::string(fields.at(1)), std::string(fields.at(2)),
-          std::string(fields.at(3)), std::string(fields.at(4))};
-}
-
 bool check_placements(const std::vector<Placement>& placements, bool share_gpu) {
   std::map<std::string, std::set<std::string>> gpus_of_host;
   std::map<std::string, std::size_t> ranks_of_host;

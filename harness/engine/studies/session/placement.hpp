@@ -12,9 +12,6 @@ struct Placement {
   std::string gpu_uuid;
   std::string gpu_bus_id;
   std::string gpu_name;
-
-  std::string encode() const;
-  static Placement decode(const std::string& text);
 };
 
 /// Whether any two ranks have the same GPU. Throws InputError if so without `share_gpu`, or if only

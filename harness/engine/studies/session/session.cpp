@@ -8,7 +8,8 @@
 
 #include "engine/data/feed/gpu_queues.hpp"
 #include "engine/dist/collectives/group.hpp"
-#include "engine/dist/job/mpi_world.hpp"
+#include "engine/dist/collectives/transport.hpp"
+#include "engine/dist/job/message.hpp"
 #include "engine/studies/session/agreement.hpp"
 #include "engine/studies/session/software.hpp"
 #include "machine/cpus.hpp"
@@ -17,6 +18,9 @@
 #include "support/log.hpp"
 
 namespace ddpbench {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, host, device, gpu_uuid, gpu_bus_id, gpu_name)
+
 namespace {
 
 Phases time_before_main() {
@@ -95,8 +99,8 @@ void Session::choose_placement() {
                       known.pci_bus_id, known.name};
   std::vector<std::string> local_gpus;
   int place_on_host = 0;
-  for (const std::string& text : job_.everyone().all_gather(own.encode())) {
-    const Placement& placement = placements_.emplace_back(Placement::decode(text));
+  for (const Placement& placement : all_gather_values(job_.everyone(), own)) {
+    placements_.push_back(placement);
     if (placement.host != own.host) continue;
     if (static_cast<int>(placements_.size()) <= rank()) ++place_on_host;
     local_gpus.push_back(placement.gpu_bus_id);
@@ -132,7 +136,7 @@ std::unique_ptr<Group> Session::connect(const std::vector<int>& ranks, const std
 #if DDPBENCH_CUDA
   if (device_->gpu()) return make_nccl_group(place, device_->torch_device(), config_.timeout_s);
 #endif
-  if (job_.launch().has_mpi) return make_host_group(place, mpi::make_transport(ranks));
+  if (job_.launch().has_mpi) return make_host_group(place, make_mpi_transport(ranks));
   Rendezvous rendezvous(place.store.connect_again(), name + "-transport", place.rank, place.size);
   return make_host_group(place, make_store_transport(std::move(rendezvous)));
 }

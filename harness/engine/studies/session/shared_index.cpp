@@ -5,10 +5,11 @@
 
 #include <algorithm>
 
-#include "engine/data/sources/generated.hpp"
+#include "engine/data/sources/data_set_kinds.hpp"
 #include "engine/dist/job/chunks.hpp"
+#include "engine/dist/job/message.hpp"
 #include "support/files.hpp"
-#include "support/text.hpp"
+#include "support/system.hpp"
 
 namespace ddpbench {
 namespace fs = std::filesystem;
@@ -27,42 +28,40 @@ std::string identity_of(const std::string& data) {
 
 }  // namespace
 
-std::map<std::string, std::shared_ptr<const ImageFolder>> index_once_per_host(
+std::map<std::string, std::shared_ptr<const DataSet>> index_once_per_host(
     Job& job, const std::set<std::string>& sources) {
   // Listing a large set on a network file system can take longer than the timeout.
   const auto progress = [&] { job.progress("listing the data set"); };
   progress();
   std::map<std::string, std::string> identities;
-  std::string own;
-  for (const std::string& data : sources) own += (identities[data] = identity_of(data)) + " ";
+  std::set<std::string> own;
+  for (const std::string& data : sources) own.insert(identities[data] = identity_of(data));
   Rendezvous& everyone = job.everyone();
-  const std::vector<std::string> needs = everyone.all_gather(own);
+  const auto needs = all_gather_values(everyone, own);
 
-  std::map<std::string, std::shared_ptr<const ImageFolder>> folders;
+  std::map<std::string, std::shared_ptr<const DataSet>> opened;
   std::vector<std::string> published;
   for (const auto& entry : identities) {
-    const auto needs_it = [&](const std::string& need) {
-      return need.find(entry.second) != std::string::npos;
-    };
+    const auto needs_it = [&](const auto& need) { return need.contains(entry.second); };
     if (std::any_of(needs.begin(), needs.begin() + everyone.rank(), needs_it)) continue;
     const auto& [data, identity] = entry;
-    const auto images = std::make_shared<ImageFolder>(index_image_folder(
-        data == "generated" ? generated_image_folder() : fs::path(data), progress));
-    folders[data] = images;
-    if (std::count_if(needs.begin(), needs.end(), needs_it) == 1) continue;
-    published.push_back("index/" + identity);
-    set_in_chunks(everyone.store(), published.back(), images->encode());
+    const DataSetIndex index = list_data_set(data, progress);
+    if (std::count_if(needs.begin(), needs.end(), needs_it) > 1) {
+      published.push_back("index/" + identity);
+      set_in_chunks(everyone.store(), published.back(), to_message(index));
+    }
+    opened[data] = open_data_set(data, index);
   }
   job.idle();  // The ranks that list have their own deadlines.
   for (const auto& [data, identity] : identities) {
-    if (folders.contains(data)) continue;
-    folders[data] = std::make_shared<ImageFolder>(
-        ImageFolder::decode(wait_for_chunks(everyone.store(), "index/" + identity)));
+    if (opened.contains(data)) continue;
+    const std::string message = wait_for_chunks(everyone.store(), "index/" + identity);
+    opened[data] = open_data_set(data, from_message<DataSetIndex>(message));
   }
   everyone.barrier();
   progress();
   for (const std::string& key : published) erase_chunks(everyone.store(), key);
-  return folders;
+  return opened;
 }
 
 }  // namespace ddpbench

@@ -1,4 +1,4 @@
-#include "engine/data/sources/generated.hpp"
+#include "engine/data/sources/kinds/generated.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,8 +8,9 @@
 #include <array>
 #include <cerrno>
 
-#include "engine/data/codecs/descriptor.hpp"
 #include "engine/data/codecs/jpeg.hpp"
+#include "engine/data/sources/descriptor.hpp"
+#include "engine/data/sources/kinds/image_folder.hpp"
 #include "engine/data/sources/sampler.hpp"
 #include "engine/data/transforms/random.hpp"
 #include "support/errors.hpp"
@@ -19,7 +20,8 @@ namespace ddpbench {
 namespace fs = std::filesystem;
 namespace {
 
-/// Results are compared across machines and versions: other pictures need another name.
+/// Change this name whenever the pictures change. Otherwise a machine with old files in its cache
+/// would be compared with one that has new files.
 constexpr const char* kFolderName = "generated-images-1";
 constexpr std::size_t kFiles = 300;
 constexpr std::size_t kClasses = 10;
@@ -97,8 +99,8 @@ std::vector<std::size_t> missing_files(const fs::path& folder) {
   return missing;
 }
 
-/// Each file appears whole and always has the same content, so the next caller finishes the work of
-/// a killed one, and a file system without locks only costs repeated work.
+/// Each file is written atomically and always has the same content. So a later caller can finish
+/// the work of one that was killed, and a file system without locks only causes repeated work.
 void write_missing_files(const fs::path& folder) {
   fs::create_directories(folder);
   const Descriptor lock(open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
@@ -123,6 +125,15 @@ fs::path generated_image_folder() {
                     folder.string(), error.what()));
   }
   return folder;
+}
+
+DataSetKind generated_images_kind() {
+  return {.accepts = [](const std::string& data) { return data == "generated"; },
+          .list =
+              [](const std::string&, const std::function<void()>& progress) {
+                return list_image_folder(generated_image_folder(), progress);
+              },
+          .open = open_image_folder};
 }
 
 }  // namespace ddpbench

@@ -8,7 +8,8 @@
 #include <memory>
 #include <set>
 
-#include "engine/data/sources/image_folder.hpp"
+#include "engine/data/sources/kinds/file_list.hpp"
+#include "engine/data/sources/kinds/image_folder.hpp"
 #include "engine/data/transforms/random.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -19,10 +20,10 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::size_t kSizeSample = 2000;
-constexpr std::array<std::string_view, 3> kDecoded{".jpg", ".jpeg", ".png"};
+constexpr std::array<std::string_view, 3> kSupportedExtensions{".jpg", ".jpeg", ".png"};
 /// The other extensions that torchvision's ImageFolder lists.
-constexpr std::array<std::string_view, 6> kUndecoded{".bmp", ".pgm",  ".ppm",
-                                                     ".tif", ".tiff", ".webp"};
+constexpr std::array<std::string_view, 6> kUnsupportedExtensions{".bmp", ".pgm",  ".ppm",
+                                                                 ".tif", ".tiff", ".webp"};
 
 template <typename Extensions>
 bool has_extension(std::string_view name, const Extensions& extensions) {
@@ -66,7 +67,7 @@ class Omissions {
 struct Listing {
   std::vector<std::string> images;
   std::vector<std::string> folders;
-  bool has_undecoded_images = false;
+  bool has_unsupported_images = false;
 };
 
 /// Asks the file system only about links, and where the listing does not give the type.
@@ -83,16 +84,16 @@ void classify(const dirent& entry, const fs::path& directory, Listing& listing,
   if (name == "." || name == "..") return;
   const auto type = type_of(entry, directory);
   const bool folder = type == fs::file_type::directory;
-  const bool image = type == fs::file_type::regular && has_extension(name, kDecoded);
+  const bool image = type == fs::file_type::regular && has_extension(name, kSupportedExtensions);
   if (is_hidden(name)) {
     if (folder || image) omissions.add("hidden images and folders", directory / name);
   } else if (folder || image) {
     (folder ? listing.folders : listing.images).emplace_back(name);
   } else if (type == fs::file_type::not_found || type == fs::file_type::none) {
     omissions.add("broken links", directory / name);
-  } else if (has_extension(name, kUndecoded)) {
+  } else if (has_extension(name, kUnsupportedExtensions)) {
     omissions.add("images in formats other than JPEG and PNG", directory / name);
-    listing.has_undecoded_images = true;
+    listing.has_unsupported_images = true;
   }
 }
 
@@ -115,7 +116,7 @@ Listing list(const fs::path& directory, Omissions& omissions) {
   return listing;
 }
 
-/// A train/ without folders is no split but a class, as in CIFAR-100.
+/// A train/ that holds no folders is a class called "train", as in CIFAR-100, and not a split.
 fs::path find_root(const fs::path& folder) {
   Omissions unused;
   for (const auto& name : list(folder, unused).folders) {
@@ -146,36 +147,36 @@ void walk(const fs::path& root, const std::string& directory, std::set<fs::path>
   }
 }
 
-void add_class(const std::string& name, ImageFolder& images, Omissions& omissions) {
+void add_class(const std::string& name, DataSetInfo& info, FileList& files, Omissions& omissions) {
   std::set<fs::path> above;
-  for (auto real = fs::canonical(images.root); above.insert(real).second;) {
+  for (auto real = fs::canonical(info.root); above.insert(real).second;) {
     real = real.parent_path();
   }
   ClassListing found;
-  walk(images.root, name, above, found, omissions);
+  walk(info.root, name, above, found, omissions);
   // A class of images that we do not decode keeps its number, so that labels equal torchvision's.
   const bool is_class = std::any_of(found.begin(), found.end(), [](const auto& entry) {
-    return !entry.second.images.empty() || entry.second.has_undecoded_images;
+    return !entry.second.images.empty() || entry.second.has_unsupported_images;
   });
   if (!is_class) {
-    if (!found.empty()) omissions.add("folders without images", images.root / name);
+    if (!found.empty()) omissions.add("folders without images", info.root / name);
     return;
   }
   for (const auto& [directory, listing] : found) {
-    images.add(directory, static_cast<int>(images.classes.size()), listing.images);
+    files.add(directory, static_cast<int>(info.classes.size()), listing.images);
   }
-  images.classes.push_back(name);
+  info.classes.push_back(name);
 }
 
 /// Takes one file at random from each of up to kSizeSample equal stretches of the list.
-double estimate_size_mib(const ImageFolder& images) {
-  const std::size_t stretches = std::min(images.size(), kSizeSample);
+double estimate_size_mib(const fs::path& root, const FileList& files) {
+  const std::size_t stretches = std::min(files.size(), kSizeSample);
   Random random({0});
   std::uintmax_t bytes = 0;
   for (std::size_t i = 0; i < stretches; ++i) {
-    const std::size_t begin = i * images.size() / stretches;
-    const std::size_t length = (i + 1) * images.size() / stretches - begin;
-    const auto path = images.path(begin + random.bits() % length);
+    const std::size_t begin = i * files.size() / stretches;
+    const std::size_t length = (i + 1) * files.size() / stretches - begin;
+    const auto path = root / files.path(begin + random.bits() % length);
     std::error_code error;
     bytes += length * fs::file_size(path, error);
     if (error) throw InputError(fmt::format("{}: {}", path.string(), error.message()));
@@ -185,27 +186,28 @@ double estimate_size_mib(const ImageFolder& images) {
 
 }  // namespace
 
-ImageFolder index_image_folder(const fs::path& folder, const std::function<void()>& progress) {
-  ImageFolder images;
-  images.root = find_root(folder);
+DataSetIndex list_image_folder(const std::string& folder, const std::function<void()>& progress) {
+  DataSetInfo info;
+  FileList files;
+  info.root = find_root(folder);
   Omissions omissions;
-  const Listing top = list(images.root, omissions);
+  const Listing top = list(info.root, omissions);
   if (!top.images.empty()) {
-    omissions.add("images outside a class folder", images.root / top.images.front(),
+    omissions.add("images outside a class folder", info.root / top.images.front(),
                   top.images.size());
   }
   for (const auto& name : top.folders) {
-    add_class(name, images, omissions);
-    if (progress) progress();
+    add_class(name, info, files, omissions);
+    progress();
   }
-  images.warnings = omissions.sentences();
-  if (images.size() == 0) {
-    images.warnings.insert(images.warnings.begin(),
-                           "found no images laid out as CLASS/NAME.jpg (or .jpeg or .png)");
-    throw InputError(fmt::format("{}: {}", images.root.string(), join(images.warnings, "; ")));
+  info.warnings = omissions.sentences();
+  if (files.size() == 0) {
+    info.warnings.insert(info.warnings.begin(),
+                         "found no images laid out as CLASS/NAME.jpg (or .jpeg or .png)");
+    throw InputError(fmt::format("{}: {}", info.root.string(), join(info.warnings, "; ")));
   }
-  images.size_mib = estimate_size_mib(images);
-  return images;
+  info.size_mib = estimate_size_mib(info.root, files);
+  return {std::move(info), files.to_json()};
 }
 
 }  // namespace ddpbench

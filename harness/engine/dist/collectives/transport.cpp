@@ -1,4 +1,4 @@
-#include "engine/dist/job/transport.hpp"
+#include "engine/dist/collectives/transport.hpp"
 
 #include <cstring>
 #include <stdexcept>

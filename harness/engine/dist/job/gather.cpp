@@ -1,4 +1,4 @@
-#include "engine/studies/session/gather.hpp"
+#include "engine/dist/job/gather.hpp"
 
 #include <fmt/format.h>
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace ddpbench {
 
@@ -25,7 +26,11 @@ class Transport {
   virtual void all_gather(Bytes all, Bytes own) = 0;
 };
 
-/// Through the c10d store, for CPU ranks without an MPI world. Slow: a transport for tests.
+/// Through MPI, among these ranks, which all call this. The collectives yield the core while they
+/// wait. Only one thread at a time may use MPI.
+std::unique_ptr<Transport> make_mpi_transport(const std::vector<int>& ranks);
+
+/// Through the c10d store, for CPU ranks without an MPI world. It is slow, and meant for tests.
 std::unique_ptr<Transport> make_store_transport(Rendezvous rendezvous);
 
 /// `sum += addend`, as `count` values of a floating-point type.
