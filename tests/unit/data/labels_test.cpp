@@ -23,7 +23,7 @@ TEST(ClassMap, ReadsEveryLayout) {
         "name,index,wnid\nx,0,cat\ny,1,hot dog",
         "\xEF\xBB\xBF\"Index\";\"Folder\"\r\n\r\n1;\"hot dog\"\r\n0; cat \r\n;\r\n",
         "name\tnote\tINDEX\ncat\t\t0\nhot dog\t\t1\n", "cat\r\nhot dog\r\n\r\n",
-        "WNID\ncat\nhot dog", "# mine, sorted\ncat\nhot dog"}) {
+        "wnid\n# mine\ncat\nhot dog", "WNID\ncat\nhot dog", "# mine, sorted\ncat\nhot dog"}) {
     EXPECT_EQ(read_class_map(scratch.write("map", text), {"cat"}).indices, expected) << text;
   }
 }
@@ -43,6 +43,17 @@ TEST(ClassMap, ATitleDoesNotShiftTheLabels) {
     expect_from_0(title, {"class", "folder"});
   }
   expect_from_0("my own title", {"n01440764", "n01443537"});
+}
+
+TEST(ClassMap, ReadsTheListsThatSpreadsheetsAndPandasWrite) {
+  const auto folder = std::filesystem::path(DDPBENCH_SOURCE_DIR) / "../shared/data/cases/class_map";
+  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "needs the sample data in " << folder;
+  const std::map<std::string, int> expected = {
+      {"n01443537", 0}, {"n01770393", 1}, {"n01882714", 2}};
+  for (const char* name :
+       {"pandas_series.csv", "title_class.csv", "title_synset.csv", "title_wnid.csv"}) {
+    EXPECT_EQ(read_class_map(folder / name, {"n01443537"}).indices, expected) << name;
+  }
 }
 
 TEST(ClassMap, AFirstClassThatTheDataLacksKeepsItsIndex) {

@@ -8,6 +8,7 @@
 
 #include "engine/data/sources/class_list_title.hpp"
 #include "engine/data/sources/data_set_view.hpp"
+#include "support/csv.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -21,23 +22,6 @@ constexpr std::int64_t kHighestIndex = 999'999;
 
 using Cells = std::vector<std::string>;
 
-Cells cells_of(std::string_view line, char separator) {
-  Cells cells(1);
-  bool quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == '"' && !(quoted && line.substr(i + 1).starts_with('"'))) {
-      quoted = !quoted;
-    } else if (line[i] == separator && !quoted) {
-      cells.emplace_back();
-    } else {
-      cells.back() += line[i];
-      if (line[i] == '"') ++i;
-    }
-  }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
-  return cells;
-}
-
 struct MapRow {
   int line;
   Cells cells;
@@ -46,18 +30,25 @@ struct MapRow {
 /// The first row decides the separator. If it has one cell, so have all the others.
 std::vector<MapRow> rows_of(std::string_view text) {
   std::vector<MapRow> rows;
-  char separator = '\n';
+  CsvSplitter splitter('\n');
   int number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
-    // Comments may stand before and after a header.
-    if (rows.size() <= 1 && trim(line).starts_with('#')) continue;
-    const std::size_t at = line.find_first_of(",;\t");
-    if (rows.empty() && at != std::string_view::npos) separator = line[at];
-    rows.push_back({number, cells_of(line, separator)});
+    if (rows.empty() && trim(line).starts_with('#')) continue;
+    if (rows.empty() && line.find_first_of(",;\t") != std::string_view::npos) {
+      splitter = CsvSplitter::for_header(line);
+    }
+    const auto& cells = splitter.split(line);
+    rows.push_back({number, Cells(cells.begin(), cells.end())});
   }
   return rows;
+}
+
+/// Comments may follow a header too.
+std::span<const MapRow> below_header(std::span<const MapRow> rows) {
+  const auto is_comment = [](const MapRow& row) { return row.cells[0].starts_with('#'); };
+  return {std::find_if_not(rows.begin() + 1, rows.end(), is_comment), rows.end()};
 }
 
 [[noreturn]] void refuse_row(const ClassMap& map, const MapRow& row, const std::string& why) {
@@ -85,7 +76,7 @@ void read_name_list(std::span<const MapRow> rows, const std::vector<std::string>
         "delete it: it makes every label one too high.",
         map.origin, in_quotes(names[0])));
   }
-  for (const MapRow& row : rows.subspan(first == FirstLine::kTitle ? 1 : 0)) {
+  for (const MapRow& row : first == FirstLine::kTitle ? below_header(rows) : rows) {
     add_index(map, row, row.cells[0], std::ssize(map.indices));
   }
 }
@@ -111,7 +102,7 @@ std::optional<MapColumns> columns_of_header(const Cells& cells) {
 void read_index_table(std::span<const MapRow> rows, ClassMap& map) {
   const auto header = columns_of_header(rows[0].cells);
   const MapColumns columns = header.value_or(MapColumns{});
-  for (const MapRow& row : rows.subspan(header ? 1 : 0)) {
+  for (const MapRow& row : header ? below_header(rows) : rows) {
     if (row.cells.size() <= std::max(columns.name, columns.index)) {
       refuse_row(map, row, "has too few cells");
     }
