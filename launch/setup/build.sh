@@ -39,9 +39,29 @@ choose_device() {
   fi
 }
 
+# Installing LibTorch keeps one core busy for minutes. Meanwhile the others compile the libraries
+# that do not need it. The real build reuses them, and reports any error.
+start_early_build() {
+  [[ ! -e $BUILD/build.ninja ]] || return 0
+  (
+    unlock_cache
+    cmake -S "$ROOT" -B "$BUILD" -G Ninja -DDDPBENCH_READER_ONLY=ON &&
+      exec nice ninja -C "$BUILD" -j "$(job_count)" ddpbench_importers ddpbench_report
+  ) >/dev/null 2>&1 &
+  EARLY_BUILD=$!
+  trap 'kill "$EARLY_BUILD" 2>/dev/null || true' EXIT
+}
+
+finish_early_build() {
+  [[ -v EARLY_BUILD ]] || return 0
+  wait "$EARLY_BUILD" || true
+  trap - EXIT
+}
+
 # CMake remembers what it found for one compiler or LibTorch, so other choices start it afresh.
 build_with() {
   local choices options=() targets=(--target ddpbench) record=$BUILD/setup-choices.txt
+  finish_early_build
   choices=$(printf '%s\n' "$ROOT" "$BUILD" "${TORCH_CUDA:-}" "$@" ${CXX:+"$CXX"} "${CONDA_EDITION:-}")
   if [[ $choices != "$(cat "$record" 2>/dev/null)" ]]; then
     rm -rf "$record" "$BUILD/CMakeCache.txt" "$BUILD/CMakeFiles"

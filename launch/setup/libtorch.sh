@@ -75,6 +75,7 @@ use_wheel() {
   # The default wheel is the CUDA 13.0 build; the others come from PyTorch's own index.
   [[ $1 == cu130 ]] || index=(--index-url "https://download.pytorch.org/whl/$1")
   VENV=$CACHE/venv-$1
+  [[ -d $VENV ]] || start_early_build
   ensure_installed "$VENV" torch "$CHECK_TORCH" "${index[@]}" torch==2.11.0
   describe_torch "$VENV/bin/python" || fail "the PyTorch in $VENV does not load"
   [[ $MODE == tests ]] || return 0

@@ -133,7 +133,7 @@ class Machine:
         return [call[1:] for call in calls if call[0] == tool and (word is None or word in call)]
 
     def configured(self):
-        (call,) = self.calls("cmake", "-S")
+        call = self.calls("cmake", "-S")[-1]
         return dict(word[2:].split("=", 1) for word in call if word.startswith("-D"))
 
     def torch_in_use(self):
@@ -250,9 +250,18 @@ def test_nvjpeg_is_installed_once_if_the_toolkit_lacks_it(machine, wheel, toolki
         assert Path(machine.configured()["DDPBENCH_NVJPEG_DIR"], "include/nvjpeg.h").exists()
 
 
+def test_the_reader_compiles_while_libtorch_is_installed_and_cannot_fail_the_set_up(machine):
+    machine.mock("ninja", "exit 1")
+    machine.run("launch/setup.sh")
+    assert machine.calls("ninja", "ddpbench_report")
+    assert machine.configured()["DDPBENCH_READER_ONLY"] == "OFF"
+    machine.run("launch/setup.sh")
+    assert not machine.calls("ninja")
+
+
 def test_an_installation_that_was_cut_off_is_repaired_though_it_imports(machine):
     assert "retry" in machine.run("launch/setup.sh", code=1, PIP_IS_CUT_OFF="1")
-    assert not machine.calls("cmake")
+    assert not machine.calls("cmake", "--build")
     machine.run("launch/setup.sh")
     assert machine.calls("python", "--force-reinstall")
     machine.run("launch/setup.sh")
