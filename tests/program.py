@@ -13,6 +13,9 @@ from pathlib import Path
 REPO = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("DDPBENCH_BUILD", REPO / "build")).resolve()
 PROGRAM = BUILD / "ddpbench"
+# tests/run.sh names the build without LibTorch here, as it starts much faster.
+READER = Path(os.environ.get("DDPBENCH_READER", PROGRAM))
+READING_COMMANDS = ("report", "compare", "predict", "import")
 SAMPLES = Path(os.environ.get("DDPBENCH_SAMPLES", REPO.parent / "shared" / "data"))
 PHOTOS = Path(os.environ.get("DDPBENCH_PHOTOS", SAMPLES / "photos"))
 DEVICE = os.environ.get("DDPBENCH_TEST_DEVICE", "cpu")
@@ -49,7 +52,8 @@ def start(*command, **options):
 
 
 def ddpbench(*arguments, ranks=1, **options):
-    return execute(*(mpirun(ranks) if ranks > 1 else []), PROGRAM, *arguments, **options)
+    program = READER if arguments and arguments[0] in READING_COMMANDS else PROGRAM
+    return execute(*(mpirun(ranks) if ranks > 1 else []), program, *arguments, **options)
 
 
 def read_result(folder):

@@ -26,6 +26,7 @@ if $long; then install_long_test_tools; fi
 cd "$ROOT"
 export DDPBENCH_BUILD=$BUILD DDPBENCH_CACHE=$CACHE PATH=$VENV/bin:$PATH
 
+export DDPBENCH_READER=$BUILD/ddpbench-reader
 unset PYTHONDONTWRITEBYTECODE # Or every import of PyTorch would compile it again.
 cores=$(env -u OMP_NUM_THREADS nproc)
 workers=$((cores < 4 ? 2 * cores : 8))

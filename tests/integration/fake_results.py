@@ -2,13 +2,13 @@
 
 import itertools
 import json
-import os
 import random
 import subprocess
 from pathlib import Path
 
+from program import READER
+
 REPO = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("DDPBENCH_BUILD", REPO / "build")) / "ddpbench"
 PARTS = ["data_wait", "forward", "backward", "optimizer", "allreduce_exposed"]
 PARTS += ["sync_bn", "broadcast", "metrics", "peer_wait", "other"]
 GPUS = ["NVIDIA A40", "NVIDIA A100-SXM4-80GB", "Tesla V100-SXM2-16GB", "NVIDIA H100 PCIe"]
@@ -33,7 +33,7 @@ TOGGLES = {
 
 def ddpbench(*arguments, status=0):
     done = subprocess.run(
-        [PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=300
+        [READER, *map(str, arguments)], capture_output=True, text=True, timeout=300
     )
     assert done.returncode == status, done.stderr
     return done

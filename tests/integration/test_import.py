@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from program import PROGRAM, SAMPLES
+from program import READER, SAMPLES
 from pytest import approx
 
 LOGS = SAMPLES / "logs"
@@ -14,7 +14,7 @@ needs_logs = pytest.mark.skipif(not LOGS.is_dir(), reason=f"the sample logs are 
 
 
 def ddpbench(*arguments, **options):
-    command = [PROGRAM, *map(str, arguments)]
+    command = [READER, *map(str, arguments)]
     return subprocess.run(
         command, capture_output=True, text=True, timeout=60, check=False, **options
     )

@@ -13,6 +13,19 @@ if(NOT TARGET ddpbench_engine)
   return()
 endif()
 
+# The program without its engine, for the many tests that only read results. It need not load
+# LibTorch, which takes a second at each start.
+ddpbench_sources(sources "${PROJECT_SOURCE_DIR}/harness/cli")
+list(FILTER sources EXCLUDE REGEX "/cli/measuring/")
+get_target_property(libraries ddpbench LINK_LIBRARIES)
+list(FILTER libraries EXCLUDE REGEX ddpbench_engine)
+get_target_property(definitions ddpbench COMPILE_DEFINITIONS)
+add_executable(ddpbench-reader)
+ddpbench_merge_sources(ddpbench-reader 2 ${sources})
+target_link_libraries(ddpbench-reader PRIVATE ${libraries})
+target_compile_definitions(ddpbench-reader PRIVATE ${definitions})
+target_compile_options(ddpbench-reader PRIVATE -O0)
+
 add_executable(data_tool data_tool.cpp)
 target_link_libraries(data_tool PRIVATE ddpbench_data)
 foreach(tool feed_tool overhead_tool train_tool)
