@@ -1,6 +1,7 @@
 #include "ledger/statistics.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -25,17 +26,9 @@ double percentile(std::span<const double> sorted, double share) {
   return std::lerp(sorted[below], sorted[above], position - static_cast<double>(below));
 }
 
-double student_t95(double degrees_of_freedom) {
-  constexpr std::array kSmall = {12.706, 4.303, 3.182, 2.776, 2.571};
-  const double n = std::max(1.0, degrees_of_freedom);
-  if (n < kSmall.size()) {
-    // Between whole degrees the quantile lies under this curve, so the interval errs wide.
-    const auto below = static_cast<std::size_t>(n);
-    return std::exp(
-        std::lerp(std::log(kSmall[below - 1]), std::log(kSmall[below]), n - std::floor(n)));
-  }
-  // The expansion around the normal quantile (Abramowitz and Stegun 26.7.5).
-  return 1.959964 + (2.372272 + (2.822499 + (2.555850 + 1.589534 / n) / n) / n) / n;
+double student_t(double tails, double degrees_of_freedom) {
+  const boost::math::students_t distribution(std::max(1.0, degrees_of_freedom));
+  return quantile(complement(distribution, tails / 2));
 }
 
 StepTimes describe_steps(std::span<const double> step_ms) {

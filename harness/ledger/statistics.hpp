@@ -13,8 +13,10 @@ double mean(std::span<const double> values);
 double variance(std::span<const double> values);
 /// `share` from 0 to 1, interpolating between the neighbours in `sorted`.
 double percentile(std::span<const double> sorted, double share);
+/// The t that Student's distribution exceeds in size with probability `tails`.
+double student_t(double tails, double degrees_of_freedom);
 /// The half-width, in standard errors, of Student's two-sided 95% interval.
-double student_t95(double degrees_of_freedom);
+inline double student_t95(double degrees_of_freedom) { return student_t(0.05, degrees_of_freedom); }
 
 /// All null for no steps.
 StepTimes describe_steps(std::span<const double> step_ms);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "ledger/statistics.hpp"
 
@@ -10,14 +9,6 @@ namespace ddpbench {
 namespace {
 
 constexpr std::size_t kRepeatsForCertainty = 3;
-
-/// The integral of sin^power from 0 to `angle`, by the midpoint rule.
-double sine_integral(double power, double angle) {
-  constexpr int kSlices = 400;
-  double sum = 0;
-  for (int i = 0; i < kSlices; ++i) sum += std::pow(std::sin(angle * (i + 0.5) / kSlices), power);
-  return sum * angle / kSlices;
-}
 
 double welch_margin(const std::vector<double>& a, const std::vector<double>& b, double tails) {
   const auto count_a = static_cast<double>(a.size());
@@ -34,19 +25,6 @@ double welch_margin(const std::vector<double>& a, const std::vector<double>& b, 
 }
 
 }  // namespace
-
-double student_t(double tails, double degrees_of_freedom) {
-  // With t = sqrt(n) / tan(angle), the density is proportional to sin(angle)^(n - 1).
-  const double power = std::max(1.0, degrees_of_freedom) - 1;
-  double low = 0;
-  double high = std::numbers::pi / 2;
-  const double wanted = tails * sine_integral(power, high);
-  for (int i = 0; i < 32; ++i) {
-    const double middle = (low + high) / 2;
-    (sine_integral(power, middle) < wanted ? low : high) = middle;
-  }
-  return std::sqrt(power + 1) / std::tan(high);
-}
 
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family) {
   if (!baseline.comparable() || !other.comparable()) return std::nullopt;

@@ -27,9 +27,6 @@ struct Ratio {
 /// otherwise a large study would always show some difference by chance.
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family);
 
-/// The t that Student's distribution exceeds in size with probability `tails`.
-double student_t(double tails, double degrees_of_freedom);
-
 /// A set of ratios in brief.
 struct RatioSummary {
   double typical = 1;  ///< The geometric mean.

@@ -67,13 +67,6 @@ TEST(Repeats, StayApartAcrossLabelsSoftwareAndLogs) {
   EXPECT_EQ(group_repeats(pointers_to(results)).size(), 5U);
 }
 
-TEST(Ratio, StudentsQuantilesMatchTheTables) {
-  EXPECT_NEAR(student_t(0.05, 1), 12.706, 0.001);
-  EXPECT_NEAR(student_t(0.05, 4), 2.776, 0.001);
-  EXPECT_NEAR(student_t(0.001, 2), 31.599, 0.002);
-  EXPECT_NEAR(student_t(0.01, 100), 2.626, 0.001);
-}
-
 TEST(Ratio, HasWelchsInterval) {
   // The logarithms have a deviation of 0.01 on each side, which gives 4 degrees of freedom.
   const double e = std::exp(0.01);

@@ -197,6 +197,8 @@ TEST(Statistics, StudentsQuantilesMatchTheTables) {
        {std::pair{1, 12.706}, {4, 2.776}, {5, 2.571}, {9, 2.262}, {120, 1.980}}) {
     EXPECT_NEAR(student_t95(n), t, 1e-3);
   }
+  EXPECT_NEAR(student_t(0.001, 2), 31.599, 0.002);
+  EXPECT_NEAR(student_t(0.01, 100), 2.626, 0.001);
 }
 
 TEST(Statistics, TheIntervalCoversTheTrueRateOfCorrelatedSteps) {
