@@ -146,35 +146,45 @@ std::vector<SystemFiles::Mount> SystemFiles::mounts() const {
   return result;
 }
 
-Figure SystemFiles::quota_below(const Mount& mount, const fs::path& cgroup) const {
-  fs::path folder = at(mount.point);
-  Figure quota = quota_of(folder);
-  // A container's mount may show its own cgroup alone, under a name that /proc does not use.
-  if (!is_within(cgroup, mount.shows)) return quota;
-  for (const auto& step : cgroup.lexically_relative(mount.shows)) {
-    folder /= step;
-    quota = tighter(quota, quota_of(folder));
-  }
-  return quota;
-}
-
-Figure SystemFiles::cpu_quota_cores() const {
-  Figure quota;
+std::vector<fs::path> SystemFiles::cgroup_folders(std::string_view controller) const {
+  std::vector<fs::path> folders;
   const auto all_mounts = mounts();
   const std::string text = content_of(at("/proc/self/cgroup"));
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, ':');  // hierarchy:controllers:path
     if (fields.size() < 3) continue;
     const bool is_v2 = fields[1].empty();
-    if (!is_v2 && !lists(fields[1], "cpu")) continue;
+    if (!is_v2 && !lists(fields[1], controller)) continue;
     const fs::path cgroup = line.substr(fields[0].size() + fields[1].size() + 2);
     for (const Mount& mount : all_mounts) {
-      if (is_v2 ? mount.type == "cgroup2" : mount.type == "cgroup" && lists(mount.options, "cpu")) {
-        quota = tighter(quota, quota_below(mount, cgroup));
+      if (mount.type != (is_v2 ? "cgroup2" : "cgroup")) continue;
+      if (!is_v2 && !lists(mount.options, controller)) continue;
+      folders.push_back(at(mount.point));
+      // A container's mount may show its own cgroup alone, under a name that /proc does not use.
+      if (!is_within(cgroup, mount.shows)) continue;
+      for (const auto& step : cgroup.lexically_relative(mount.shows)) {
+        folders.push_back(folders.back() / step);
       }
     }
   }
+  return folders;
+}
+
+Figure SystemFiles::cpu_quota_cores() const {
+  Figure quota;
+  for (const fs::path& cgroup : cgroup_folders("cpu")) quota = tighter(quota, quota_of(cgroup));
   return quota;
+}
+
+Figure SystemFiles::available_memory_mib() const {
+  Figure mib = kb_as_mib(value_in(at("/proc/meminfo"), "MemAvailable:"));
+  for (const fs::path& cgroup : cgroup_folders("memory")) {
+    for (const char* limit : {"memory.max", "memory.limit_in_bytes"}) {
+      if (const Figure bytes = parse_number(content_of(cgroup / limit)))
+        mib = tighter(mib, *bytes / kMiB);
+    }
+  }
+  return mib;
 }
 
 StorageInfo SystemFiles::storage_of(const fs::path& folder) const {

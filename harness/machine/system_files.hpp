@@ -24,6 +24,8 @@ class SystemFiles {
 
   /// The tightest CPU quota of this process's cgroup (v1 or v2) and of those above it.
   Figure cpu_quota_cores() const;
+  /// What the page cache can use: MemAvailable, or the tightest cgroup limit if that is less.
+  Figure available_memory_mib() const;
   StorageInfo storage_of(const std::filesystem::path& folder) const;
 
   std::optional<int> numa_node_of(std::string_view pci_bus_id) const;
@@ -42,7 +44,8 @@ class SystemFiles {
   std::filesystem::path at(const std::filesystem::path& path) const;
   std::string pci_attribute(std::string_view pci_bus_id, const char* name) const;
   std::vector<Mount> mounts() const;
-  Figure quota_below(const Mount& mount, const std::filesystem::path& cgroup) const;
+  /// The folders of this process's cgroup and of those above it, in v1 and v2.
+  std::vector<std::filesystem::path> cgroup_folders(std::string_view controller) const;
 
   std::filesystem::path root_;
 };

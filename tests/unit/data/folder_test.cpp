@@ -8,7 +8,6 @@
 #include "engine/data/sources/data_set_kinds.hpp"
 #include "engine/data/sources/data_set_view.hpp"
 #include "engine/data/sources/kinds/generated.hpp"
-#include "engine/data/sources/memory.hpp"
 #include "engine/data/sources/page_cache.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -104,19 +103,6 @@ TEST(Index, EstimatesTheSizeOfALargeSet) {
     fs::create_hard_link(files.at(i % 2), data.path() / "a" / (std::to_string(1000 + i) + ".jpg"));
   }
   EXPECT_NEAR(open_data_set(data.path())->info().size_mib * kMiB, 4000 * 200, 4000 * 10);
-}
-
-TEST(PageCache, TakesTheLowestOfAvailableMemoryAndTheGroupLimits) {
-  const Scratch root;
-  EXPECT_TRUE(std::isinf(available_memory_mib(root.path())));
-  root.write("proc/meminfo", "MemTotal: 16384 kB\nMemAvailable:    8192 kB\n");
-  root.write("proc/self/cgroup", "4:memory:/docker/abc\n0::/job/step\n");
-  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
-  EXPECT_EQ(available_memory_mib(root.path()), 8);
-  root.write("sys/fs/cgroup/job/memory.max", "4194304\n");
-  EXPECT_EQ(available_memory_mib(root.path()), 4);
-  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "2097152\n");
-  EXPECT_EQ(available_memory_mib(root.path()), 2);
 }
 
 TEST(Index, TheDigestFollowsTheFileNamesButNotTheRoot) {

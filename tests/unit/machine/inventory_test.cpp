@@ -144,6 +144,22 @@ TEST_F(Inventory, ReadsACgroupV1QuotaInsideAContainer) {
   EXPECT_EQ(files.cpu_quota_cores(), 4);
 }
 
+TEST_F(Inventory, AvailableMemoryIsTheLowestOfTheKernelsFigureAndTheCgroupLimits) {
+  root.write("proc/meminfo", "MemTotal: 16384 kB\n");
+  EXPECT_EQ(files.available_memory_mib(), std::nullopt);
+  root.write("proc/meminfo", "MemTotal: 16384 kB\nMemAvailable:    8192 kB\n");
+  root.write("proc/self/mountinfo",
+             "30 24 0:26 / /sys/fs/cgroup rw - cgroup2 none rw\n"
+             "31 24 0:27 /docker/abc /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n");
+  root.write("proc/self/cgroup", "4:memory:/docker/abc\n0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_EQ(files.available_memory_mib(), 8);
+  root.write("sys/fs/cgroup/job/memory.max", "4194304\n");
+  EXPECT_EQ(files.available_memory_mib(), 4);
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "2097152\n");
+  EXPECT_EQ(files.available_memory_mib(), 2);
+}
+
 TEST_F(Inventory, FindsTheFileSystemAndTheDiskUnderAFolder) {
   root.write("proc/self/mountinfo",
              "1 0 259:1 / / rw - ext4 /dev/nvme0n1p1 rw\n"

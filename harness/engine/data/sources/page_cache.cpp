@@ -11,8 +11,8 @@
 #include <set>
 
 #include "engine/data/sources/descriptor.hpp"
-#include "engine/data/sources/memory.hpp"
 #include "engine/data/sources/sampler.hpp"
+#include "machine/system_files.hpp"
 #include "support/system.hpp"
 
 namespace ddpbench {
@@ -47,7 +47,8 @@ bool read_would_wait(int file) {
 }  // namespace
 
 bool fits_page_cache(const DataSet& images) {
-  return images.info().size_mib <= available_memory_mib("/");
+  const double size_mib = images.info().size_mib;
+  return size_mib <= SystemFiles().available_memory_mib().value_or(size_mib);
 }
 
 Samples samples_in_distinct_files(const DataSet& images, int rank, int world_size, std::size_t most,
