@@ -4,6 +4,7 @@
 
 #include "analysis/diagnose/diagnosis_plan.hpp"
 #include "analysis/findings/remedies.hpp"
+#include "config/config_text.hpp"
 #include "config/options.hpp"
 #include "engine/data/feed/gpu_queues.hpp"
 #include "engine/dist/job/message.hpp"
@@ -43,18 +44,16 @@ Trial trial_from_json(const nlohmann::json& json) {
   return trial;
 }
 
-std::string as_yaml(const std::string& key, const Setting& value) {
-  const auto* text = std::get_if<std::string>(&value);
-  if (text == nullptr) return to_text(value);
-  const bool is_path =
-      key == "weights" || (key == "data" && *text != "generated" && *text != "synthetic");
-  std::string quoted = "\"";
-  for (const char c : is_path ? fs::absolute(*text).string() : *text) {
-    const auto code = static_cast<unsigned char>(c);
-    const bool special = code < ' ' || code == 0x7f || c == '"' || c == '\\';
-    quoted += special ? fmt::format("\\x{:02x}", code) : std::string(1, c);
+/// A saved config must also work from another folder.
+Settings with_absolute_paths(Settings settings) {
+  for (auto& [key, value] : settings) {
+    auto* text = std::get_if<std::string>(&value);
+    if (text == nullptr) continue;
+    if (key == "weights" || (key == "data" && *text != "generated" && *text != "synthetic")) {
+      *text = fs::absolute(*text).string();
+    }
   }
-  return quoted + '"';
+  return settings;
 }
 
 void check_fits_experiments(const Config& config) {
@@ -188,15 +187,13 @@ class Diagnoser {
     if (best == nullptr) return;
     StudyConfig study = study_;
     if (best->trial.remedy) apply_flags(study, with_batch(best->trial.changes));
-    std::string yaml = fmt::format("# Measured as {}/{}, on {} rank(s).\n", kExperimentsFolder,
-                                   best->trial.name, best->result.ranks.size());
+    std::string comment = fmt::format("Measured as {}/{}, on {} rank(s).", kExperimentsFolder,
+                                      best->trial.name, best->result.ranks.size());
     if (changes_arithmetic(best->trial.changes))
-      yaml += "# It changes the training's arithmetic.\n";
+      comment += "\nIt changes the training's arithmetic.";
     study.given.try_emplace("workload", settings_.at("workload"));  // An empty file is no config.
-    for (const auto& [key, value] : study.given) {
-      if (value != Setting()) yaml += fmt::format("{}: {}\n", key, as_yaml(key, value));
-    }
-    write_file_atomically(folder_ / kBestConfigFile, yaml);
+    write_file_atomically(folder_ / kBestConfigFile,
+                          config_text(with_absolute_paths(study.given), comment));
   }
 
   void conclude(const std::optional<Stop>& stop) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "config/config_text.hpp"
 #include "config/options.hpp"
 #include "config/study.hpp"
 #include "support/errors.hpp"
@@ -59,6 +60,16 @@ TEST(Config, AnExtraCaseChangesTheKeysOutsideTheSweepAndFlagsWin) {
   apply_flags(study, {{"global_batch", std::int64_t{4}}});
   EXPECT_EQ(expand_extra_cases(study).at(0).settings,
             settings_of("seed: 3\nengine: tuned\nglobal_batch: 4"));
+}
+
+TEST(Config, WrittenTextReadsBackTheSame) {
+  const Settings given = {{"label", "a: \"b\" \\ # \u00e9"},
+                          {"lr", 1e-5},
+                          {"steps", std::int64_t{7}},
+                          {"sync_bn", true}};
+  const std::string text = config_text(given, "One.\nTwo.");
+  EXPECT_THAT(text, testing::StartsWith("# One.\n# Two.\nlabel: "));
+  EXPECT_EQ(parse_study(text, "c.yaml").given, given);
 }
 
 TEST(Config, ErrorsNameTheLineAndTheKey) {
