@@ -14,7 +14,10 @@ constexpr double kLeastEnergyCover = 0.8;
 
 /// NVML's other reasons, such as an idle GPU or clocks set by the user, are no fault.
 constexpr std::array<std::pair<const char*, std::uint64_t>, 4> kThrottleReasons = {
-    {{"power_cap", 0x4}, {"slowdown", 0x8}, {"thermal", 0x20 | 0x40}, {"power_brake", 0x80}}};
+    {{"power_cap", nvml::kPowerCap},
+     {"slowdown", nvml::kHardwareSlowdown},
+     {"thermal", nvml::kSoftwareThermal | nvml::kHardwareThermal},
+     {"power_brake", nvml::kPowerBrake}}};
 
 std::optional<Range> range_of(const std::vector<GpuSample>& samples, Figure GpuReading::*field) {
   std::vector<double> values;

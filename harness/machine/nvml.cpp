@@ -10,34 +10,6 @@
 namespace ddpbench {
 namespace {
 
-// NVML's binary interface, as far as it is used here. Its enumerations have the size of an int.
-constexpr int kSuccess = 0;
-constexpr int kSmClock = 1;
-constexpr int kMemoryClock = 2;
-constexpr int kDieSensor = 0;
-constexpr int kLinkEnabled = 1;
-constexpr int kPeerRead = 0;
-constexpr int kPeerOk = 0;
-constexpr int kPeerUnknown = 6;
-constexpr unsigned kMostNvlinks = 36;
-constexpr unsigned kTextSize = 96;
-
-struct PciInfo {
-  std::array<char, 16> legacy_bus_id;
-  unsigned domain;
-  unsigned bus;
-  unsigned device;
-  unsigned device_id;
-  unsigned subsystem_id;
-  std::array<char, 32> bus_id;
-};
-
-struct MemoryInfo {
-  std::uint64_t total;
-  std::uint64_t free;
-  std::uint64_t used;
-};
-
 template <class Count>
 Figure from_thousandths(std::optional<Count> count) {
   return count ? Figure(static_cast<double>(*count) / 1000) : std::nullopt;
@@ -50,16 +22,16 @@ std::optional<int> unless_zero(std::optional<unsigned> value) {
 
 }  // namespace
 
-template <class... Arguments>
-bool Nvml::call(const char* function, Arguments... arguments) const {
-  void* address = library_ == nullptr ? nullptr : dlsym(library_, function);
+template <class Signature, class... Arguments>
+bool Nvml::call(nvml::Function<Signature> function, Arguments... arguments) const {
+  void* address = library_ == nullptr ? nullptr : dlsym(library_, function.name);
   return address != nullptr &&
-         reinterpret_cast<int (*)(Arguments...)>(address)(arguments...) == kSuccess;
+         reinterpret_cast<Signature*>(address)(arguments...) == nvml::kSuccess;
 }
 
 /// Calls a function whose last parameter receives the answer.
-template <class Value, class... Arguments>
-std::optional<Value> Nvml::get(const char* function, Arguments... arguments) const {
+template <class Value, class Signature, class... Arguments>
+std::optional<Value> Nvml::get(nvml::Function<Signature> function, Arguments... arguments) const {
   Value value{};
   if (!call(function, arguments..., &value)) return std::nullopt;
   return value;
@@ -67,22 +39,22 @@ std::optional<Value> Nvml::get(const char* function, Arguments... arguments) con
 
 // The library is never unloaded, as NCCL shares it. NVML counts its starts and shutdowns.
 Nvml::Nvml(const char* library) : library_(dlopen(library, RTLD_LAZY | RTLD_LOCAL)) {
-  if (!call("nvmlInit_v2")) library_ = nullptr;
+  if (!call(nvml::nvmlInit_v2)) library_ = nullptr;
 }
 
-Nvml::~Nvml() { call("nvmlShutdown"); }
+Nvml::~Nvml() { call(nvml::nvmlShutdown); }
 
 std::optional<std::string> Nvml::driver() const {
-  std::array<char, kTextSize + 1> text{};
-  if (!call("nvmlSystemGetDriverVersion", text.data(), kTextSize)) return std::nullopt;
+  std::array<char, nvml::kTextSize + 1> text{};
+  if (!call(nvml::nvmlSystemGetDriverVersion, text.data(), nvml::kTextSize)) return std::nullopt;
   return text.data();
 }
 
 std::vector<GpuInfo> Nvml::gpus() const {
   std::vector<Device> devices;
-  const unsigned count = get<unsigned>("nvmlDeviceGetCount_v2").value_or(0);
+  const unsigned count = get<unsigned>(nvml::nvmlDeviceGetCount_v2).value_or(0);
   for (unsigned index = 0; index < count; ++index) {
-    if (const auto device = get<Device>("nvmlDeviceGetHandleByIndex_v2", index)) {
+    if (const auto device = get<Device>(nvml::nvmlDeviceGetHandleByIndex_v2, index)) {
       devices.push_back(*device);
     }
   }
@@ -96,38 +68,41 @@ std::vector<GpuInfo> Nvml::gpus() const {
 
 GpuInfo Nvml::describe(Device device) const {
   GpuInfo gpu;
-  std::array<char, kTextSize + 1> name{};
-  gpu.name =
-      call("nvmlDeviceGetName", device, name.data(), kTextSize) ? name.data() : "unknown GPU";
-  if (const auto pci = get<PciInfo>("nvmlDeviceGetPciInfo_v3", device)) {
+  std::array<char, nvml::kTextSize + 1> name{};
+  gpu.name = call(nvml::nvmlDeviceGetName, device, name.data(), nvml::kTextSize) ? name.data()
+                                                                                 : "unknown GPU";
+  if (const auto pci = get<nvml::PciInfo>(nvml::nvmlDeviceGetPciInfo_v3, device)) {
     gpu.pci_bus_id = fmt::format("{:04X}:{:02X}:{:02X}.0", pci->domain, pci->bus, pci->device);
   }
   int major = 0;
-  if (const auto minor = get<int>("nvmlDeviceGetCudaComputeCapability", device, &major)) {
+  if (const auto minor = get<int>(nvml::nvmlDeviceGetCudaComputeCapability, device, &major)) {
     gpu.capability = fmt::format("{}.{}", major, *minor);
   }
-  if (const auto memory = get<MemoryInfo>("nvmlDeviceGetMemoryInfo", device)) {
+  if (const auto memory = get<nvml::MemoryInfo>(nvml::nvmlDeviceGetMemoryInfo, device)) {
     gpu.memory_mib = static_cast<double>(memory->total) / kMiB;
   }
-  gpu.power_limit_w = from_thousandths(get<unsigned>("nvmlDeviceGetEnforcedPowerLimit", device));
+  gpu.power_limit_w =
+      from_thousandths(get<unsigned>(nvml::nvmlDeviceGetEnforcedPowerLimit, device));
   gpu.default_power_limit_w =
-      from_thousandths(get<unsigned>("nvmlDeviceGetPowerManagementDefaultLimit", device));
-  gpu.max_sm_clock_mhz = get<unsigned>("nvmlDeviceGetMaxClockInfo", device, kSmClock);
-  gpu.max_memory_clock_mhz = get<unsigned>("nvmlDeviceGetMaxClockInfo", device, kMemoryClock);
-  gpu.pcie_generation = unless_zero(get<unsigned>("nvmlDeviceGetCurrPcieLinkGeneration", device));
-  gpu.pcie_width = unless_zero(get<unsigned>("nvmlDeviceGetCurrPcieLinkWidth", device));
+      from_thousandths(get<unsigned>(nvml::nvmlDeviceGetPowerManagementDefaultLimit, device));
+  gpu.max_sm_clock_mhz = get<unsigned>(nvml::nvmlDeviceGetMaxClockInfo, device, nvml::kSmClock);
+  gpu.max_memory_clock_mhz =
+      get<unsigned>(nvml::nvmlDeviceGetMaxClockInfo, device, nvml::kMemoryClock);
+  gpu.pcie_generation =
+      unless_zero(get<unsigned>(nvml::nvmlDeviceGetCurrPcieLinkGeneration, device));
+  gpu.pcie_width = unless_zero(get<unsigned>(nvml::nvmlDeviceGetCurrPcieLinkWidth, device));
   gpu.max_pcie_generation =
-      unless_zero(get<unsigned>("nvmlDeviceGetMaxPcieLinkGeneration", device));
-  gpu.max_pcie_width = unless_zero(get<unsigned>("nvmlDeviceGetMaxPcieLinkWidth", device));
+      unless_zero(get<unsigned>(nvml::nvmlDeviceGetMaxPcieLinkGeneration, device));
+  gpu.max_pcie_width = unless_zero(get<unsigned>(nvml::nvmlDeviceGetMaxPcieLinkWidth, device));
   gpu.nvlinks = active_nvlinks(device);
   return gpu;
 }
 
 std::optional<int> Nvml::active_nvlinks(Device device) const {
   std::optional<int> active;
-  for (unsigned link = 0; link < kMostNvlinks; ++link) {
-    if (const auto state = get<int>("nvmlDeviceGetNvLinkState", device, link)) {
-      active = active.value_or(0) + (*state == kLinkEnabled ? 1 : 0);
+  for (unsigned link = 0; link < nvml::kMostNvlinks; ++link) {
+    if (const auto state = get<int>(nvml::nvmlDeviceGetNvLinkState, device, link)) {
+      active = active.value_or(0) + (*state == nvml::kLinkEnabled ? 1 : 0);
     }
   }
   return active;
@@ -138,35 +113,37 @@ std::optional<std::vector<int>> Nvml::peers_of(Device device,
   std::vector<int> peers;
   for (std::size_t other = 0; other < all.size(); ++other) {
     if (all[other] == device) continue;
-    const int status =
-        get<int>("nvmlDeviceGetP2PStatus", device, all[other], kPeerRead).value_or(kPeerUnknown);
-    if (status == kPeerUnknown) return std::nullopt;
-    if (status == kPeerOk) peers.push_back(static_cast<int>(other));
+    const int status = get<int>(nvml::nvmlDeviceGetP2PStatus, device, all[other], nvml::kPeerRead)
+                           .value_or(nvml::kPeerUnknown);
+    if (status == nvml::kPeerUnknown) return std::nullopt;
+    if (status == nvml::kPeerOk) peers.push_back(static_cast<int>(other));
   }
   return peers;
 }
 
 std::optional<Nvml::Device> Nvml::find(const std::string& pci_bus_id) const {
-  return get<Device>("nvmlDeviceGetHandleByPciBusId_v2", pci_bus_id.c_str());
+  return get<Device>(nvml::nvmlDeviceGetHandleByPciBusId_v2, pci_bus_id.c_str());
 }
 
 GpuReading Nvml::read(Device device) const {
   // Drivers before 535 know only the second name, which later ones deprecate.
-  auto reasons = get<std::uint64_t>("nvmlDeviceGetCurrentClocksEventReasons", device);
-  if (!reasons) reasons = get<std::uint64_t>("nvmlDeviceGetCurrentClocksThrottleReasons", device);
+  auto reasons = get<std::uint64_t>(nvml::nvmlDeviceGetCurrentClocksEventReasons, device);
+  if (!reasons)
+    reasons = get<std::uint64_t>(nvml::nvmlDeviceGetCurrentClocksThrottleReasons, device);
   return {
-      .sm_clock_mhz = get<unsigned>("nvmlDeviceGetClockInfo", device, kSmClock),
-      .memory_clock_mhz = get<unsigned>("nvmlDeviceGetClockInfo", device, kMemoryClock),
-      .power_w = from_thousandths(get<unsigned>("nvmlDeviceGetPowerUsage", device)),
-      .temperature_c = get<unsigned>("nvmlDeviceGetTemperature", device, kDieSensor),
+      .sm_clock_mhz = get<unsigned>(nvml::nvmlDeviceGetClockInfo, device, nvml::kSmClock),
+      .memory_clock_mhz = get<unsigned>(nvml::nvmlDeviceGetClockInfo, device, nvml::kMemoryClock),
+      .power_w = from_thousandths(get<unsigned>(nvml::nvmlDeviceGetPowerUsage, device)),
+      .temperature_c = get<unsigned>(nvml::nvmlDeviceGetTemperature, device, nvml::kDieSensor),
       .throttle_reasons = reasons,
-      .pcie_generation = unless_zero(get<unsigned>("nvmlDeviceGetCurrPcieLinkGeneration", device)),
-      .pcie_width = unless_zero(get<unsigned>("nvmlDeviceGetCurrPcieLinkWidth", device)),
+      .pcie_generation =
+          unless_zero(get<unsigned>(nvml::nvmlDeviceGetCurrPcieLinkGeneration, device)),
+      .pcie_width = unless_zero(get<unsigned>(nvml::nvmlDeviceGetCurrPcieLinkWidth, device)),
   };
 }
 
 Figure Nvml::energy_j(Device device) const {
-  return from_thousandths(get<std::uint64_t>("nvmlDeviceGetTotalEnergyConsumption", device));
+  return from_thousandths(get<std::uint64_t>(nvml::nvmlDeviceGetTotalEnergyConsumption, device));
 }
 
 }  // namespace ddpbench

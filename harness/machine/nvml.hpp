@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "machine/nvml_interface.hpp"
 #include "results/schema/machine.hpp"
 
 namespace ddpbench {
@@ -24,7 +25,7 @@ struct GpuReading {
 /// no driver. Whatever it cannot answer comes back empty. Any thread may call it.
 class Nvml {
  public:
-  using Device = struct NvmlDevice*;
+  using Device = nvml::Device;
 
   explicit Nvml(const char* library = "libnvidia-ml.so.1");
   ~Nvml();
@@ -43,10 +44,10 @@ class Nvml {
   Figure energy_j(Device device) const;
 
  private:
-  template <class... Arguments>
-  bool call(const char* function, Arguments... arguments) const;
-  template <class Value, class... Arguments>
-  std::optional<Value> get(const char* function, Arguments... arguments) const;
+  template <class Signature, class... Arguments>
+  bool call(nvml::Function<Signature> function, Arguments... arguments) const;
+  template <class Value, class Signature, class... Arguments>
+  std::optional<Value> get(nvml::Function<Signature> function, Arguments... arguments) const;
 
   GpuInfo describe(Device device) const;
   std::optional<int> active_nvlinks(Device device) const;
