@@ -14,6 +14,7 @@
 #include "report/probes/probe_sections.hpp"
 #include "results/io/json.hpp"
 #include "results/io/steps_reader.hpp"
+#include "support/log.hpp"
 
 namespace ddpbench {
 namespace {
@@ -79,6 +80,20 @@ StoredResult read_link(const std::string& path) {
   return std::move(tables.front());
 }
 
+std::vector<StepRow> readable_steps(const StoredResult& run) {
+  std::vector<StepRow> steps;
+  if (!run.steps_file) return steps;
+  try {
+    read_steps(*run.steps_file, [&](const StepRow& row) {
+      if (steps.size() < kMostStepRows) steps.push_back(row);
+    });
+  } catch (const InputError& error) {
+    log::warn(fmt::format("{}; predicting without that file", error.what()));
+    steps.clear();
+  }
+  return steps;
+}
+
 std::string render_prediction(const Result& result, Format format) {
   if (format == Format::json) return to_json_text(result);
   if (format == Format::csv) return prediction_csv(result);
@@ -98,12 +113,7 @@ int predict_from(const PredictRequest& request) {
   if (request.link) read.push_back({*request.link, {.results = {read_link(*request.link)}}});
   if (request.anonymous) anonymize(read);
   const StoredResult& run = read[0].set.results[0];
-  std::vector<StepRow> steps;
-  if (run.steps_file) {
-    read_steps(*run.steps_file, [&](const StepRow& row) {
-      if (steps.size() < kMostStepRows) steps.push_back(row);
-    });
-  }
+  const std::vector<StepRow> steps = readable_steps(run);
   std::vector<const StoredResult*> inputs = {&run};
   PredictedLink link{LinkModel(request.latency_us.value_or(0), request.gb_per_s.value_or(0))};
   if (request.link) {

@@ -231,10 +231,11 @@ std::vector<std::string> assumptions(const Replay& replay, const PredictedLink& 
         "BatchNorm stays local. For SyncBatchNorm, start from a run with --sync-bn, on one rank "
         "with --force-collectives too.");
   }
-  all.push_back(replay.steps() == 0
-                    ? "The run's steps.csv is missing, so waiting for slower ranks is left out."
-                    : fmt::format("No rank has a slower step than the slowest of the {} measured.",
-                                  replay.steps()));
+  all.push_back(
+      replay.steps() == 0
+          ? "The run's steps.csv is missing or damaged, so waiting for slower ranks is left out."
+          : fmt::format("No rank has a slower step than the slowest of the {} measured.",
+                        replay.steps()));
   if (replay.loader_bound()) {
     all.emplace_back(
         "The run waited for data, so its step is taken for the loader's pace: no link shortens it, "

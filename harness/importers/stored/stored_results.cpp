@@ -22,7 +22,7 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-StoredResult read_result(const fs::path& file) {
+StoredResult read_result(const fs::path& file, std::vector<std::string>& notes) {
   StoredResult stored{.origin = file, .result = read_stored<Result>(file)};
   const fs::path steps = file.parent_path() / kStepsFile;
   // A steps.csv beside a renamed copy may belong to another result.
@@ -30,7 +30,12 @@ StoredResult read_result(const fs::path& file) {
   if (stored.result.source != Source::measured) return stored;
   stored.steps_file = steps;
   if (stored.result.status == Status::running && !stored.result.summary) {
-    summarise_unfinished(stored.result, steps);
+    try {
+      summarise_unfinished(stored.result, steps);
+    } catch (const InputError& error) {
+      notes.push_back(
+          fmt::format("{}. This unfinished run is shown without figures.", error.what()));
+    }
   }
   return stored;
 }
@@ -51,7 +56,7 @@ class FolderWalk {
     std::error_code ignored;
     if (!visited_.insert(fs::canonical(folder, ignored)).second) return;
     if (is_file(folder / kResultFile)) {
-      found_.results.push_back(read_result(folder / kResultFile));
+      found_.results.push_back(read_result(folder / kResultFile, found_.notes));
       return;
     }
     if (depth == kDeepestFolder) return;
@@ -116,7 +121,11 @@ ResultSet read_results(const fs::path& path) {
   std::error_code ignored;
   fs::path folder = path;
   if (!fs::is_directory(path, ignored)) {
-    if (path.filename() != kSweepFile || !is_file(path)) return {.results = {read_result(path)}};
+    if (path.filename() != kSweepFile || !is_file(path)) {
+      ResultSet one;
+      one.results.push_back(read_result(path, one.notes));
+      return one;
+    }
     folder = path.has_parent_path() ? path.parent_path() : ".";
   }
   ResultSet found = FolderWalk(folder).read();

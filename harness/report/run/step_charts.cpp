@@ -10,6 +10,7 @@
 #include "report/document/wording.hpp"
 #include "results/io/steps_reader.hpp"
 #include "support/arithmetic.hpp"
+#include "support/errors.hpp"
 
 namespace ddpbench {
 namespace {
@@ -160,11 +161,19 @@ std::vector<Block> step_charts(const Result& run, const std::filesystem::path& s
   HeatMap map(ranks, summary.steps, static_cast<std::int64_t>(most_cells));
   std::vector<double> step_ms;
   std::int64_t rows = 0;
-  read_steps(steps_csv, [&](const StepRow& row) {
-    ++rows;
-    map.add(row);
-    if (row.rank == 0) step_ms.push_back(row.step_ms);
-  });
+  try {
+    read_steps(steps_csv, [&](const StepRow& row) {
+      ++rows;
+      map.add(row);
+      if (row.rank == 0) step_ms.push_back(row.step_ms);
+    });
+  } catch (const InputError& error) {
+    return {Sentences{
+        {fmt::format(
+            "{}. The charts of single steps are left out. The figures come from result.json.",
+            error.what())},
+        Tone::warning}};
+  }
   Sentences warnings{.tone = Tone::warning};
   if (rows / ranks < summary.steps) {
     warnings.items.push_back(

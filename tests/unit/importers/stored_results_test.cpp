@@ -108,7 +108,9 @@ TEST(ResultReader, SummarisesTheWholeStepsOfAKilledRun) {
   scratch.write("steps.csv", header + "0,0,100,0,\n");
   EXPECT_FALSE(read_results(scratch.path()).results.at(0).result.summary);
   scratch.write("steps.csv", header + "0,0,100,0,\n0,0,100,0,\n");
-  expect_refusal(read_results, scratch.path(), "rank 0 has step 0 where step 1 belongs");
+  const ResultSet damaged = read_results(scratch.path());
+  EXPECT_FALSE(damaged.results.at(0).result.summary);
+  EXPECT_NE(damaged.notes.at(0).find("rank 0 has step 0 where step 1 belongs"), std::string::npos);
 }
 
 TEST(StepsReader, ReadsWhatTheWriterWroteAcrossItsBuffers) {
