@@ -56,7 +56,7 @@ class StudyParser {
 
   static Setting read_value(const Option& option, const YAML::Node& node) {
     if (node.IsNull() && option.default_text.empty()) return {};
-    if (node.IsNull()) throw InputError(option.key + " has no value");
+    if (node.IsNull()) throw InputError(option.key + " has an empty entry in its list of values");
     if (!node.IsScalar()) {
       throw InputError(option.key + " takes one value; lists of values belong under `sweep:`");
     }
@@ -66,6 +66,7 @@ class StudyParser {
   void read_entry(const YAML::Node& key, const YAML::Node& value) {
     visit(key);
     if (lower(key.Scalar()) == "sweep") {
+      if (value.IsNull()) return;
       if (!value.IsMap()) throw InputError("sweep must be a map of keys to lists of values");
       for (const auto& entry : value) read_axis(entry.first, entry.second);
       return;
@@ -74,17 +75,26 @@ class StudyParser {
         name == "extra_cases" || name == "extra-cases") {
       return read_extra_cases(value);
     }
-    set_once(study_.given, find_option(key.Scalar()), value);
+    set_once(study_.given, option_named(key), value);
   }
 
+  static const Option& option_named(const YAML::Node& key) {
+    if (key.Scalar() == "<<") {
+      throw InputError("YAML's merge key `<<` is not supported: write the keys out");
+    }
+    return find_option(key.Scalar());
+  }
+
+  /// An empty key is an absent one, unless null is one of the key's values.
   static void set_once(Settings& settings, const Option& option, const YAML::Node& value) {
+    if (value.IsNull() && !option.default_text.empty()) return;
     if (!settings.emplace(option.key, read_value(option, value)).second) {
       throw InputError(option.key + " is set twice");
     }
   }
 
   static const Option& case_option(const YAML::Node& key, const char* section) {
-    const Option& option = find_option(key.Scalar());
+    const Option& option = option_named(key);
     if (option.whole_job) {
       throw InputError(
           fmt::format("{} holds for the whole launch: set it outside `{}:`", option.key, section));
@@ -94,8 +104,10 @@ class StudyParser {
 
   void read_extra_cases(const YAML::Node& list) {
     constexpr const char* kForm = "extra_cases must be a list of maps, such as `- {engine: tuned}`";
+    if (list.IsNull()) return;
     if (!list.IsSequence()) throw InputError(kForm);
     for (const YAML::Node& item : list) {
+      if (item.IsNull()) continue;
       if (!item.IsMap() || item.size() == 0) throw InputError(kForm);
       Settings& changes = study_.extra_cases.emplace_back();
       for (const auto& entry : item) {
@@ -116,6 +128,7 @@ class StudyParser {
   void read_axis(const YAML::Node& key, const YAML::Node& list) {
     visit(key);
     const Option& option = case_option(key, "sweep");
+    if (list.IsNull()) return;
     if (is_swept(study_, option.key)) throw InputError(option.key + " is swept twice");
     std::vector<Setting> values;
     const auto add = [&](const YAML::Node& node) {

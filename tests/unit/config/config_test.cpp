@@ -72,13 +72,26 @@ TEST(Config, WrittenTextReadsBackTheSame) {
   EXPECT_EQ(parse_study(text, "c.yaml").given, given);
 }
 
+TEST(Config, AnEmptyKeyIsAnAbsentOne) {
+  for (const std::string empty : {"sweep:\n  # lr: [1, 2]", "sweep:\n  lr:\n    # - 1", "steps:",
+                                  "extra_cases:\n  # - {lr: 1}", "extra_cases:\n  - # lr: 1"}) {
+    const StudyConfig study = parse_study("seed: 3\n" + empty, "c.yaml");
+    EXPECT_EQ(study.given, parse_study("seed: 3", "c.yaml").given) << empty;
+    EXPECT_TRUE(study.axes.empty() && study.extra_cases.empty()) << empty;
+  }
+}
+
 TEST(Config, ErrorsNameTheLineAndTheKey) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"steps: 3\nsyncbn: true", "c.yaml:2: unknown key 'syncbn'; did you mean 'sync_bn'?"},
       {"batch_size: 1.5", "c.yaml:1: batch_size must be auto, max or a whole number"},
       {"batch_size: 99999999999999999999", "batch_size must be"},
       {"lr: nan", "lr must be a number"},
-      {"steps:", "steps has no value"},
+      {"sweep: {steps: [1, ~]}", "steps has an empty entry"},
+      {"stepz:", "unknown key 'stepz'"},
+      {"extra_cases:\n- &a {lr: 1}\n- {<<: *a}",
+       "c.yaml:3: YAML's merge key `<<` is not supported"},
+      {"<<: {lr: 1}", "merge key"},
       {"extra_cases: {engine: tuned}", "c.yaml:1: extra_cases must be a list of maps"},
       {"extra_cases: [tuned]", "extra_cases must be a list of maps"},
       {"extra_cases:\n- engin: tuned", "c.yaml:2: unknown key 'engin'"},
