@@ -9,11 +9,17 @@
 namespace ddpbench {
 
 Settings configuration_of(const Result& result) {
-  static const Keys incidental = {"seed",       "steps", "warmup",  "timeout",
-                                  "bind_cores", "label", "profile", "timers"};
+  static const Keys never = {"seed", "timeout", "bind_cores", "label"};
+  static const Keys unless_swept = {"steps", "warmup", "profile", "timers"};
+  // A sweep names each case by its own keys: "warmup=0,steps=3".
+  const std::string name = "," + result.case_name.value_or("");
+  const auto is_incidental = [&](const std::string& key) {
+    return never.contains(key) ||
+           (unless_swept.contains(key) && name.find("," + key + "=") == std::string::npos);
+  };
   Settings configuration = result.config;
-  std::erase_if(configuration, [](const auto& entry) {
-    return incidental.contains(entry.first) || entry.second == Setting{};
+  std::erase_if(configuration, [&](const auto& entry) {
+    return is_incidental(entry.first) || entry.second == Setting{};
   });
   return configuration;
 }

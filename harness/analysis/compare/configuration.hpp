@@ -15,7 +15,8 @@ inline const Keys kHeadlineKeys = {"workload",      "engine",       "precision",
                                    "channels_last", "sync_bn",      "data",
                                    "batch_size",    "global_batch", "world_size"};
 
-/// The settings that make a configuration: not null, and not about how long or where it ran.
+/// The settings that make a configuration: not null, and not about how long or where it ran,
+/// unless a sweep varied that.
 Settings configuration_of(const Result& result);
 
 /// The same with `data` and `weights` paths replaced by a word, as paths differ between machines.

@@ -59,6 +59,16 @@ TEST(Repeats, PoolAsImagesOverTime) {
   EXPECT_EQ(cases[0].unfinished.size(), 1U);
 }
 
+TEST(Repeats, DifferInWarmUpUnlessItWasSwept) {
+  Results results = repeats({1, 1});
+  results[0].config["warmup"] = std::int64_t{0};
+  results[1].config["warmup"] = std::int64_t{20};
+  EXPECT_EQ(group_repeats(pointers_to(results)).size(), 1U);
+  results[0].case_name = "lr=1,warmup=0";
+  results[1].case_name = "lr=1,warmup=20";
+  EXPECT_EQ(group_repeats(pointers_to(results)).size(), 2U);
+}
+
 TEST(Repeats, StayApartAcrossLabelsSoftwareAndLogs) {
   Results results = repeats({1, 1, 1, 1, 1});
   results[1].label = "other";
