@@ -117,3 +117,10 @@ def test_a_signal_keeps_the_finished_experiments(tmp_path):
     assert (process.returncode, result["status"]) == (128 + signal.SIGTERM, "interrupted")
     statuses = [each["status"] for each in result["diagnosis"]["experiments"]]
     assert statuses == ["complete", "interrupted"]
+
+
+def test_the_config_is_not_overwritten_by_the_best_one(tmp_path):
+    (config := tmp_path / "best.yaml").write_text("workload: timed\n")
+    done = ddpbench("diagnose", config, "--out", tmp_path)
+    assert done.returncode == 2 and "would overwrite its config" in done.stderr
+    assert config.read_text() == "workload: timed\n"

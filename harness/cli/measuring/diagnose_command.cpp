@@ -1,7 +1,9 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
+#include "analysis/diagnose/experiments.hpp"
 #include "cli/measuring/launch_arguments.hpp"
+#include "support/errors.hpp"
 
 namespace ddpbench {
 
@@ -20,6 +22,13 @@ Command add_diagnose_command(CLI::App& app, const CommandLine& command_line) {
   add_config_flags(*parser, *arguments);
   return {parser, [=] {
             const StudyConfig study = arguments->study();
+            std::error_code ignored;
+            if (const auto out = arguments->out_folder();
+                out &&
+                std::filesystem::equivalent(arguments->config, *out / kBestConfigFile, ignored)) {
+              throw InputError("diagnose would overwrite its config, " + arguments->config +
+                               "; choose another folder with --out");
+            }
             const Launch launch = arguments->enter(study, command_line);
             return diagnose_study(launch, study, arguments->out_folder(), arguments->budget_s);
           }};

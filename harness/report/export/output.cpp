@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "report/export/output_file.hpp"
 #include "support/errors.hpp"
@@ -16,8 +17,17 @@ Format format_of(const Output& output) {
   static const std::map<std::string, std::string> by_extension = {
       {".md", "markdown"}, {".markdown", "markdown"}, {".csv", "csv"},
       {".json", "json"},   {".html", "html"},         {".htm", "html"}};
-  const auto implied =
-      by_extension.find(lower(fs::path(output.file.value_or("")).extension().string()));
+  static const std::set<std::string> not_written = {
+      ".pdf", ".xlsx", ".xls",  ".ods", ".docx", ".doc", ".odt",     ".rtf",  ".pptx",
+      ".png", ".jpg",  ".jpeg", ".svg", ".gz",   ".zip", ".parquet", ".yaml", ".yml"};
+  const std::string extension = lower(fs::path(output.file.value_or("")).extension().string());
+  if (not_written.contains(extension)) {
+    throw InputError(
+        fmt::format("--out {}: ddpbench writes no {} files. Use .txt, .md, .json, .csv (for a "
+                    "spreadsheet) or .html (which a browser prints as PDF)",
+                    in_quotes(output.file.value_or("")), extension));
+  }
+  const auto implied = by_extension.find(extension);
   const std::string name =
       lower(output.format.value_or(implied == by_extension.end() ? "text" : implied->second));
   const auto* const found = std::find(kFormatNames.begin(), kFormatNames.end(), name);

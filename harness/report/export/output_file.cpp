@@ -5,7 +5,10 @@
 #include <fstream>
 #include <iostream>
 
+#include "config/study.hpp"
 #include "results/io/result_writer.hpp"
+#include "results/schema/epochs.hpp"
+#include "results/schema/profile.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
@@ -14,6 +17,17 @@
 namespace ddpbench {
 namespace fs = std::filesystem;
 namespace {
+
+bool holds_config(const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored)) return false;
+  try {
+    read_study(file);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
 
 /// The file that a path leads to, through links.
 fs::path checked_target(const std::vector<const StoredResult*>& inputs, const std::string& file) {
@@ -35,6 +49,12 @@ fs::path checked_target(const std::vector<const StoredResult*>& inputs, const st
   for (const char* name : {kResultFile, kStepsFile, kSweepFile}) {
     if (target.filename() == name) throw refuse("that name is kept for results; choose another");
   }
+  for (const char* name : {kPredictionsFile, kTraceFile}) {
+    if (target.filename() == name && fs::exists(target.parent_path() / kResultFile, error)) {
+      throw refuse("that name is kept for results; choose another");
+    }
+  }
+  if (holds_config(target)) throw refuse("is a config; choose another name");
   if (!fs::is_directory(target.parent_path(), error)) throw refuse("its folder does not exist");
   return target;
 }

@@ -9,7 +9,7 @@
 namespace ddpbench {
 
 /// Writes to the file that --out names, or to stdout. Throws InputError rather than replace an
-/// input or a file of a result, or if writing fails.
+/// input, a config or a file of a result, or if writing fails.
 void write_output(const std::optional<std::string>& file,
                   const std::vector<const StoredResult*>& inputs, const std::string& content);
 

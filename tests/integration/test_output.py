@@ -1,0 +1,35 @@
+"""Where the commands write, and what they do when they cannot."""
+
+import pytest
+from fake_results import ddpbench, write_run
+
+LINK = ("--latency-us", 5, "--bandwidth-gb-per-s", 10)
+
+
+@pytest.fixture
+def run(tmp_path):
+    return write_run(tmp_path / "run", "box")
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a.XLSX", "a.csv.gz", "a.yaml"])
+def test_out_refuses_a_format_that_is_not_written(run, tmp_path, name):
+    for command in (["report", run], ["compare", run, run], ["predict", run, *LINK]):
+        assert "writes no ." in ddpbench(*command, "--out", tmp_path / name, status=2).stderr
+    assert not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("job.json", '{"steps": 5}'), ("job", "steps: 5"), ("run/predictions.csv", "image,label")],
+)
+def test_out_keeps_configs_and_the_files_of_a_result(run, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert "choose another" in ddpbench("report", run, "--out", tmp_path / name, status=2).stderr
+    assert (tmp_path / name).read_text() == text
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.json", "a.v2"])
+def test_out_replaces_an_earlier_report(run, tmp_path, name):
+    ddpbench("report", run, "--out", tmp_path / name)
+    ddpbench("report", write_run(tmp_path / "new", "second-box"), "--out", tmp_path / name)
+    assert "second-box" in (tmp_path / name).read_text()
