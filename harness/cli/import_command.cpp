@@ -33,6 +33,28 @@ void check_unused(const fs::path& folder) {
   }
 }
 
+/// Saves all of the results or none, so that the same command works once the disk has room.
+void save_all(const ResultSet& set, const fs::path& root, const std::vector<fs::path>& folders) {
+  std::size_t claimed = 0;
+  try {
+    for (const StoredResult& stored : set.results) {
+      const ResultWriter writer(folders[claimed]);
+      ++claimed;
+      writer.write(stored.result);
+    }
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    for (std::size_t i = 0; i < claimed; ++i) {
+      for (const char* name : {kResultFile, kStepsFile}) fs::remove(folders[i] / name, ignored);
+    }
+    for (const fs::path& folder : folders) {
+      if (folder != root && fs::is_directory(folder, ignored))
+        fs::remove(folder, ignored);  // If empty.
+    }
+    throw;
+  }
+}
+
 int import_log(const ImportRequest& request) {
   if (request.out && request.out->empty()) throw InputError("--out needs a folder's name");
   const ResultSet set = read_log(request.log, request.options);
@@ -45,8 +67,8 @@ int import_log(const ImportRequest& request) {
     const std::size_t digits = std::to_string(set.results.size() + set.notes.size()).size();
     check_unused(folders.emplace_back(run ? root / fmt::format("run-{:0{}}", *run, digits) : root));
   }
+  save_all(set, root, folders);
   for (std::size_t i = 0; i < folders.size(); ++i) {
-    ResultWriter(folders[i]).write(set.results[i].result);
     fmt::print("{}{}", i == 0 ? "" : "\n", render_run_text(set.results[i].result));
   }
   std::fflush(stdout);

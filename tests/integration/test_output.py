@@ -1,7 +1,11 @@
 """Where the commands write, and what they do when they cannot."""
 
+import resource
+
 import pytest
 from fake_results import ddpbench, write_run
+from program import PROGRAM, execute
+from test_import import example_log
 
 LINK = ("--latency-us", 5, "--bandwidth-gb-per-s", 10)
 
@@ -33,3 +37,19 @@ def test_out_replaces_an_earlier_report(run, tmp_path, name):
     ddpbench("report", run, "--out", tmp_path / name)
     ddpbench("report", write_run(tmp_path / "new", "second-box"), "--out", tmp_path / name)
     assert "second-box" in (tmp_path / name).read_text()
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+@pytest.mark.parametrize("room", [0, 1000])
+def test_import_can_be_retried_after_a_full_disk(tmp_path, runs, room):
+    (log := tmp_path / "a.log").write_text(example_log(0.5) * runs)
+    command = ["import", log, "--out", tmp_path / "out"]
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    # Python ignores SIGXFSZ, so the program sees a failed write, as it does on a full disk.
+    done = execute(PROGRAM, *command, preexec_fn=fill_disk, restore_signals=False)
+    assert done.returncode in (1, 2) and "File too large" in done.stderr
+    ddpbench(*command)
+    assert len(list(tmp_path.glob("out/**/result.json"))) == runs

@@ -98,7 +98,11 @@ ResultWriter::ResultWriter(fs::path folder) : folder_(std::move(folder)), lock_(
   std::vector<std::string> header = {"step", "rank", "step_ms"};
   header.insert(header.end(), kPartNames.begin(), kPartNames.end());
   steps_ << csv_row(header) << std::flush;
-  if (!steps_) refuse(folder_, std::strerror(errno));
+  if (steps_) return;
+  const std::string why = std::strerror(errno);
+  std::error_code ignored;
+  if (steps_.is_open()) fs::remove(folder_ / kStepsFile, ignored);
+  refuse(folder_, why);
 }
 
 void ResultWriter::write(const Result& result) const {
