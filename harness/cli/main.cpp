@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cstdio>
 #include <vector>
 
 #include "cli/commands.hpp"
@@ -62,7 +63,10 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace ddpbench;
   try {
-    return dispatch(argc, argv);
+    const int status = dispatch(argc, argv);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    log::error("cannot write to stdout");
+    return status == kExitDone ? kExitFailed : status;
   } catch (const InputError& error) {
     refuse_on_all_ranks(error.what());
     log::error(error.what());

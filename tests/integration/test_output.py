@@ -1,6 +1,7 @@
 """Where the commands write, and what they do when they cannot."""
 
 import resource
+import subprocess
 
 import pytest
 from fake_results import ddpbench, write_run
@@ -53,3 +54,15 @@ def test_import_can_be_retried_after_a_full_disk(tmp_path, runs, room):
     assert done.returncode in (1, 2) and "File too large" in done.stderr
     ddpbench(*command)
     assert len(list(tmp_path.glob("out/**/result.json"))) == runs
+
+
+def test_a_full_stdout_fails_every_command(run, tmp_path):
+    (log := tmp_path / "a.log").write_text(example_log(0.5))
+    commands = [["--help"], ["--version"], ["report", run], ["compare", run, run]]
+    commands += [["predict", run, *LINK], ["import", log, "--out", tmp_path / "out"]]
+    for command in commands:
+        with open("/dev/full", "w") as full:
+            words = [PROGRAM, *map(str, command)]
+            done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 1 and "cannot write to stdout" in done.stderr, command
+    assert (tmp_path / "out/result.json").exists()

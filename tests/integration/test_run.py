@@ -7,11 +7,13 @@ import statistics
 import pytest
 from PIL import Image
 from program import (
+    PROGRAM,
     QUICK,
     SAMPLES,
     TIMED,
     ddpbench,
     error_lines,
+    execute,
     flags,
     read_result,
     read_steps,
@@ -181,3 +183,13 @@ def test_out_of_memory_names_the_batch_size(tmp_path):
     assert done.returncode == 1 and "batch size 500000" in message
     result = read_result(tmp_path)
     assert (result["status"], result["summary"]) == ("out_of_memory", None)
+
+
+def test_a_full_stdout_fails_the_run_but_keeps_its_result(tmp_path):
+    def into_full(*words):
+        done = execute("sh", "-c", '"$@" >/dev/full', "sh", PROGRAM, *words)
+        assert done.returncode == 1 and "cannot write to stdout" in done.stderr
+
+    into_full("run", "--out", tmp_path, *flags(QUICK))
+    assert read_result(tmp_path)["status"] == "complete"
+    into_full("machine", "--np", 2)

@@ -24,6 +24,8 @@ constexpr int kMostLocalRanks = 1024;
 
 /// Replaces this process by mpirun, which starts the same command line on each rank.
 [[noreturn]] void start_ranks(int ranks, const CommandLine& command_line, bool bind_cores) {
+  // mpirun does not report that it could not pass on the ranks' output.
+  if (write(STDOUT_FILENO, "", 0) != 0) throw std::runtime_error("cannot write to stdout");
   CommandLine words = {mpi::launcher(), "-np",  std::to_string(ranks), "--quiet",
                        "--bind-to",     "none", "--oversubscribe"};
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
