@@ -93,7 +93,8 @@ bool hit_a_limit(const Result* run) {
   return run->status == Status::out_of_memory || run->status == Status::unsupported;
 }
 
-/// A run that broke off. Meeting the machine's limits in every repeat is a finding, not that.
+/// Each run that broke off is a miss. A case that is out of memory or unsupported in every repeat
+/// is not: it only shows a limit of the machine.
 void add_broken_runs(Gate& gate, const Side& side) {
   for (const Case& group : side.cases) {
     const auto broken =

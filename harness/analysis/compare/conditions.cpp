@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/findings/gpu_findings.hpp"
+#include "analysis/findings/cause.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "support/text.hpp"
 
@@ -57,9 +57,7 @@ void add_model_size(Differences& found, const Case& baseline, const Case& other)
 std::size_t throttled_runs(const Case& measured) {
   std::size_t count = 0;
   for (const Result* run : measured.runs) {
-    for (const Finding& finding : hardware_findings(*run)) {
-      if (finding.cause == "throttling") ++count;
-    }
+    if (!kThrottlingCause.detect(*run).empty()) ++count;
   }
   return count;
 }

@@ -77,19 +77,6 @@ Efficiency efficiency_of(const Case& measured) {
   return efficiency;
 }
 
-std::optional<Stalls> stalls_of(const Case& measured) {
-  if (measured.runs.empty() || measured.has_caveat("shared_gpu")) return std::nullopt;
-  std::vector<std::optional<Stalls>> found;
-  found.reserve(measured.runs.size());
-  for (const Result* run : measured.runs) found.push_back(find_stalls(*run));
-  const auto lost = [](const std::optional<Stalls>& stalls) {
-    return stalls ? stalls->lost_share : 0;
-  };
-  std::sort(found.begin(), found.end(),
-            [&](const auto& a, const auto& b) { return lost(a) < lost(b); });
-  return found[found.size() / 2];
-}
-
 Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour) {
   if (!price_per_hour || !measured.samples_per_s || !is_real_training(measured))
     return std::nullopt;

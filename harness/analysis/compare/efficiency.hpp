@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "analysis/compare/cases.hpp"
-#include "analysis/findings/stalls.hpp"
 #include "machine/gpu_figures.hpp"
 
 namespace ddpbench {
@@ -27,10 +26,6 @@ struct Efficiency {
 };
 
 Efficiency efficiency_of(const Case& measured);
-
-/// The stalls of the repeat in the middle by time lost, so that one odd repeat decides nothing.
-/// Null under shared_gpu.
-std::optional<Stalls> stalls_of(const Case& measured);
 
 /// The price of 1,281,167 images at this rate. Null under shared_gpu, timed_workload and injected.
 Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour);

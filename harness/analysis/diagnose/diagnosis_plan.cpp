@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "analysis/diagnose/candidates.hpp"
+#include "analysis/diagnose/measured_findings.hpp"
 #include "analysis/findings/findings.hpp"
-#include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "support/text.hpp"
 
@@ -42,14 +43,14 @@ std::deque<Trial> removals(const Result& baseline) {
 }
 
 /// The place of a cause among the findings; past the end if it is not there.
-std::size_t place_of(const std::vector<Finding>& findings, const std::string& cause) {
+std::size_t place_of(const std::vector<Finding>& findings, const Cause* cause) {
   return static_cast<std::size_t>(
       std::find_if(findings.begin(), findings.end(),
-                   [&](const Finding& finding) { return finding.cause == cause; }) -
+                   [&](const Finding& finding) { return has_cause(finding, *cause); }) -
       findings.begin());
 }
 
-/// Of the decoders that have run, the best run has the best already.
+/// A decoder that was already measured needs no second try: the best run uses the best of those.
 bool is_known_decoder(const Outcomes& outcomes, const Candidate& candidate) {
   const auto decoder = candidate.changes.find("decoder");
   return decoder != candidate.changes.end() &&
@@ -91,7 +92,7 @@ void DiagnosisPlan::record(Outcome outcome) {
 
 void DiagnosisPlan::plan_from_baseline() {
   const Result& baseline = outcomes_[0].result;
-  telling_ = removals(baseline);
+  priority_trials_ = removals(baseline);
   const std::vector<Finding> findings = findings_of(baseline);
   std::vector<Candidate> candidates = candidates_for(baseline);
   std::stable_sort(candidates.begin(), candidates.end(), [&](const auto& a, const auto& b) {
@@ -104,22 +105,22 @@ void DiagnosisPlan::plan_from_baseline() {
     }
     const Trial trial{candidate.name, candidate.changes, true, true, candidate.cause};
     proposed_.push_back(trial.changes);
-    const auto same = std::find_if(telling_.begin(), telling_.end(), [&](const Trial& other) {
-      return other.collectives && other.changes == trial.changes;
-    });
-    if (same != telling_.end()) {
+    const auto same = std::find_if(
+        priority_trials_.begin(), priority_trials_.end(),
+        [&](const Trial& other) { return other.collectives && other.changes == trial.changes; });
+    if (same != priority_trials_.end()) {
       same->remedy = true;
       same->cause = trial.cause;
     } else {
-      (place_of(findings, candidate.cause) < findings.size() ? telling_ : speculative_)
+      (place_of(findings, candidate.cause) < findings.size() ? priority_trials_ : optional_trials_)
           .push_back(trial);
     }
   }
-  telling_.push_back({kBaselineAgain});
+  priority_trials_.push_back({kBaselineAgain});
   if (const Candidate ceiling = ceiling_for(baseline); ceiling.pointless) {
     skipped_.push_back({kCeiling, *ceiling.pointless});
   } else {
-    telling_.push_back({kCeiling, ceiling.changes});
+    priority_trials_.push_back({kCeiling, ceiling.changes});
   }
 }
 
@@ -154,10 +155,10 @@ std::optional<Trial> DiagnosisPlan::combination() {
 }
 
 std::optional<Trial> DiagnosisPlan::propose() {
-  if (telling_.empty()) {
+  if (priority_trials_.empty()) {
     if (auto trial = combination()) return trial;
   }
-  std::deque<Trial>& queue = telling_.empty() ? speculative_ : telling_;
+  std::deque<Trial>& queue = priority_trials_.empty() ? optional_trials_ : priority_trials_;
   if (queue.empty()) return std::nullopt;
   const Trial trial = queue.front();
   queue.pop_front();
@@ -183,8 +184,8 @@ double DiagnosisPlan::expected_s(const Trial& trial) const {
   const bool autotunes = trial.changes.contains("engine") ||
                          (on_gpu(baseline) && setting_of(baseline, "cudnn_benchmark") == "true");
   const double step_s = growth * step_ms_of(baseline) / 1000;
-  // A known shape needs only the model built, which the user's autotuning says nothing about. The
-  // tuned engine captures its graph anew each time.
+  // A shape that has run before needs no autotuning, only its model built. The tuned engine
+  // captures its graph anew each time.
   const double rebuild_s =
       is_tuned(baseline) ? shortest_s : std::min(shortest_s, kShortestWindowS + 3 * step_s);
   const double start_s =
@@ -225,8 +226,8 @@ Result DiagnosisPlan::result(double elapsed_s) const {
         unaffordable_));
   }
   result.case_name.reset();
-  if (outcomes_[0].measured()) result.findings = weigh_findings(outcomes_, diagnosis);
   result.diagnosis = std::move(diagnosis);
+  if (outcomes_[0].measured()) result.findings = measured_findings(result, outcomes_);
   return result;
 }
 

@@ -35,8 +35,10 @@ class DiagnosisPlan {
 
   double budget_s_;
   std::vector<Outcome> outcomes_;
-  std::deque<Trial> telling_;
-  std::deque<Trial> speculative_;
+  /// The removals, the remedies for the findings, the repeated baseline and the ceiling.
+  std::deque<Trial> priority_trials_;
+  /// Remedies for causes that the baseline did not show. They get the time that is left.
+  std::deque<Trial> optional_trials_;
   std::vector<Settings> proposed_;
   int combinations_ = 0;
   int unaffordable_ = 0;

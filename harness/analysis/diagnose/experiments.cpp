@@ -20,7 +20,7 @@ constexpr double kLeastNoise = 0.03;
 /// the noise decides nothing.
 constexpr double kAgreementShare = 0.05;
 
-/// Half the width of the rate's interval, as a share of the rate. No interval means any value.
+/// Half the width of the rate's interval, as a share of the rate; 1 if there is no interval.
 double spread_of(const Outcome& outcome) {
   const auto interval = outcome.result.summary.value_or(Summary{}).samples_per_s_ci95;
   return interval ? ((*interval)[1] - (*interval)[0]) / 2 / outcome.rate() : 1;
@@ -33,13 +33,7 @@ double noise_between(const Outcomes& outcomes, const Outcome& a, const Outcome& 
   return std::max({kLeastNoise, drift, std::hypot(spread_of(a), spread_of(b))});
 }
 
-double busiest_work_ms(const Result& result) {
-  double most = 0;
-  for (const RankResult& rank : result.ranks) most = std::max(most, work_ms(rank));
-  return most;
-}
-
-/// What the user's own run books for a stage.
+/// What the ledger of the user's configuration gives for a stage.
 Figure ledger_ms(const Result& run, const std::string& stage) {
   const RankResult& first = run.ranks.front();
   const double queued_ms = first.sync_bn_queued_ms.value_or(0);
@@ -53,8 +47,8 @@ Figure ledger_ms(const Result& run, const std::string& stage) {
   return std::nullopt;
 }
 
-/// From the barest experiment up to the user's run. It stops going down at the first removal that
-/// was not measured: what lies below is then one stage, `rest`.
+/// From the experiment that removes the most up to the user's run. If a removal was not measured,
+/// everything that it and the later ones would have split is one stage, `rest`.
 std::vector<WaterfallStage> waterfall_of(const Outcomes& outcomes) {
   const Result& run = outcomes[0].result;
   std::vector<WaterfallStage> stages;
@@ -144,13 +138,23 @@ const Outcome* find_outcome(const Outcomes& outcomes, std::string_view name) {
   return nullptr;
 }
 
+Stage stage_named(std::string_view name) {
+  static const std::map<std::string_view, Stage> stages = {
+      {"compute", Stage::compute},     {"other_ranks", Stage::other_ranks},
+      {"allreduce", Stage::allreduce}, {"overlap", Stage::allreduce},
+      {"sync_bn", Stage::sync_bn},     {"data", Stage::data}};
+  const auto found = stages.find(name);
+  return found == stages.end() ? Stage::none : found->second;
+}
+
 std::vector<Remedy> judge_remedies(const Outcomes& outcomes) {
   std::vector<Remedy> remedies;
   for (const Outcome& outcome : outcomes) {
     const Trial& trial = outcome.trial;
     if (!trial.remedy) continue;
-    Remedy remedy{trial.name, trial.cause, as_flags(trial.changes), as_pytorch(trial.changes),
+    Remedy remedy{trial.name, std::nullopt, as_flags(trial.changes), as_pytorch(trial.changes),
                   changes_arithmetic(trial.changes)};
+    if (trial.cause != nullptr) remedy.cause = std::string(trial.cause->name);
     if (!outcome.measured()) {
       remedy.verdict = name_of(outcome.result.status);
     } else if (has_caveat(outcome.result, "shared_gpu")) {

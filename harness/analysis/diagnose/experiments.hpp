@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/findings/cause.hpp"
 #include "results/schema/diagnosis.hpp"
 #include "results/schema/result.hpp"
 
@@ -27,7 +28,7 @@ struct Trial {
   Settings changes;
   bool collectives = true;  ///< Without them each rank trains by itself.
   bool remedy = false;
-  std::optional<std::string> cause;  ///< What a single remedy is aimed at.
+  const Cause* cause = nullptr;  ///< What a single remedy is aimed at.
 };
 
 struct Outcome {
@@ -46,13 +47,13 @@ using Outcomes = std::vector<Outcome>;
 /// The measured outcome of that name, or null.
 const Outcome* find_outcome(const Outcomes& outcomes, std::string_view name);
 
+/// The stage that a row of the waterfall belongs to, by the row's name.
+Stage stage_named(std::string_view name);
+
 /// The largest speedup first.
 std::vector<Remedy> judge_remedies(const Outcomes& outcomes);
 
 /// The experiments, the waterfall with its cross-check, the remedies and the best of them.
 Diagnosis diagnose(const Outcomes& outcomes);
-
-/// The baseline's findings with the costs that experiments measured, and those only they show.
-std::vector<Finding> weigh_findings(const Outcomes& outcomes, const Diagnosis& diagnosis);
 
 }  // namespace ddpbench

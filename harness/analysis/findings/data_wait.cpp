@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/findings/cause.hpp"
+#include "analysis/findings/causes/cpu_binding.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
 
 namespace ddpbench {
 namespace {
 
-/// A loader that needs this share of the slowest loader's time is as much to blame.
+/// A loader that needs this share of the slowest loader's time is named in the finding too.
 constexpr double kAlikeShare = 0.6;
 /// The step without its wait is only an estimate, and workers slow each other down.
 constexpr double kWorkerHeadroom = 1.5;
@@ -36,13 +38,19 @@ double images_per_step(const Result& result) {
   return static_cast<double>(images) / static_cast<double>(result.ranks.size());
 }
 
+/// Other producers may know the number of workers, but not their times or the batch.
+bool has_loader_times(const Result& result, const RankResult& rank) {
+  return rank.loader &&
+         (is_own_run(result) || (image_ms(*rank.loader) > 0 && images_per_step(result) > 0));
+}
+
 /// How long a rank's workers take to make one step's images.
 double supply_ms(const Result& result, const RankResult& rank) {
   if (!rank.loader || rank.loader->workers < 1) return 0;
   return images_per_step(result) * image_ms(*rank.loader) / rank.loader->workers;
 }
 
-/// The workers' times leave out what the GPU does, so their shares then tell nothing.
+/// The workers' times leave out decoding on the GPU, so they cannot explain a wait for that.
 bool waits_for_gpu_decoder(const Result& result, const RankResult& rank) {
   return setting_of(result, "decoder") == "gpu" &&
          supply_ms(result, rank) < kAlikeShare * step_ms_of(result);
@@ -62,8 +70,9 @@ const RankResult& longest_waiter(const Result& result) {
       [](const RankResult& a, const RankResult& b) { return own_wait_ms(a) < own_wait_ms(b); });
 }
 
-/// Of equally slow loaders, the one that is behind by a hair gets all the data wait, and the others
-/// wait for that rank. So the loaders' own pace decides, wherever it accounts for the step.
+/// When all loaders are equally slow, the slightly slowest rank gets all the data wait and the
+/// others wait for that rank. So ranks are judged by their loader's speed if that explains the
+/// step.
 std::vector<int> starved_ranks(const Result& result, const RankResult& worst) {
   const double pace_ms = supply_ms(result, worst);
   const bool by_pace = pace_ms >= kAlikeShare * step_ms_of(result);
@@ -155,28 +164,16 @@ Settings more_workers(const Result& result, double cost_ms) {
   return workers > own.workers ? Settings{{"workers", workers}} : Settings{};
 }
 
-void blame_binding(Finding& finding, const RankCpus& cpus) {
-  finding.cause = "cpu_binding";
-  finding.evidence += fmt::format(" The rank is bound to CPU{} {}, though its host has more.",
-                                  cpus.affinity_cores == 1 ? "" : "s", cpus.affinity);
-  finding.remedy =
-      "Let the rank use more cores: pass --bind-to none to mpirun or --cpus-per-task to srun, "
-      "start without taskset, or, if the case leaves launched ranks idle, pass --no-bind-cores.";
-  finding.flags.reset();
-  finding.pytorch = "The same launcher options apply to a PyTorch job.";
-}
-
 Finding explain_data_wait(const Result& result, double cost_ms) {
   const RankResult& worst = longest_waiter(result);
-  Finding finding{
-      .cause = "loader",
-      .ranks = starved_ranks(result, worst),
-      .cost_ms = cost_ms,
-      .evidence = fmt::format("Rank {} waited for its batch for {:.1f} ms of each {:.1f} ms step.",
-                              worst.rank, own_wait_ms(worst), step_ms_of(result)),
-      .remedy = "Give the loader more workers and CPU cores, or put the data on a faster disk."};
-  if (!worst.loader) return finding;
-  const RankLoader& own = *worst.loader;
+  Finding finding = new_finding(kLoaderCause, result);
+  finding.ranks = starved_ranks(result, worst);
+  finding.cost_ms = cost_ms;
+  finding.evidence =
+      fmt::format("Rank {} waited for its batch for {:.1f} ms of each {:.1f} ms step.", worst.rank,
+                  own_wait_ms(worst), step_ms_of(result));
+  if (!has_loader_times(result, worst)) return finding;
+  const RankLoader own = worst.loader.value_or(RankLoader{});
   const RankCpus* cpus = cpus_of(result, worst);
   if (waits_for_gpu_decoder(result, worst)) {
     finding.evidence += fmt::format(
@@ -196,12 +193,10 @@ Finding explain_data_wait(const Result& result, double cost_ms) {
     finding.remedy = "Shrink this rank's images, or spread the large ones over all ranks.";
   }
   if (reads_dominate(own)) {
-    finding.cause = "storage";
-    finding.remedy =
-        "Put the data on a local SSD or in memory. More workers help if the storage serves many "
-        "reads at once.";
+    finding.cause = kStorageCause.name;
+    finding.remedy = kStorageCause.remedy;
   } else if (cpus != nullptr && is_bound(result, worst) && own.workers + 1 >= cpus->usable_cores) {
-    blame_binding(finding, *cpus);
+    blame_binding(finding, result, *cpus);
   }
   return finding;
 }

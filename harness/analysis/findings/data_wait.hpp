@@ -14,7 +14,4 @@ Finding explain_data_wait(const Result& result, double cost_ms);
 /// Workers enough to end the wait, as far as there are cores for them; or no change.
 Settings more_workers(const Result& result, double cost_ms);
 
-/// Makes `finding` one of `cpu_binding`, for a rank that is bound.
-void blame_binding(Finding& finding, const RankCpus& cpus);
-
 }  // namespace ddpbench

@@ -2,10 +2,19 @@
 
 #include <algorithm>
 
+#include "results/io/workload_migration.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
+
+bool is_own_run(const Result& result) {
+  return result.producer ? *result.producer == "run" : result.source == Source::measured;
+}
+
+bool has_ledger(const Result& result) { return part_ms(result, Part::forward) > 0; }
+
+std::string unit_of(const Result& result) { return result.summary.value_or(Summary{}).unit_name(); }
 
 double step_ms_of(const Result& result) {
   return result.summary ? result.summary->step_ms.mean.value_or(0) : 0;
@@ -24,6 +33,12 @@ double part_ms(const Result& result, Part part) {
 double work_ms(const RankResult& rank) {
   return part_ms(rank, Part::forward) + part_ms(rank, Part::backward) +
          part_ms(rank, Part::optimizer);
+}
+
+double busiest_work_ms(const Result& result) {
+  double most = 0;
+  for (const RankResult& rank : result.ranks) most = std::max(most, work_ms(rank));
+  return most;
 }
 
 double longest_paused_ms(const Result& result) {
@@ -55,6 +70,10 @@ std::optional<DecodedBy> decoded_images(const std::vector<const Result*>& runs) 
     }
   }
   return sum;
+}
+
+bool computes_on_gpu(const Result& result) {
+  return has_ledger(result) && on_gpu(result) && !traits_of(result).sleeps;
 }
 
 bool could_mix_precision(const Result& result) {

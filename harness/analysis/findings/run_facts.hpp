@@ -11,6 +11,14 @@ namespace ddpbench {
 /// A cause that costs less of the step than this raises no alarm.
 inline constexpr double kAlarmShare = 0.1;
 
+/// Whether ddpbench's own trainer made the result, so that its flags can change the outcome.
+bool is_own_run(const Result& result);
+/// Whether each rank's step is split into parts. A log's is not.
+bool has_ledger(const Result& result);
+
+/// What the result's rates count: images, sequences or samples.
+std::string unit_of(const Result& result);
+
 /// The mean step, or 0 where nothing was measured.
 double step_ms_of(const Result& result);
 /// A part of a rank's mean step; 0 where it does not apply.
@@ -19,6 +27,8 @@ double part_ms(const RankResult& rank, Part part);
 double part_ms(const Result& result, Part part);
 /// Forward, backward and the optimizer.
 double work_ms(const RankResult& rank);
+/// The same on the rank that has the most.
+double busiest_work_ms(const Result& result);
 /// How long the rank that was paused most stood still, per step.
 double longest_paused_ms(const Result& result);
 
@@ -28,6 +38,8 @@ bool on_gpu(const Result& result);
 bool is_tuned(const Result& result);
 /// The sum over all ranks of these runs; null where none decoded on a GPU.
 std::optional<DecodedBy> decoded_images(const std::vector<const Result*>& runs);
+/// Whether the GPUs ran a real model, so that its settings decide their speed.
+bool computes_on_gpu(const Result& result);
 /// Whether the run used 32 bits or more on GPUs that have tensor cores.
 bool could_mix_precision(const Result& result);
 /// Ranks whose GPU waited for the host in phases that make up half of the step or more.

@@ -21,10 +21,7 @@ constexpr const char* kLoaderRemedy =
     "synthetic data shows what is left to gain.";
 
 Stalls stalls_costing(double cost_ms, double step_ms) {
-  return {.lost_share = cost_ms / step_ms,
-          .cost_ms = cost_ms,
-          .cause = "loader",
-          .remedy = kLoaderRemedy};
+  return {.lost_share = cost_ms / step_ms, .cost_ms = cost_ms, .remedy = kLoaderRemedy};
 }
 
 Figure rate_at(const Summary& summary, double step_ms) {
@@ -44,13 +41,13 @@ std::optional<Stalls> from_ledger(const Result& result, const Summary& summary, 
   }
   Stalls stalls = stalls_costing(cost_ms, step_ms);
   Finding finding = explain_data_wait(result, cost_ms);
-  stalls.cause = std::move(finding.cause);
+  stalls.cause = &cause_of(finding);
   stalls.proven = true;
   stalls.evidence = std::move(finding.evidence);
   stalls.remedy = std::move(finding.remedy);
   // Where ranks share a device, or the loader's cores, one's idle time is another's working time.
   if (!has_caveat(result, "cpu") && !has_caveat(result, "shared_gpu")) {
-    stalls.reachable_images_per_s = rate_at(summary, step_ms - cost_ms);
+    stalls.reachable_samples_per_s = rate_at(summary, step_ms - cost_ms);
   }
   return stalls;
 }
@@ -107,7 +104,7 @@ std::optional<Stalls> from_data_times(const LoggedTimes& times) {
     return stalls;
   }
   Stalls stalls = stalls_costing(times.step_ms - clear_ms, times.step_ms);
-  stalls.reachable_images_per_s = rate_at(times.summary, clear_ms);
+  stalls.reachable_samples_per_s = rate_at(times.summary, clear_ms);
   stalls.evidence = proof + " " + times.describe_clear_steps(clear_ms);
   return stalls;
 }
@@ -121,11 +118,10 @@ void attribute(const LoggedTimes& times, Stalls& stalls) {
   const double all_waits_ms =
       times.summary.data_wait_ms.mean.value_or(0) * times.log.logging_ranks.value_or(1);
   if (synthetic || (data_ms && all_ranks_log && all_waits_ms < stalls.cost_ms / 2)) {
-    stalls.cause = "unknown";
+    stalls.cause = &kUnknownCause;
     stalls.evidence += synthetic ? " The data is synthetic, so the loader is not the cause."
                                  : " The data times of all ranks are too short to be the cause.";
-    stalls.remedy =
-        "Measure the machine with `ddpbench run`, which times every step of every rank.";
+    stalls.remedy = kUnknownCause.remedy;
   } else if (all_waits_ms >= stalls.cost_ms / 2) {
     stalls.evidence += fmt::format(
         " The ranks' data waits add up to {:.0f} ms a step, so the cause is most likely the "
@@ -150,7 +146,7 @@ std::optional<Stalls> from_uneven_steps(const LoggedTimes& times) {
     return std::nullopt;
   }
   Stalls stalls = stalls_costing(times.step_ms - *clear_ms, times.step_ms);
-  stalls.reachable_images_per_s = rate_at(times.summary, *clear_ms);
+  stalls.reachable_samples_per_s = rate_at(times.summary, *clear_ms);
   stalls.evidence = times.describe_clear_steps(*clear_ms);
   attribute(times, stalls);
   return stalls;
@@ -163,8 +159,8 @@ std::optional<Stalls> find_stalls(const Result& result) {
   const Summary& summary = *result.summary;
   const double step_ms = summary.step_ms.mean.value_or(0);
   if (step_ms <= 0) return std::nullopt;
-  if (!result.imported) return from_ledger(result, summary, step_ms);
-  // What does not last into the late steps may be start-up.
+  if (!result.imported || has_ledger(result)) return from_ledger(result, summary, step_ms);
+  // Stalls count only if the late steps still have them: early ones may be start-up.
   if (!result.imported->late_step_ms) return std::nullopt;
   const LoggedTimes times{result, summary, *result.imported, step_ms,
                           *result.imported->late_step_ms};

@@ -3,17 +3,18 @@
 #include <optional>
 #include <string>
 
+#include "analysis/findings/cause.hpp"
 #include "results/schema/result.hpp"
 
 namespace ddpbench {
 
-/// Steady time in which the devices most likely stood idle. Views show its words as a finding.
+/// Steady time in which the devices most likely stood idle. It is also shown as a finding.
 struct Stalls {
   double lost_share = 0;  ///< Of the mean step, 0 to 1.
   double cost_ms = 0;     ///< Per step.
   /// The rate without the stalls; null where the figures cannot support one.
-  Figure reachable_images_per_s;
-  std::string cause;     ///< As in the finding; for a log, `loader` or `unknown`.
+  Figure reachable_samples_per_s;
+  const Cause* cause = &kLoaderCause;  ///< As in the finding; for a log, the loader or unknown.
   bool proven = false;   ///< The cause was timed, rather than inferred from uneven steps.
   std::string evidence;  ///< Whole sentences.
   std::string remedy;

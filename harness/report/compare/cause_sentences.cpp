@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "analysis/compare/efficiency.hpp"
+#include "analysis/compare/median_run.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/verdicts.hpp"
@@ -21,13 +21,12 @@ constexpr std::size_t kMostFindings = 3;
 using Lines = std::vector<std::string>;
 
 std::string stalls_and_cause(const std::string& subject, const Stalls& stalls) {
-  static const std::map<std::string, std::string> words = {
-      {"loader", "the loader"}, {"storage", "the storage"}, {"cpu_binding", "CPU binding"}};
+  const Cause& cause = *stalls.cause;
   std::string text = describe_stalls(subject, stalls);
   if (text.ends_with('.')) text.pop_back();
-  if (!words.contains(stalls.cause)) return text + "; the cause is " + stalls.cause + ".";
+  if (cause.in_prose.empty()) return fmt::format("{}; the cause is {}.", text, cause.name);
   return fmt::format("{}; the cause is {}{}.", text, stalls.proven ? "" : "most likely ",
-                     words.at(stalls.cause));
+                     cause.in_prose);
 }
 
 struct StalledSide {
@@ -82,10 +81,7 @@ void add_stalls(Lines& lines, const Study& study) {
 
 /// Whether a finding is more than advice on a setting, and not known to be slight.
 bool is_fault(const Finding& finding, const Result& run) {
-  static const Keys advice = {"compute", "precision", "layout", "batch_size"};
-  if (advice.contains(finding.cause)) return false;
-  return finding.cost_ms ? *finding.cost_ms >= kAlarmShare * step_ms_of(run)
-                         : finding.cause != "link";
+  return !cause_of(finding).advice && !is_minor(finding, run);
 }
 
 /// The share of the step, and the sentence. Stalls have a sentence of their own.
@@ -93,11 +89,11 @@ std::optional<std::pair<double, std::string>> costliest_fault(const Side& side) 
   std::optional<std::pair<double, std::string>> costliest;
   const char* apart = stalls_on(side).cases > 0 ? "Apart from stalls, the" : "The";
   for (const Case& group : side.cases) {
-    const Result* run = typical_run(group);
+    const Result* run = median_run(group);
     if (run == nullptr || step_ms_of(*run) <= 0) continue;
     const auto stalls = find_stalls(*run);
     for (const Finding& finding : findings_of(*run)) {
-      if (!is_fault(finding, *run) || (stalls && stalls->cause == finding.cause)) continue;
+      if (!is_fault(finding, *run) || (stalls && has_cause(finding, *stalls->cause))) continue;
       const double share = finding.cost_ms.value_or(0) / step_ms_of(*run);
       if (costliest && share <= costliest->first) continue;
       costliest.emplace(share, fmt::format("{} costliest finding on {} is {}.", apart,
@@ -134,7 +130,7 @@ void add_first_finding(Lines& lines, const Study& study) {
   const std::vector<Finding> findings = findings_of(run);
   if (run.diagnosis || findings.empty()) return;
   const auto stalls = find_stalls(run);
-  if (stalls && stalls->cause == findings.front().cause) return add_stalls(lines, study);
+  if (stalls && has_cause(findings.front(), *stalls->cause)) return add_stalls(lines, study);
   lines.push_back(fmt::format("The first finding is {}.", describe_finding(findings.front(), run)));
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/compare/efficiency.hpp"
+#include "analysis/compare/median_run.hpp"
 #include "analysis/diagnose/experiments.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
@@ -161,14 +162,14 @@ void put_figures(Record& record, const Side& side, const Case& group) {
   }
   if (const auto stalls = stalls_of(group)) {
     record["lost_share"] = figure(stalls->lost_share);
-    record["reachable_images_per_s"] = figure(stalls->reachable_images_per_s);
+    record["reachable_images_per_s"] = figure(stalls->reachable_samples_per_s);
   }
   if (const auto images = decoded_images(group.runs)) {
     record["decoded_by_hardware"] = std::to_string(images->hardware);
     record["decoded_by_cuda"] = std::to_string(images->cuda);
     record["decoded_by_cpu"] = std::to_string(images->cpu);
   }
-  put_findings(record, *typical_run(group));
+  put_findings(record, *median_run(group));
   put_accuracy(record, group.first());
   const Efficiency efficiency = efficiency_of(group);
   record["share_of_peak"] = figure(efficiency.share_of_peak);

@@ -2,6 +2,7 @@
 
 #include "analysis/compare/effects.hpp"
 #include "analysis/compare/efficiency.hpp"
+#include "analysis/compare/median_run.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/profile/profiles.hpp"
 #include "report/compare/conclusion.hpp"
@@ -67,8 +68,8 @@ Json json_of(const Gap& gap) {
 Json json_of(const Stalls& stalls) {
   return {{"lost_share", stalls.lost_share},
           {"cost_ms", stalls.cost_ms},
-          {"reachable_images_per_s", or_null(stalls.reachable_images_per_s)},
-          {"cause", stalls.cause},
+          {"reachable_images_per_s", or_null(stalls.reachable_samples_per_s)},
+          {"cause", stalls.cause->name},
           {"evidence", stalls.evidence},
           {"remedy", stalls.remedy}};
 }

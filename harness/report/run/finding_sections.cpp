@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/compare/efficiency.hpp"
+#include "analysis/compare/median_run.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/case_tables.hpp"
@@ -38,14 +39,15 @@ struct Example {
 
 std::string reachable_rate(const Case& group, const Finding& finding) {
   const auto stalls = stalls_of(group);
-  if (!stalls || stalls->cause != finding.cause || !stalls->reachable_images_per_s) return kUnknown;
-  return "about " + roughly(*stalls->reachable_images_per_s);
+  if (!stalls || !has_cause(finding, *stalls->cause) || !stalls->reachable_samples_per_s)
+    return kUnknown;
+  return "about " + roughly(*stalls->reachable_samples_per_s);
 }
 
 }  // namespace
 
 std::string describe_finding(const Finding& finding, const Result& result) {
-  if (finding.cause == "compute") {
+  if (has_cause(finding, kComputeCause)) {
     return findings_of(result).size() > 1 ? "compute: no other finding is known to cost a tenth"
                                           : "compute: no fault was found";
   }
@@ -80,7 +82,7 @@ std::vector<Block> finding_blocks(const Study& study) {
   for (const Side& side : study.sides) {
     std::map<std::string, Example> costliest;
     for (const Case& group : side.cases) {
-      const Result* run = typical_run(group);
+      const Result* run = median_run(group);
       if (run == nullptr) continue;
       for (const Finding& finding : findings_of(*run)) {
         const Example example{
@@ -90,7 +92,7 @@ std::vector<Block> finding_blocks(const Study& study) {
         table.add({machine_cell(study.sides, side), group.name, finding.cause,
                    ranges_of(finding.ranks), number(finding.cost_ms), percent(example.share),
                    reachable_rate(group, finding)});
-        if (finding.cause == "compute") continue;
+        if (has_cause(finding, kComputeCause)) continue;
         Example& kept = costliest.try_emplace(finding.cause, example).first->second;
         if (example.share > kept.share) kept = example;
       }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/compare/efficiency.hpp"
 #include "report/document/wording.hpp"
 #include "report/probes/probe_sections.hpp"
 #include "report/run/engine_text.hpp"
@@ -206,7 +207,7 @@ std::string describe_caveat(const std::string& caveat) {
 std::string describe_stalls(const std::string& subject, const Stalls& stalls) {
   std::string text =
       fmt::format("{} loses {} of its time to stalls", subject, percent(stalls.lost_share));
-  if (const Figure rate = stalls.reachable_images_per_s) {
+  if (const Figure rate = stalls.reachable_samples_per_s) {
     text += fmt::format(", and could reach about {} images/s without them", roughly(*rate));
   }
   return text + ".";

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/compare/efficiency.hpp"
+#include "analysis/findings/stalls.hpp"
 #include "report/document/document.hpp"
 #include "results/schema/result.hpp"
 

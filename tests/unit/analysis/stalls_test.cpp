@@ -42,8 +42,8 @@ bool says(const Result& result, const char* words) {
 TEST(Stalls, AMeanFarAboveThePrintedStepsIsLikelyTheLoader) {
   const Stalls stalls = find_stalls(logged(200, 20)).value();
   EXPECT_DOUBLE_EQ(stalls.lost_share, 0.6);
-  EXPECT_EQ(stalls.reachable_images_per_s, 5000);
-  EXPECT_EQ(stalls.cause, "loader");
+  EXPECT_EQ(stalls.reachable_samples_per_s, 5000);
+  EXPECT_EQ(stalls.cause->name, "loader");
   EXPECT_TRUE(says(logged(200, 20), "ranks that do not log, which this file cannot prove"));
   EXPECT_TRUE(says(logged(200, 60), "cannot prove"));
   EXPECT_TRUE(says(logged(200, std::nullopt), "no data times"));
@@ -53,24 +53,24 @@ TEST(Stalls, AMeanFarAboveThePrintedStepsIsLikelyTheLoader) {
 TEST(Stalls, MeansOverSeveralStepsCountFromTheirLowerQuartile) {
   Result result = logged(500, std::nullopt);
   result.imported->printed->steps_each = 10;
-  EXPECT_EQ(find_stalls(result).value().reachable_images_per_s, 4000);
+  EXPECT_EQ(find_stalls(result).value().reachable_samples_per_s, 4000);
 }
 
 TEST(Stalls, DataTimesProveTheLoaderButOnlyClearStepsGiveARate) {
   EXPECT_TRUE(says(logged(200, 310), "times prove"));
-  EXPECT_EQ(find_stalls(logged(200, 310)).value().reachable_images_per_s, 5000);
+  EXPECT_EQ(find_stalls(logged(200, 310)).value().reachable_samples_per_s, 5000);
   const Stalls constant = find_stalls(logged(500, 300)).value();
   EXPECT_EQ(constant.cost_ms, 300);
-  EXPECT_FALSE(constant.reachable_images_per_s);
+  EXPECT_FALSE(constant.reachable_samples_per_s);
 }
 
 TEST(Stalls, TheLoaderIsNotBlamedWhenTheLogClearsIt) {
   Result alone = logged(200, 1);
   alone.summary->world_size = 1;
-  EXPECT_EQ(find_stalls(alone).value().cause, "unknown");
+  EXPECT_EQ(find_stalls(alone).value().cause->name, "unknown");
   Result synthetic = logged(200, 1);
   synthetic.caveats = {"synthetic_data"};
-  EXPECT_EQ(find_stalls(synthetic).value().cause, "unknown");
+  EXPECT_EQ(find_stalls(synthetic).value().cause->name, "unknown");
 }
 
 TEST(Stalls, StartUpIsNoStall) {
@@ -85,7 +85,7 @@ TEST(Stalls, StartUpIsNoStall) {
 
 TEST(Stalls, TheLedgerCountsAWaitOnceAndOnlyWhereItHoldsTheJobUp) {
   const Result one_rank = measured({{0, 300}, {300, 0}, {0, 300}});
-  EXPECT_EQ(find_stalls(one_rank).value().reachable_images_per_s, 5000);
+  EXPECT_EQ(find_stalls(one_rank).value().reachable_samples_per_s, 5000);
   EXPECT_TRUE(says(one_rank, "Rank 1 "));
   EXPECT_EQ(find_stalls(measured({{100, 100}, {100, 100}})).value().cost_ms, 200);
   EXPECT_EQ(find_stalls(measured({{100, 0}, {100, 0}})).value().cost_ms, 100);
@@ -97,7 +97,7 @@ TEST(Stalls, TheLedgerCountsAWaitOnceAndOnlyWhereItHoldsTheJobUp) {
 TEST(Stalls, CopiesAreNoStallAndSharedDevicesGiveNoRate) {
   Result result = measured({{100, 0}});
   result.caveats = {"cpu"};
-  EXPECT_FALSE(find_stalls(result).value().reachable_images_per_s);
+  EXPECT_FALSE(find_stalls(result).value().reachable_samples_per_s);
   result.ranks[0].data_copy_ms = 90;
   EXPECT_FALSE(find_stalls(result));
 }

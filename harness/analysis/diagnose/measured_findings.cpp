@@ -1,57 +1,53 @@
+#include "analysis/diagnose/measured_findings.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "analysis/diagnose/experiments.hpp"
+#include "analysis/findings/collectives.hpp"
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/findings.hpp"
-#include "analysis/findings/gpu_findings.hpp"
 #include "analysis/findings/run_facts.hpp"
 
 namespace ddpbench {
 namespace {
 
-void drop_what_one_run_cannot(std::string& evidence) {
-  evidence.erase(std::min(evidence.size(), evidence.find(" One run cannot")));
-}
-
-class Scales {
+/// Corrects the findings of one run by what the experiments measured.
+class FindingCorrector {
  public:
-  Scales(const Outcomes& outcomes, const Diagnosis& diagnosis)
+  FindingCorrector(const Result& run, const Outcomes& outcomes)
       : outcomes_(outcomes),
-        diagnosis_(diagnosis),
-        run_(outcomes.at(0).result),
-        findings_(findings_of(run_)) {}
+        diagnosis_(run.diagnosis.value()),
+        run_(run),
+        findings_(detect_causes(run)) {}
 
-  std::vector<Finding> weigh() && {
-    if (diagnosis_.waterfall.empty()) return findings_;
-    weigh_removal({"data"}, {"loader", "storage", "cpu_binding"}, "On synthetic data",
-                  unseen_data_cost());
-    weigh_removal({"sync_bn"}, {"sync_bn"}, "Without SyncBatchNorm", sync_bn_finding(run_));
-    weigh_removal({"allreduce", "overlap"}, {"allreduce"}, "Without the all-reduce",
-                  allreduce_finding(run_));
-    weigh_other_ranks();
+  Findings correct() && {
+    apply_removal(Stage::data, "On synthetic data", unseen_data_cost());
+    apply_removal(Stage::sync_bn, "Without SyncBatchNorm", sync_bn_finding(run_));
+    apply_removal(Stage::allreduce, "Without the all-reduce", allreduce_finding(run_));
+    apply_one_rank();
     std::set<std::string> causes;
     for (const Remedy& remedy : diagnosis_.remedies) {
       if (remedy.cause && remedy.speedup && causes.insert(*remedy.cause).second) {
-        const Remedy& chosen = safest_like(remedy);
-        weigh_remedy(chosen, *remedy.cause, chosen.speedup.value_or(1));
+        apply_remedy(safest_like(remedy), cause_named(*remedy.cause));
       }
     }
-    rank_findings(findings_, run_);
-    if (Finding* compute = find({"compute"})) {
-      drop_what_one_run_cannot(compute->evidence);
-      compute->remedy = "None is needed.";
-    }
-    return std::move(findings_);
+    return finish_findings(std::move(findings_), run_);
   }
 
  private:
-  Finding* find(const std::set<std::string>& causes) {
+  Finding* find(Stage stage) {
     for (Finding& finding : findings_) {
-      if (causes.contains(finding.cause)) return &finding;
+      if (cause_of(finding).stage == stage) return &finding;
+    }
+    return nullptr;
+  }
+
+  Finding* find(const Cause& cause) {
+    for (Finding& finding : findings_) {
+      if (has_cause(finding, cause)) return &finding;
     }
     return nullptr;
   }
@@ -59,9 +55,9 @@ class Scales {
   /// For a step that is shorter on synthetic data, though the ledger raised no alarm.
   Finding unseen_data_cost() const {
     const double wait_ms = data_wait_cost_ms(run_);
-    const auto added = stage({"data"});
+    const auto added = measured(Stage::data);
     if (!added || wait_ms >= added->added_ms / 2) return explain_data_wait(run_, wait_ms);
-    return {.cause = "loader",
+    return {.cause = std::string(kLoaderCause.name),
             .ranks = all_ranks(run_),
             .evidence = fmt::format(
                 "The job waits only {:.1f} ms a step for its batches, but loading them slows the "
@@ -72,7 +68,8 @@ class Scales {
                 "would not help."};
   }
 
-  /// Of the gains for its cause that are as large within the noise, one that keeps the arithmetic.
+  /// Prefers a remedy for the same cause that keeps the arithmetic, if it gains as much as `best`
+  /// within the noise.
   const Remedy& safest_like(const Remedy& best) const {
     const double least = best.speedup.value_or(0) * (1 - best.noise.value_or(0));
     for (const Remedy& other : diagnosis_.remedies) {
@@ -84,11 +81,11 @@ class Scales {
     return best;
   }
 
-  /// Several neighbouring stages as one.
-  std::optional<WaterfallStage> stage(const std::set<std::string>& names) const {
+  /// What the waterfall gives for a stage. The all-reduce includes the compute that it slows.
+  std::optional<WaterfallStage> measured(Stage stage) const {
     std::optional<WaterfallStage> sum;
     for (WaterfallStage each : diagnosis_.waterfall) {
-      if (!names.contains(each.name)) continue;
+      if (stage_named(each.name) != stage) continue;
       if (sum) each.added_ms += sum->added_ms;
       sum = each;
     }
@@ -99,14 +96,14 @@ class Scales {
     return added.added_ms >= kAlarmShare * step_ms_of(run_) && added.added_ms > added.noise_ms;
   }
 
-  void weigh_removal(const std::set<std::string>& stages, const std::set<std::string>& causes,
-                     const char* without, Finding unseen) {
-    const auto added = stage(stages);
+  /// `unseen` is the finding to add if the ledger raised no alarm for this stage.
+  void apply_removal(Stage stage, const char* without, Finding unseen) {
+    const auto added = measured(stage);
     if (!added) return;
-    Finding* finding = find(causes);
+    Finding* finding = find(stage);
     if (finding == nullptr) {
-      // A rank that is late in one experiment and not in the next would frame any stage.
-      if (!alarming(*added) || find({"straggler", "throttling"}) != nullptr) return;
+      // A straggler may be late in one experiment and not in the next, whatever was removed.
+      if (!alarming(*added) || find(Stage::other_ranks) != nullptr) return;
       unseen.cost_ms = added->added_ms;
       finding = &findings_.emplace_back(std::move(unseen));
     }
@@ -118,8 +115,8 @@ class Scales {
                                      added->step_ms, added->step_ms - added->added_ms);
   }
 
-  void weigh_other_ranks() {
-    const auto added = stage({"other_ranks"});
+  void apply_one_rank() {
+    const auto added = measured(Stage::other_ranks);
     const Outcome* side_by_side = find_outcome(outcomes_, kWithoutAllReduce);
     if (!added || side_by_side == nullptr || !alarming(*added)) return;
     const double alone_ms = added->step_ms - added->added_ms;
@@ -127,11 +124,11 @@ class Scales {
         "Rank 0 alone takes {:.1f} ms a step; with all ranks running and nothing exchanged, the "
         "slowest takes {:.1f} ms.",
         alone_ms, added->step_ms);
-    if (Finding* known = find({"straggler", "throttling"})) {
+    if (Finding* known = find(Stage::other_ranks)) {
       known->evidence += " " + evidence;
       return;
     }
-    Finding finding{.cause = "straggler",
+    Finding finding{.cause = std::string(kStragglerCause.name),
                     .cost_ms = added->added_ms,
                     .evidence = evidence,
                     .remedy = "Look at what the ranks share: cores, memory, power and cooling.",
@@ -143,26 +140,23 @@ class Scales {
   }
 
   /// `remedy` is the best that was measured for its cause.
-  void weigh_remedy(const Remedy& remedy, const std::string& cause, double speedup) {
+  void apply_remedy(const Remedy& remedy, const Cause& cause) {
+    const double speedup = remedy.speedup.value_or(1);
     const bool gain = remedy.verdict == "gain";
-    const bool is_guess = cause == "precision" || cause == "layout" || cause == "batch_size";
-    const bool sets_cost = is_guess || cause == "host_bound";
+    const bool sets_cost = cause.stage == Stage::compute;
     const double saved_ms = step_ms_of(run_) * (1 - 1 / speedup);
-    // An experiment that could have missed a large gain clears nothing.
+    // Rule the remedy out only if the noise is too small to hide a gain of a tenth.
     const bool cleared = !gain && speedup + remedy.noise.value_or(0) < 1 / (1 - kAlarmShare);
-    if (is_guess && cleared) {
-      std::erase_if(findings_, [&](const Finding& finding) { return finding.cause == cause; });
+    if (cause.advice && cleared) {
+      std::erase_if(findings_, [&](const Finding& finding) { return has_cause(finding, cause); });
     }
-    Finding* finding = find({cause});
+    Finding* finding = find(cause);
     if (finding == nullptr) {
       if (!sets_cost || !gain || saved_ms < kAlarmShare * step_ms_of(run_)) return;
-      finding = &findings_.emplace_back(setting_finding(run_, cause));
+      finding = &findings_.emplace_back(new_finding(cause, run_));
     }
     std::string& evidence = finding->evidence;
-    if (sets_cost && gain) {
-      finding->cost_ms = saved_ms;
-      drop_what_one_run_cannot(evidence);
-    }
+    if (sets_cost && gain) finding->cost_ms = saved_ms;
     if (!evidence.empty()) evidence += ' ';
     evidence +=
         gain ? fmt::format("With {}, the rate was {:.2f} times as high.", remedy.flags, speedup)
@@ -175,13 +169,14 @@ class Scales {
   const Outcomes& outcomes_;
   const Diagnosis& diagnosis_;
   const Result& run_;
-  std::vector<Finding> findings_;
+  Findings findings_;
 };
 
 }  // namespace
 
-std::vector<Finding> weigh_findings(const Outcomes& outcomes, const Diagnosis& diagnosis) {
-  return Scales(outcomes, diagnosis).weigh();
+Findings measured_findings(const Result& diagnosed, const Outcomes& outcomes) {
+  if (diagnosed.diagnosis.value().waterfall.empty()) return findings_of(outcomes.at(0).result);
+  return FindingCorrector(diagnosed, outcomes).correct();
 }
 
 }  // namespace ddpbench
