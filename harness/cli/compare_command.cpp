@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/study_options.hpp"
+#include "cli/report_options.hpp"
 #include "report/document/wording.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
@@ -11,7 +11,7 @@
 namespace ddpbench {
 namespace {
 
-struct CompareOptions : StudyOptions {
+struct CompareOptions : ReportOptions {
   std::optional<std::string> max_slowdown;
   std::vector<std::string> prices;
 };
@@ -33,12 +33,12 @@ int compare(const CompareOptions& options) {
   const Figure limit =
       options.max_slowdown ? Figure(parse_percent(*options.max_slowdown)) : std::nullopt;
   const std::vector<Input> inputs = options.read();
-  Study study = Study::compare(inputs);
-  for (const std::string& price : options.prices) study.set_price(price);
-  if (limit) study.check_slowdown(*limit);
-  options.write(study);
-  if (!study.gate || study.gate->misses.empty()) return kExitDone;
-  for (const std::string& miss : study.gate->misses)
+  Report report = Report::compare(inputs);
+  for (const std::string& price : options.prices) report.set_price(price);
+  if (limit) report.check_slowdown(*limit);
+  options.write(report);
+  if (!report.gate || report.gate->misses.empty()) return kExitDone;
+  for (const std::string& miss : report.gate->misses)
     log::error("--max-slowdown: " + printable(miss));
   return kExitThresholdMissed;
 }

@@ -5,7 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "importers/inputs.hpp"
-#include "report/run/run_text.hpp"
+#include "report/terminal/result_text.hpp"
 #include "results/io/result_writer.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/study_options.hpp"
+#include "cli/report_options.hpp"
 #include "report/export/anonymize.hpp"
 #include "report/export/output_file.hpp"
 #include "support/errors.hpp"
@@ -24,7 +24,7 @@ void add_anonymize_flag(CLI::App& parser, bool& anonymous) {
                   "Leave out host names, user names, paths and serial numbers");
 }
 
-void StudyOptions::add_flags(CLI::App& parser) {
+void ReportOptions::add_flags(CLI::App& parser) {
   add_output_flags(parser, output);
   add_anonymize_flag(parser, anonymous);
   parser
@@ -37,7 +37,7 @@ void StudyOptions::add_flags(CLI::App& parser) {
       ->check(CLI::Range(1, 1'000'000).description(""));
 }
 
-std::vector<Input> StudyOptions::read() const {
+std::vector<Input> ReportOptions::read() const {
   format_of(output);  // A mistyped format is refused before any reading.
   std::vector<Input> inputs;
   inputs.reserve(paths.size());
@@ -46,16 +46,16 @@ std::vector<Input> StudyOptions::read() const {
   return inputs;
 }
 
-void StudyOptions::write(const Study& study) const {
-  if (!anonymous || format_of(output) != Format::json) return write_study(study, output);
+void ReportOptions::write(const Report& report) const {
+  if (!anonymous || format_of(output) != Format::json) return write_report(report, output);
   std::vector<const StoredResult*> inputs;
-  inputs.reserve(study.stored.size());
-  for (const auto& [result, stored] : study.stored) inputs.push_back(stored);
-  write_output(output.file, inputs, without_origins(render(study, Format::json)));
+  inputs.reserve(report.stored.size());
+  for (const auto& [result, stored] : report.stored) inputs.push_back(stored);
+  write_output(output.file, inputs, without_origins(render(report, Format::json)));
 }
 
 Command add_report_command(CLI::App& app) {
-  auto options = std::make_shared<StudyOptions>();
+  auto options = std::make_shared<ReportOptions>();
   CLI::App* parser = app.add_subcommand("report", "Show results, sweeps or other tools' logs");
   parser->add_option("RESULT", options->paths, "A result, a sweep, a folder of those, or a log")
       ->required()
@@ -63,7 +63,7 @@ Command add_report_command(CLI::App& app) {
   options->add_flags(*parser);
   return {parser, [options] {
             const std::vector<Input> inputs = options->read();
-            options->write(Study::report(inputs));
+            options->write(Report::by_label(inputs));
             return kExitDone;
           }};
 }

@@ -13,7 +13,9 @@ SOURCES = sorted(
 )
 # A folder includes only itself and the folders before it.
 ORDER = """
-    support config results/schema results/io machine ledger analysis importers report watch
+    support report/document config results/schema results/io machine ledger
+    analysis/findings analysis/compare analysis/diagnose analysis/predict analysis/profile importers
+    report/run report/probes report/compare report/sections report/terminal report/export watch
     engine/runtime engine/timing engine/dist/job engine/dist/collectives
     engine/data/codecs engine/data/transforms engine/data/sources engine/data/loader
     engine/data/feed engine/layers engine/tuned/kernels engine/tuned/layers workloads

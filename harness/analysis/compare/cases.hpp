@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,10 +7,9 @@
 
 #include "analysis/compare/configuration.hpp"
 #include "results/schema/result.hpp"
+#include "support/interval.hpp"
 
 namespace ddpbench {
-
-using Interval = std::array<double, 2>;
 
 /// One configuration on one machine, over its repeats. It points into results that outlive it.
 struct Case {

@@ -10,7 +10,7 @@
 #include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/case_turn.hpp"
 #include "engine/studies/studies.hpp"
-#include "report/run/diagnosis_sections.hpp"
+#include "report/terminal/result_text.hpp"
 #include "results/io/json.hpp"
 #include "results/io/result_writer.hpp"
 #include "support/errors.hpp"

@@ -2,7 +2,7 @@
 
 #include "engine/studies/measure/measure.hpp"
 #include "engine/studies/studies.hpp"
-#include "report/run/run_text.hpp"
+#include "report/terminal/result_text.hpp"
 #include "results/io/result_writer.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"

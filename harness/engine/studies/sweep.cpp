@@ -8,7 +8,7 @@
 #include "engine/studies/measure/case_turn.hpp"
 #include "engine/studies/studies.hpp"
 #include "engine/studies/sweep_plan.hpp"
-#include "report/run/sweep_text.hpp"
+#include "report/terminal/sweep_text.hpp"
 #include "results/io/json.hpp"
 #include "results/io/result_writer.hpp"
 #include "results/io/stored_file.hpp"

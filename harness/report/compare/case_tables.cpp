@@ -6,9 +6,11 @@
 #include <map>
 #include <set>
 
+#include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
+#include "report/run/engine_text.hpp"
 #include "report/run/rank_tables.hpp"
-#include "report/run/run_text.hpp"
+#include "report/run/run_blocks.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -118,6 +120,25 @@ Table ledger_table(const std::vector<Side>& sides) {
     }
   }
   table.grouped = true;
+  return table;
+}
+
+Table engine_table(const std::vector<Side>& sides) {
+  Table table{
+      {text_column("machine"), text_column("case"), text_column("engine"),
+       text_column("tuned parts"), text_column("decoder"), text_column("images decoded by")},
+      {},
+      true};
+  for (const Side& side : sides) {
+    for (const Case& group : side.cases) {
+      const Result& run = group.first();
+      const std::string decoder = decoder_of(run);
+      const bool as_pytorch = !is_tuned(run) && (decoder.empty() || decoder == "reference");
+      if (group.runs.empty() || as_pytorch) continue;
+      table.add({machine_cell(sides, side), group.name, setting_of(run, "engine"),
+                 describe_tuned_parts(run), decoder, describe_decoded(group.runs)});
+    }
+  }
   return table;
 }
 

@@ -13,6 +13,9 @@ Table throughput_table(const std::vector<Side>& sides);
 /// From each case's first repeat.
 Table allreduce_table(const std::vector<Side>& sides);
 Table ledger_table(const std::vector<Side>& sides);
+/// A row per measured case that has the tuned engine, or a decoder other than `reference`.
+Table engine_table(const std::vector<Side>& sides);
+
 /// A row per run that did not complete, and per skipped case.
 Table unfinished_table(const std::vector<Side>& sides);
 /// Each caveat and warning once, with where it applies.

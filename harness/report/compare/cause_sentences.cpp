@@ -9,9 +9,9 @@
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/verdicts.hpp"
 #include "report/document/wording.hpp"
-#include "report/run/diagnosis_sections.hpp"
-#include "report/run/finding_sections.hpp"
-#include "report/run/run_text.hpp"
+#include "report/run/diagnosis_blocks.hpp"
+#include "report/run/finding_blocks.hpp"
+#include "report/run/run_blocks.hpp"
 
 namespace ddpbench {
 namespace {
@@ -49,10 +49,10 @@ StalledSide stalls_on(const Side& side) {
 }
 
 /// The worst machine in full, and the others by name.
-void add_stalls(Lines& lines, const Study& study) {
+void add_stalls(Lines& lines, const Report& report) {
   std::multimap<double, StalledSide, std::greater<>> stalled;
   Lines clean;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     const StalledSide found = stalls_on(side);
     if (found.cases > 0) {
       stalled.emplace(found.stalls.lost_share, found);
@@ -104,9 +104,9 @@ std::optional<std::pair<double, std::string>> costliest_fault(const Side& side) 
 }
 
 /// The worst machines in full, and the others by name.
-void add_costliest_findings(Lines& lines, const Study& study) {
+void add_costliest_findings(Lines& lines, const Report& report) {
   std::multimap<double, std::pair<const Side*, std::string>, std::greater<>> faults;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     if (const auto fault = costliest_fault(side))
       faults.emplace(fault->first, std::pair{&side, fault->second});
   }
@@ -123,26 +123,26 @@ void add_costliest_findings(Lines& lines, const Study& study) {
 }
 
 /// Of a single result, unless the sentence on stalls says the same.
-void add_first_finding(Lines& lines, const Study& study) {
-  const Result& run = *study.stored.begin()->first;
+void add_first_finding(Lines& lines, const Report& report) {
+  const Result& run = *report.stored.begin()->first;
   const Lines diagnosed = diagnosis_conclusions(run);
   lines.insert(lines.end(), diagnosed.begin(), diagnosed.end());
   const std::vector<Finding> findings = findings_of(run);
   if (run.diagnosis || findings.empty()) return;
   const auto stalls = find_stalls(run);
-  if (stalls && has_cause(findings.front(), *stalls->cause)) return add_stalls(lines, study);
+  if (stalls && has_cause(findings.front(), *stalls->cause)) return add_stalls(lines, report);
   lines.push_back(fmt::format("The first finding is {}.", describe_finding(findings.front(), run)));
 }
 
 }  // namespace
 
-std::vector<std::string> cause_sentences(const Study& study) {
+std::vector<std::string> cause_sentences(const Report& report) {
   Lines lines;
-  if (study.stored.size() == 1) {
-    add_first_finding(lines, study);
+  if (report.stored.size() == 1) {
+    add_first_finding(lines, report);
   } else {
-    add_stalls(lines, study);
-    add_costliest_findings(lines, study);
+    add_stalls(lines, report);
+    add_costliest_findings(lines, report);
   }
   return lines;
 }

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "report/compare/study.hpp"
+#include "report/compare/report.hpp"
 
 namespace ddpbench {
 
 /// The conclusion's sentences on what holds the machines back: stalls, and the costliest findings.
-std::vector<std::string> cause_sentences(const Study& study);
+std::vector<std::string> cause_sentences(const Report& report);
 
 }  // namespace ddpbench

@@ -33,15 +33,15 @@ void gather_groups(std::vector<PlotRow>& rows) {
 }
 
 /// With one machine a row is a case. With several it is a machine, under its case.
-PlotRow row_for(const Study& study, const Side& side, const std::string& name) {
-  if (study.sides.size() == 1) return {.label = name};
-  const bool single_cases = std::all_of(study.sides.begin(), study.sides.end(),
+PlotRow row_for(const Report& report, const Side& side, const std::string& name) {
+  if (report.sides.size() == 1) return {.label = name};
+  const bool single_cases = std::all_of(report.sides.begin(), report.sides.end(),
                                         [](const Side& each) { return each.cases.size() == 1; });
   return {.group = single_cases ? "" : name, .label = side.name};
 }
 
-std::string_view colour_of(const Study& study, const Side& side) {
-  return series_colour(static_cast<std::size_t>(&side - study.sides.data()));
+std::string_view colour_of(const Report& report, const Side& side) {
+  return series_colour(static_cast<std::size_t>(&side - report.sides.data()));
 }
 
 std::string with_interval(const std::string& text, const std::optional<Interval>& interval) {
@@ -78,9 +78,9 @@ void add_part_legend(RowPlot& plot) {
 }
 
 /// Whether steps hold different numbers of images, so that their lengths do not compare.
-bool batches_differ(const Study& study) {
+bool batches_differ(const Report& report) {
   std::set<std::int64_t> batches;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       if (!group.step_ms) continue;
       if (!group.samples_per_s) return false;
@@ -92,11 +92,11 @@ bool batches_differ(const Study& study) {
 
 }  // namespace
 
-Chart throughput_chart(const Study& study) {
+Chart throughput_chart(const Report& report) {
   RowPlot plot{.axis_title = "images per second"};
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
-      PlotRow row = row_for(study, side, group.name);
+      PlotRow row = row_for(report, side, group.name);
       const Result& run = group.first();
       if (group.runs.empty()) {
         row.note = name_of(run.status);
@@ -106,7 +106,7 @@ Chart throughput_chart(const Study& study) {
         const std::string rate =
             with_interval(quantity(group.samples_per_s, "images/s"), group.samples_per_s_ci95);
         row.marks = {{*group.samples_per_s,
-                      group.comparable() ? colour_of(study, side) : kUnattributedColour,
+                      group.comparable() ? colour_of(report, side) : kUnattributedColour,
                       fmt::format("{}, {}: {}, {}; {}", side.name, group.name, rate,
                                   counted(group.runs.size(), "run"), join(notes, ", "))}};
         row.whiskers = group.samples_per_s_ci95;
@@ -128,15 +128,15 @@ Chart throughput_chart(const Study& study) {
       draw(plot)};
 }
 
-Chart ratio_chart(const Study& study) {
+Chart ratio_chart(const Report& report) {
   RowPlot plot{.axis_title = "images/s against the baseline (%)", .dots = true};
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     if (comparison.ratios.count == 0) continue;
     PlotRow row{.label = comparison.other->name,
                 .note = "typically " + change(comparison.ratios.typical)};
     for (const Pair& pair : comparison.pairs) {
       if (!pair.ratio) continue;
-      row.marks.push_back({100 * (pair.ratio->value - 1), colour_of(study, *comparison.other),
+      row.marks.push_back({100 * (pair.ratio->value - 1), colour_of(report, *comparison.other),
                            fmt::format("{}: {}, {}", pair.other->name,
                                        with_interval(times(pair.ratio->value), pair.ratio->ci95),
                                        name_of(pair.ratio->verdict))});
@@ -149,14 +149,14 @@ Chart ratio_chart(const Study& study) {
           worth_a_chart ? draw(plot) : ""};
 }
 
-Chart ledger_chart(const Study& study) {
-  const bool per_image = batches_differ(study);
+Chart ledger_chart(const Report& report) {
+  const bool per_image = batches_differ(report);
   RowPlot plot{.axis_title = per_image ? "ms per 1,000 images" : "ms per step"};
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       const double step_ms = group.step_ms.value_or(0);
       if (step_ms <= 0) continue;
-      add_stack(plot, row_for(study, side, group.name), group.ledger_ms, step_ms,
+      add_stack(plot, row_for(report, side, group.name), group.ledger_ms, step_ms,
                 per_image ? 1e6 / group.samples_per_s.value_or(1) / step_ms : 1);
     }
   }
@@ -181,13 +181,13 @@ Chart rank_ledger_chart(const Result& run) {
           draw(plot)};
 }
 
-Chart toggle_chart(const Study& study) {
+Chart toggle_chart(const Report& report) {
   RowPlot plot{.axis_title = "change in images/s (%)", .dots = true};
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const ToggleEffect& effect : toggle_effects(side)) {
-      PlotRow row = row_for(study, side, describe_change(effect.key, effect.from, effect.to));
+      PlotRow row = row_for(report, side, describe_change(effect.key, effect.from, effect.to));
       for (const ToggledPair& pair : effect.pairs) {
-        row.marks.push_back({100 * (pair.ratio.value - 1), colour_of(study, side),
+        row.marks.push_back({100 * (pair.ratio.value - 1), colour_of(report, side),
                              fmt::format("{}: {}, {}", pair.to->name, change(pair.ratio.value),
                                          name_of(pair.ratio.verdict))});
       }
@@ -199,18 +199,18 @@ Chart toggle_chart(const Study& study) {
   return {"A dot per pair of cases; right of 0, the change helps.", draw(plot)};
 }
 
-std::vector<Block> scaling_charts(const Study& study) {
+std::vector<Block> scaling_charts(const Report& report) {
   // One machine has its series in one plot. Several have a plot per series.
-  const bool alone = study.sides.size() == 1;
+  const bool alone = report.sides.size() == 1;
   std::map<std::string, LinePlot> plots;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Scaling& scaling : scaling_of(side)) {
       const std::string series = describe_scaling(scaling);
       LinePlot& plot =
           plots.try_emplace(alone ? side.name : series, LinePlot{"ranks", "efficiency (%)"})
               .first->second;
       Line line{{alone ? series : side.name,
-                 alone ? series_colour(plot.lines.size()) : colour_of(study, side)}};
+                 alone ? series_colour(plot.lines.size()) : colour_of(report, side)}};
       for (const ScalingPoint& point : scaling.points) {
         line.points.push_back({static_cast<double>(point.world_size), whole(point.world_size),
                                100 * point.efficiency,
@@ -250,9 +250,9 @@ Chart bucket_chart(const std::vector<Featured>& featured) {
       draw(plot)};
 }
 
-Chart collective_chart(const Study& study) {
+Chart collective_chart(const Report& report) {
   LinePlot plot{"message size", "bus bandwidth (GB/s)"};
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       const auto& sweep = group.first().collectives;
       if (!sweep) continue;

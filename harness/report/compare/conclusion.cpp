@@ -10,11 +10,11 @@
 #include "analysis/compare/efficiency.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/cause_sentences.hpp"
+#include "report/compare/first_runs.hpp"
 #include "report/compare/verdicts.hpp"
 #include "report/document/wording.hpp"
-#include "report/probes/probe_sections.hpp"
+#include "report/probes/probe_conclusions.hpp"
 #include "report/run/engine_text.hpp"
-#include "report/run/run_extras.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -30,9 +30,9 @@ void append(Lines& lines, const Lines& more) {
 }
 
 /// Those that have a ratio, the highest first: on image files, where those were measured.
-std::vector<const Comparison*> ranked_comparisons(const Study& study) {
+std::vector<const Comparison*> ranked_comparisons(const Report& report) {
   std::vector<const Comparison*> ranked;
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     if (comparison.ratios.count > 0) ranked.push_back(&comparison);
   }
   std::stable_sort(ranked.begin(), ranked.end(), [](const Comparison* a, const Comparison* b) {
@@ -41,11 +41,11 @@ std::vector<const Comparison*> ranked_comparisons(const Study& study) {
   return ranked;
 }
 
-void add_highest_rate(Lines& lines, const Study& study) {
+void add_highest_rate(Lines& lines, const Report& report) {
   const Side* leader = nullptr;
   const Case* best = nullptr;
   std::size_t cases = 0;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     cases += side.cases.size();
     const Case* group = fastest_case(side);
     if (group == nullptr || (best != nullptr && group->samples_per_s <= best->samples_per_s))
@@ -59,10 +59,10 @@ void add_highest_rate(Lines& lines, const Study& study) {
 }
 
 /// A tuned case tends to have the highest rate, which a PyTorch job will not reach.
-void add_tuned_note(Lines& lines, const Study& study) {
+void add_tuned_note(Lines& lines, const Report& report) {
   bool tuned = false;
   Lines stock_rates;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     Figure stock;
     for (const Case& group : side.cases) {
       if (!group.comparable()) continue;
@@ -79,14 +79,14 @@ void add_tuned_note(Lines& lines, const Study& study) {
 }
 
 /// Fastest first. Of many machines only the two ends are spelt out; ranking_table has them all.
-void add_verdicts(Lines& lines, const Study& study) {
-  const std::vector<const Comparison*> ranked = ranked_comparisons(study);
+void add_verdicts(Lines& lines, const Report& report) {
+  const std::vector<const Comparison*> ranked = ranked_comparisons(report);
   const bool many = ranked.size() > kMostVerdicts;
   for (const Comparison* comparison : ranked) {
     if (!many || comparison == ranked.front() || comparison == ranked.back())
       append(lines, verdicts_on(*comparison));
   }
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     if (comparison.ratios.count == 0) append(lines, verdicts_on(comparison));
   }
 }
@@ -118,9 +118,9 @@ std::string describe_priced(const Side& side, const Case& group) {
   return details.empty() ? side.name : fmt::format("{} ({})", side.name, join(details, "; "));
 }
 
-void add_costs(Lines& lines, const Study& study) {
+void add_costs(Lines& lines, const Report& report) {
   std::multimap<Figure, std::string> costs;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     if (const Case* best = case_to_price(side)) {
       const Figure cost = cost_per_epoch(*best, side.price_per_hour);
       costs.emplace(cost, fmt::format("{} on {}", number(cost), describe_priced(side, *best)));
@@ -151,9 +151,9 @@ void add_toggles(Lines& lines, const Side& side) {
   if (!items.empty()) lines.push_back("The rate typically changes by " + join(items, "; ") + ".");
 }
 
-void add_other_differences(Lines& lines, const Study& study) {
+void add_other_differences(Lines& lines, const Report& report) {
   std::set<std::string> names;
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     for (const Pair& pair : comparison.pairs) {
       for (const Difference& difference : pair.differences) {
         if (difference.certain()) names.insert(difference.what);
@@ -166,10 +166,10 @@ void add_other_differences(Lines& lines, const Study& study) {
   if (names.contains("sync_bn")) lines.emplace_back(kSyncBnNote);
 }
 
-void add_gaps_in_the_data(Lines& lines, const Study& study) {
+void add_gaps_in_the_data(Lines& lines, const Report& report) {
   std::size_t unfinished = 0;
   std::set<std::string> voiding;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       unfinished += group.unfinished.size();
       for (const char* caveat : {"cpu", "shared_gpu", "injected", "timed_workload", "diverged"}) {
@@ -178,7 +178,7 @@ void add_gaps_in_the_data(Lines& lines, const Study& study) {
       if (!group.runs.empty() && group.first().source == Source::predicted)
         voiding.insert("predicted");
       for (const std::string& line : probe_conclusions(group.first())) {
-        lines.push_back(study.stored.size() > 1 ? named(side, group) + ": " + line : line);
+        lines.push_back(report.stored.size() > 1 ? named(side, group) + ": " + line : line);
       }
     }
   }
@@ -187,19 +187,19 @@ void add_gaps_in_the_data(Lines& lines, const Study& study) {
         fmt::format("Some figures are not those of real training on GPUs ({}): see the caveats.",
                     join({voiding.begin(), voiding.end()}, ", ")));
   }
-  if (unfinished > 0 && study.stored.size() > 1) {
+  if (unfinished > 0 && report.stored.size() > 1) {
     lines.push_back(counted(unfinished, "run") +
                     " did not complete, and no rate or ratio includes such runs.");
   }
 }
 
-void add_notes(Lines& lines, const Study& study) {
-  for (std::size_t i = 0; i < std::min(kMostNotes, study.notes.size()); ++i) {
-    const std::string& note = study.notes[i];
+void add_notes(Lines& lines, const Report& report) {
+  for (std::size_t i = 0; i < std::min(kMostNotes, report.notes.size()); ++i) {
+    const std::string& note = report.notes[i];
     lines.push_back("The input is incomplete. " + note + (note.ends_with('.') ? "" : "."));
   }
-  if (study.notes.size() > kMostNotes)
-    lines.push_back("The caveats name " + counted(study.notes.size() - kMostNotes, "more gap") +
+  if (report.notes.size() > kMostNotes)
+    lines.push_back("The caveats name " + counted(report.notes.size() - kMostNotes, "more gap") +
                     ".");
 }
 
@@ -213,15 +213,15 @@ std::string describe_gate(const Gate& gate) {
 
 }  // namespace
 
-Table ranking_table(const Study& study) {
-  const std::vector<const Comparison*> ranked = ranked_comparisons(study);
+Table ranking_table(const Report& report) {
+  const std::vector<const Comparison*> ranked = ranked_comparisons(report);
   if (ranked.size() <= kMostVerdicts) return {};
   Table table{{text_column("machine"),
                {"typical ratio"},
                {"lowest"},
                {"highest"},
                {"cases"},
-               text_column("against " + study.sides.front().name)}};
+               text_column("against " + report.sides.front().name)}};
   for (const Comparison* comparison : ranked) {
     for (const DataSlice& slice : slices_of(*comparison)) {
       const RatioSummary& ratios = slice.ratios;
@@ -233,22 +233,22 @@ Table ranking_table(const Study& study) {
   return table;
 }
 
-Sentences conclusion_of(const Study& study) {
+Sentences conclusion_of(const Report& report) {
   Lines lines;
-  if (study.gate) lines.push_back(describe_gate(*study.gate));
-  if (study.comparisons.empty()) {
-    for (const Side& side : study.sides) lines.push_back(summary_of(side));
+  if (report.gate) lines.push_back(describe_gate(*report.gate));
+  if (report.comparisons.empty()) {
+    for (const Side& side : report.sides) lines.push_back(summary_of(side));
   }
-  add_verdicts(lines, study);
-  add_other_differences(lines, study);
-  if (!study.comparisons.empty()) add_highest_rate(lines, study);
-  add_tuned_note(lines, study);
-  if (study.sides.size() == 1) add_toggles(lines, study.sides.front());
-  append(lines, cause_sentences(study));
-  append(lines, extra_conclusions(study));
-  add_costs(lines, study);
-  add_gaps_in_the_data(lines, study);
-  add_notes(lines, study);
+  add_verdicts(lines, report);
+  add_other_differences(lines, report);
+  if (!report.comparisons.empty()) add_highest_rate(lines, report);
+  add_tuned_note(lines, report);
+  if (report.sides.size() == 1) add_toggles(lines, report.sides.front());
+  append(lines, cause_sentences(report));
+  append(lines, first_run_conclusions(report));
+  add_costs(lines, report);
+  add_gaps_in_the_data(lines, report);
+  add_notes(lines, report);
   std::erase(lines, "");
   return {lines, Tone::conclusion};
 }

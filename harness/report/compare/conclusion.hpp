@@ -1,14 +1,14 @@
 #pragma once
 
-#include "report/compare/study.hpp"
+#include "report/compare/report.hpp"
 #include "report/document/document.hpp"
 
 namespace ddpbench {
 
 /// Which is faster, by how much, how sure, and why.
-Sentences conclusion_of(const Study& study);
+Sentences conclusion_of(const Report& report);
 
 /// The machines by their typical ratio. Empty when they are few enough for a sentence each.
-Table ranking_table(const Study& study);
+Table ranking_table(const Report& report);
 
 }  // namespace ddpbench

@@ -7,9 +7,9 @@
 #include <set>
 
 #include "analysis/findings/run_facts.hpp"
-#include "report/compare/study.hpp"
+#include "report/compare/report.hpp"
 #include "report/document/wording.hpp"
-#include "report/probes/probe_sections.hpp"
+#include "report/probes/probe_conclusions.hpp"
 #include "report/run/rank_tables.hpp"
 #include "support/text.hpp"
 

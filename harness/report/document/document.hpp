@@ -67,6 +67,7 @@ struct Chart {
 };
 
 using Block = std::variant<Heading, Paragraph, Sentences, Facts, Table, Chart>;
+using Blocks = std::vector<Block>;
 
 struct Document {
   std::string title;

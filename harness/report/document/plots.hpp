@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/compare/cases.hpp"
 #include "report/document/svg.hpp"
+#include "support/interval.hpp"
 
 // The kinds of plot. They know nothing of results, and give an empty string for no data.
 namespace ddpbench {

@@ -11,11 +11,11 @@
 namespace ddpbench {
 namespace {
 
-bool is_known(const Figure& value) { return value && std::isfinite(*value); }
+bool is_known(const std::optional<double>& value) { return value && std::isfinite(*value); }
 
 }  // namespace
 
-std::string fixed(const Figure& value, int decimals) {
+std::string fixed(const std::optional<double>& value, int decimals) {
   if (!is_known(value)) return kUnknown;
   std::string text = fmt::format("{:.{}f}", std::abs(value.value_or(0)), decimals);
   for (std::size_t end = std::min(text.find('.'), text.size()); end > 3; end -= 3) {
@@ -25,7 +25,7 @@ std::string fixed(const Figure& value, int decimals) {
   return negative ? "-" + text : text;
 }
 
-std::string number(const Figure& value) {
+std::string number(const std::optional<double>& value) {
   const double size = std::abs(value.value_or(0));
   if (size >= 99.95 || size == 0) return fixed(value, 0);
   if (size >= 9.995) return fixed(value, 1);
@@ -38,25 +38,25 @@ std::string roughly(double value) {
   return fixed(std::round(value / unit) * unit, 0);
 }
 
-std::string quantity(const Figure& value, std::string_view unit) {
+std::string quantity(const std::optional<double>& value, std::string_view unit) {
   return is_known(value) ? fmt::format("{} {}", number(value), unit) : kUnknown;
 }
 
 std::string mebibytes(std::int64_t bytes) { return number(static_cast<double>(bytes) / kMiB); }
 
-std::string percent(const Figure& share) {
+std::string percent(const std::optional<double>& share) {
   if (!is_known(share)) return kUnknown;
   const double points = 100 * share.value_or(0);
   return fixed(points, std::abs(points) < 9.95 ? 1 : 0) + "%";
 }
 
-std::string change(const Figure& ratio) {
+std::string change(const std::optional<double>& ratio) {
   if (!ratio) return kUnknown;
   const std::string text = percent(*ratio - 1);
   return text.starts_with('-') ? text : "+" + text;
 }
 
-std::string times(const Figure& ratio) {
+std::string times(const std::optional<double>& ratio) {
   return is_known(ratio) ? fixed(ratio, ratio < 0.1 ? 3 : 2) + "x" : kUnknown;
 }
 

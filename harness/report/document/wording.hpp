@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/compare/cases.hpp"
+#include "support/interval.hpp"
 #include "support/utf8.hpp"
 
 // How every view writes numbers and users' text. What is unknown is written as kUnknown.
@@ -16,22 +16,22 @@ namespace ddpbench {
 inline constexpr const char* kUnknown = "-";
 
 /// With thousands separators: "2,624".
-std::string fixed(const Figure& value, int decimals);
+std::string fixed(const std::optional<double>& value, int decimals);
 /// To three significant digits, whole from 100, and with three decimals at most.
-std::string number(const Figure& value);
+std::string number(const std::optional<double>& value);
 /// An estimate, to two significant digits: "6,200".
 std::string roughly(double value);
 /// number() with its unit: "12.5 ms".
-std::string quantity(const Figure& value, std::string_view unit);
-inline std::string in_ms(const Figure& value) { return quantity(value, "ms"); }
+std::string quantity(const std::optional<double>& value, std::string_view unit);
+inline std::string in_ms(const std::optional<double>& value) { return quantity(value, "ms"); }
 /// Bytes as a number of MiB.
 std::string mebibytes(std::int64_t bytes);
 /// A share from 0 to 1: "7.5%".
-std::string percent(const Figure& share);
+std::string percent(const std::optional<double>& share);
 /// A ratio as a change: "+12%".
-std::string change(const Figure& ratio);
+std::string change(const std::optional<double>& ratio);
 /// "2.17x"
-std::string times(const Figure& ratio);
+std::string times(const std::optional<double>& ratio);
 /// "2,600 to 2,650"
 std::string span_of(const std::optional<Interval>& interval);
 /// "1 rank", "8 ranks"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/compare/study.hpp"
+#include "report/compare/report.hpp"
 
 namespace ddpbench {
 

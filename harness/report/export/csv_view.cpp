@@ -21,7 +21,7 @@ namespace {
 /// Cells by column name, ready to write.
 using Record = std::map<std::string, std::string>;
 
-std::vector<std::string> columns_of(const Study& study) {
+std::vector<std::string> columns_of(const Report& report) {
   std::vector<std::string> columns = {"machine",
                                       "case",
                                       "status",
@@ -49,7 +49,7 @@ std::vector<std::string> columns_of(const Study& study) {
                  {"lost_share", "reachable_images_per_s", "share_of_peak", "images_per_joule",
                   "cost_per_epoch", "message_bytes", "bus_gb_per_s", "reason"});
   const bool diagnosed =
-      std::any_of(study.stored.begin(), study.stored.end(),
+      std::any_of(report.stored.begin(), report.stored.end(),
                   [](const auto& entry) { return entry.first->diagnosis.has_value(); });
   if (diagnosed) {
     for (const char* stage :
@@ -59,7 +59,7 @@ std::vector<std::string> columns_of(const Study& study) {
     columns.insert(columns.end(), {"finding", "finding_ranks", "finding_ms", "best_flags",
                                    "best_speedup", "best_changes_arithmetic"});
   }
-  if (!study.comparisons.empty()) {
+  if (!report.comparisons.empty()) {
     columns.insert(columns.end(),
                    {"baseline", "ratio", "ratio_low", "ratio_high", "verdict", "differences"});
   }
@@ -67,7 +67,7 @@ std::vector<std::string> columns_of(const Study& study) {
   columns.insert(columns.end(), {"tuned_parts", "decoder", "decoded_by_hardware", "decoded_by_cuda",
                                  "decoded_by_cpu"});
   if (diagnosed) columns.emplace_back("ceiling_images_per_s");
-  if (std::any_of(study.stored.begin(), study.stored.end(),
+  if (std::any_of(report.stored.begin(), report.stored.end(),
                   [](const auto& entry) { return entry.first->epochs != nullptr; })) {
     columns.insert(columns.end(),
                    {"validated_images", "top1_percent", "top5_percent", "target_with_startup_s",
@@ -179,9 +179,9 @@ void put_figures(Record& record, const Side& side, const Case& group) {
 }
 
 /// The comparison's columns, for each case outside the baseline.
-std::map<const Case*, Record> ratio_records(const Study& study) {
+std::map<const Case*, Record> ratio_records(const Report& report) {
   std::map<const Case*, Record> records;
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     const Record none = {{"baseline", csv_text(comparison.baseline->name)},
                          {"verdict", "not compared"}};
     for (const Case* group : comparison.only_in_other) records[group] = none;
@@ -205,8 +205,8 @@ std::map<const Case*, Record> ratio_records(const Study& study) {
 
 }  // namespace
 
-std::string to_csv(const Study& study) {
-  const std::vector<std::string> columns = columns_of(study);
+std::string to_csv(const Report& report) {
+  const std::vector<std::string> columns = columns_of(report);
   std::string csv = csv_row(columns);
   const auto write = [&](Record record) {
     std::vector<std::string> cells;
@@ -214,8 +214,8 @@ std::string to_csv(const Study& study) {
     for (const std::string& column : columns) cells.push_back(record[column]);
     csv += csv_row(cells);
   };
-  auto ratios = ratio_records(study);
-  for (const Side& side : study.sides) {
+  auto ratios = ratio_records(report);
+  for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       if (!group.runs.empty()) {
         Record record = identify(side, group, group.first());

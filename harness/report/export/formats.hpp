@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "report/compare/study.hpp"
+#include "report/compare/report.hpp"
 #include "report/document/document.hpp"
 
 namespace ddpbench {
@@ -14,10 +14,9 @@ inline constexpr std::array<std::string_view, 5> kFormatNames = {"text", "markdo
                                                                  "html"};
 
 /// Only HTML reads the steps.csv files, and so can throw InputError for a damaged one.
-std::string render(const Study& study, Format format);
+std::string render(const Report& report, Format format);
 
-Document study_document(const Study& study, bool with_charts);
-std::string to_csv(const Study& study);
-std::string to_json(const Study& study);
+std::string to_csv(const Report& report);
+std::string to_json(const Report& report);
 
 }  // namespace ddpbench

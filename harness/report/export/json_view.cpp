@@ -90,7 +90,7 @@ Json result_json(Result result) {
   return Json::parse(to_json_text(result));
 }
 
-Json case_json(const Study& study, const Side& side, const Case& group) {
+Json case_json(const Report& report, const Side& side, const Case& group) {
   const Result& first = group.first();
   const Summary summary = group.summary();
   const Efficiency efficiency = efficiency_of(group);
@@ -117,7 +117,7 @@ Json case_json(const Study& study, const Side& side, const Case& group) {
           {"published", json_of(efficiency.published)},
           {"cost_per_epoch", or_null(cost_per_epoch(group, side.price_per_hour))},
           {"runs", list_of(runs, [&](const Result* run) {
-             return Json{{"file", study.stored.at(run)->origin.string()},
+             return Json{{"file", report.stored.at(run)->origin.string()},
                          {"result", result_json(*run)}};
            })}};
 }
@@ -145,12 +145,12 @@ Json scaling_json(const Scaling& scaling) {
            })}};
 }
 
-Json side_json(const Study& study, const Side& side) {
+Json side_json(const Report& report, const Side& side) {
   return {
       {"name", side.name},
       {"price_per_hour", or_null(side.price_per_hour)},
       {"cases",
-       list_of(side.cases, [&](const Case& group) { return case_json(study, side, group); })},
+       list_of(side.cases, [&](const Case& group) { return case_json(report, side, group); })},
       {"skipped", list_of(side.skipped,
                           [](const SkippedCase& skipped) {
                             return Json{{"case", skipped.case_name}, {"reason", skipped.reason}};
@@ -193,15 +193,15 @@ Json comparison_json(const Comparison& comparison) {
 
 }  // namespace
 
-std::string to_json(const Study& study) {
-  Json json = {
-      {"report_version", kReportVersion},
-      {"conclusion", conclusion_of(study).items},
-      {"notes", study.notes},
-      {"gate", nullptr},
-      {"comparisons", list_of(study.comparisons, comparison_json)},
-      {"machines", list_of(study.sides, [&](const Side& side) { return side_json(study, side); })}};
-  if (const auto& gate = study.gate) {
+std::string to_json(const Report& report) {
+  Json json = {{"report_version", kReportVersion},
+               {"conclusion", conclusion_of(report).items},
+               {"notes", report.notes},
+               {"gate", nullptr},
+               {"comparisons", list_of(report.comparisons, comparison_json)},
+               {"machines",
+                list_of(report.sides, [&](const Side& side) { return side_json(report, side); })}};
+  if (const auto& gate = report.gate) {
     json["gate"] = {{"max_slowdown_percent", gate->max_slowdown_percent},
                     {"passed", gate->misses.empty()},
                     {"checked", gate->checked},

@@ -38,11 +38,11 @@ Format format_of(const Output& output) {
   return static_cast<Format>(found - kFormatNames.begin());
 }
 
-void write_study(const Study& study, const Output& output) {
+void write_report(const Report& report, const Output& output) {
   const Format format = format_of(output);
   std::vector<const StoredResult*> inputs;
-  for (const auto& [result, stored] : study.stored) inputs.push_back(stored);
-  write_output(output.file, inputs, render(study, format));
+  for (const auto& [result, stored] : report.stored) inputs.push_back(stored);
+  write_output(output.file, inputs, render(report, format));
 }
 
 }  // namespace ddpbench

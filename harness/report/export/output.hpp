@@ -19,6 +19,6 @@ struct Output {
 Format format_of(const Output& output);
 
 /// Throws InputError rather than replace an input or a file of a result, or if writing fails.
-void write_study(const Study& study, const Output& output);
+void write_report(const Report& report, const Output& output);
 
 }  // namespace ddpbench

@@ -6,7 +6,7 @@
 #include "report/document/document.hpp"
 #include "results/schema/result.hpp"
 
-// The pieces that report/probes/probe_sections.hpp puts together.
+// The conclusions and sections of each probe.
 namespace ddpbench {
 
 struct ProbeSection {

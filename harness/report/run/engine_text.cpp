@@ -6,13 +6,11 @@
 #include <map>
 
 #include "analysis/findings/run_facts.hpp"
-#include "report/compare/case_tables.hpp"
 #include "report/document/wording.hpp"
 #include "results/io/workload_migration.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
-namespace {
 
 std::string describe_tuned_parts(const Result& result) {
   static const std::map<std::string, std::string> words = {{"layers", "fused layers"},
@@ -29,7 +27,6 @@ std::string describe_tuned_parts(const Result& result) {
   return join(parts, ", ") + (layers ? "" : "; stock layers");
 }
 
-/// Empty where nothing is decoded.
 std::string decoder_of(const Result& result) {
   const bool decodes = setting_of(result, "data") != "synthetic" && !traits_of(result).own_data;
   return decodes ? setting_of(result, "decoder") : "";
@@ -42,8 +39,6 @@ std::string describe_decoded(const std::vector<const Result*>& runs) {
                      whole(images->cpu));
 }
 
-}  // namespace
-
 void add_engine_facts(Facts& facts, const Result& result) {
   if (is_tuned(result)) {
     const std::string parts = describe_tuned_parts(result);
@@ -53,25 +48,6 @@ void add_engine_facts(Facts& facts, const Result& result) {
   const std::string decoded = describe_decoded({&result});
   facts.add("Decoder",
             decoder_of(result) + (decoded.empty() ? "" : "; images decoded by: " + decoded));
-}
-
-Table engine_table(const std::vector<Side>& sides) {
-  Table table{
-      {text_column("machine"), text_column("case"), text_column("engine"),
-       text_column("tuned parts"), text_column("decoder"), text_column("images decoded by")},
-      {},
-      true};
-  for (const Side& side : sides) {
-    for (const Case& group : side.cases) {
-      const Result& run = group.first();
-      const std::string decoder = decoder_of(run);
-      const bool as_pytorch = !is_tuned(run) && (decoder.empty() || decoder == "reference");
-      if (group.runs.empty() || as_pytorch) continue;
-      table.add({machine_cell(sides, side), group.name, setting_of(run, "engine"),
-                 describe_tuned_parts(run), decoder, describe_decoded(group.runs)});
-    }
-  }
-  return table;
 }
 
 }  // namespace ddpbench

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
-#include "analysis/compare/cases.hpp"
 #include "report/document/document.hpp"
+#include "results/schema/result.hpp"
 
 // Which engine and decoder ran, where that is not what PyTorch does.
 namespace ddpbench {
@@ -16,7 +17,11 @@ inline constexpr const char* kTunedNote =
 /// The tuned engine's parts, and the decoder of a run that reads images.
 void add_engine_facts(Facts& facts, const Result& result);
 
-/// A row per measured case that has the tuned engine, or a decoder other than `reference`.
-Table engine_table(const std::vector<Side>& sides);
+/// "fused layers, CUDA graph"; empty for the stock engine.
+std::string describe_tuned_parts(const Result& result);
+/// Empty where nothing is decoded.
+std::string decoder_of(const Result& result);
+/// How many images each way of decoding took; empty unless the GPU decoded.
+std::string describe_decoded(const std::vector<const Result*>& runs);
 
 }  // namespace ddpbench

@@ -3,8 +3,8 @@
 #include "../made_up.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/machine_text.hpp"
-#include "report/run/run_text.hpp"
-#include "report/run/sweep_text.hpp"
+#include "report/terminal/result_text.hpp"
+#include "report/terminal/sweep_text.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {

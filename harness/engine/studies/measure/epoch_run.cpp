@@ -11,7 +11,7 @@
 #include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/pace.hpp"
 #include "ledger/statistics.hpp"
-#include "report/run/epoch_sections.hpp"
+#include "report/run/epoch_blocks.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/csv.hpp"
 #include "support/files.hpp"

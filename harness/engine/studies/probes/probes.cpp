@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "engine/studies/measure/description.hpp"
-#include "report/probes/probe_sections.hpp"
+#include "report/terminal/result_text.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"

@@ -1,4 +1,4 @@
-#include "report/compare/study_tables.hpp"
+#include "report/compare/comparison_tables.hpp"
 
 #include <fmt/core.h>
 
@@ -35,9 +35,9 @@ Table by_machine(const std::string& second, const std::vector<Column>& rest) {
 std::string with_sign(const Figure& ms) { return (ms >= 0.05 ? "+" : "") + fixed(ms, 1); }
 
 /// The parts that make a twentieth of some gap's largest part.
-std::set<std::size_t> telling_parts(const Study& study) {
+std::set<std::size_t> notable_parts(const Report& report) {
   std::set<std::size_t> parts;
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     for (const Pair& pair : comparison.pairs) {
       const Ledger gap = pair.gap.value_or(Gap{}).parts_ms;
       double largest = 0;
@@ -64,15 +64,15 @@ Facts inventory_of(const Side& side) {
 }
 
 /// Each property, with its value on every side.
-std::vector<std::pair<std::string, Cells>> properties_of(const Study& study) {
+std::vector<std::pair<std::string, Cells>> properties_of(const Report& report) {
   std::vector<std::pair<std::string, Cells>> rows;
-  for (std::size_t i = 0; i < study.sides.size(); ++i) {
-    for (const auto& fact : inventory_of(study.sides[i]).items) {
+  for (std::size_t i = 0; i < report.sides.size(); ++i) {
+    for (const auto& fact : inventory_of(report.sides[i]).items) {
       if (fact.second == kUnknown) continue;
       auto row = std::find_if(rows.begin(), rows.end(),
                               [&](const auto& entry) { return entry.first == fact.first; });
       if (row == rows.end())
-        row = rows.insert(row, {fact.first, Cells(study.sides.size(), kUnknown)});
+        row = rows.insert(row, {fact.first, Cells(report.sides.size(), kUnknown)});
       row->second[i] = fact.second;
     }
   }
@@ -81,10 +81,10 @@ std::vector<std::pair<std::string, Cells>> properties_of(const Study& study) {
 
 }  // namespace
 
-Sentences difference_sentences(const Study& study) {
+Sentences difference_sentences(const Report& report) {
   std::map<Difference, Cells> places;
   bool imported = false;
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     std::map<Difference, std::size_t> counts;
     std::size_t measured = 0;
     for (const Pair& pair : comparison.pairs) {
@@ -103,7 +103,7 @@ Sentences difference_sentences(const Study& study) {
   for (const auto& [difference, sides] : places) {
     sentences.items.push_back(fmt::format("The {} {}: {} on {}, {} on {}.", difference.what,
                                           difference.certain() ? "differs" : "may differ",
-                                          difference.baseline, study.sides.front().name,
+                                          difference.baseline, report.sides.front().name,
                                           difference.other, listed(sides, 10)));
   }
   if (imported) {
@@ -114,11 +114,11 @@ Sentences difference_sentences(const Study& study) {
   return sentences;
 }
 
-Table ratio_table(const Study& study) {
+Table ratio_table(const Report& report) {
   Table table = by_machine(
       "case",
       {{"baseline images/s"}, {"images/s"}, {"ratio"}, {"95% interval"}, text_column("verdict")});
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     const auto add = [&](const Case* baseline, const Case* other, const std::optional<Ratio>& ratio,
                          const std::string& verdict) {
       table.add({comparison.other->name, (other ? other : baseline)->name,
@@ -140,12 +140,12 @@ Table ratio_table(const Study& study) {
   return table;
 }
 
-Table gap_table(const Study& study) {
-  const std::set<std::size_t> parts = telling_parts(study);
+Table gap_table(const Report& report) {
+  const std::set<std::size_t> parts = notable_parts(report);
   Table table = by_machine("case", {text_column("ms per"), {"total"}});
   for (const std::size_t part : parts) table.columns.push_back({part_title(part)});
   table.columns.insert(table.columns.end(), {{"the rest"}, {"not in the log"}});
-  for (const Comparison& comparison : study.comparisons) {
+  for (const Comparison& comparison : report.comparisons) {
     for (const Pair& pair : comparison.pairs) {
       if (!pair.gap) continue;
       const Gap& gap = *pair.gap;
@@ -167,13 +167,13 @@ Table gap_table(const Study& study) {
   return table;
 }
 
-Table toggle_table(const Study& study) {
+Table toggle_table(const Report& report) {
   Table table = by_machine(
       "change", {{"pairs"}, {"typical effect"}, {"lowest"}, {"highest"}, text_column("verdict")});
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const ToggleEffect& effect : toggle_effects(side)) {
       const RatioSummary& ratios = effect.ratios;
-      table.add({machine_cell(study.sides, side),
+      table.add({machine_cell(report.sides, side),
                  describe_change(effect.key, effect.from, effect.to), std::to_string(ratios.count),
                  change(ratios.typical), ratios.count > 1 ? change(ratios.lowest) : kUnknown,
                  ratios.count > 1 ? change(ratios.highest) : kUnknown, describe_verdicts(ratios)});
@@ -182,15 +182,15 @@ Table toggle_table(const Study& study) {
   return table;
 }
 
-Table scaling_table(const Study& study) {
+Table scaling_table(const Report& report) {
   Table table = by_machine(
       "series", {{"ranks"}, {"images/s"}, {"speed-up"}, {"efficiency"}, {"95% interval"}});
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Scaling& scaling : scaling_of(side)) {
       for (const ScalingPoint& point : scaling.points) {
         const auto& interval = point.efficiency_ci95;
         table.add(
-            {machine_cell(study.sides, side), describe_scaling(scaling), whole(point.world_size),
+            {machine_cell(report.sides, side), describe_scaling(scaling), whole(point.world_size),
              number(point.measured->samples_per_s), times(point.speedup), percent(point.efficiency),
              interval ? percent((*interval)[0]) + " to " + percent((*interval)[1]) : kUnknown});
       }
@@ -199,15 +199,15 @@ Table scaling_table(const Study& study) {
   return table;
 }
 
-Table efficiency_table(const Study& study) {
+Table efficiency_table(const Report& report) {
   Table table = by_machine(
       "case", {{"images/s"}, {"share of peak FLOP/s"}, {"images/J"}, {"cost per epoch"}});
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       const Efficiency efficiency = efficiency_of(group);
       const Figure cost = cost_per_epoch(group, side.price_per_hour);
       if (!efficiency.share_of_peak && !efficiency.images_per_joule && !cost) continue;
-      table.add({machine_cell(study.sides, side), group.name, number(group.samples_per_s),
+      table.add({machine_cell(report.sides, side), group.name, number(group.samples_per_s),
                  percent(efficiency.share_of_peak), number(efficiency.images_per_joule),
                  number(cost)});
     }
@@ -215,14 +215,14 @@ Table efficiency_table(const Study& study) {
   return table;
 }
 
-std::vector<Block> published_blocks(const Study& study) {
+std::vector<Block> published_blocks(const Report& report) {
   Table table = by_machine("closest case", {{"images/s here"},
                                             {"published images/s"},
                                             {"source"},
                                             text_column("the published run had")});
   std::map<std::string_view, std::size_t> sources;
   Sentences footnotes;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     std::map<double, std::pair<const Case*, PublishedComparison>> closest;
     for (const Case& group : side.cases) {
       const auto found = efficiency_of(group).published;
@@ -235,7 +235,7 @@ std::vector<Block> published_blocks(const Study& study) {
       const auto [source, added] = sources.try_emplace(published.rate.source, sources.size() + 1);
       if (added)
         footnotes.items.push_back(fmt::format("Source {}: {}", source->second, source->first));
-      table.add({machine_cell(study.sides, side), group->name, number(group->samples_per_s),
+      table.add({machine_cell(report.sides, side), group->name, number(group->samples_per_s),
                  number(rate), std::to_string(source->second), join(published.differences, "; ")});
     }
   }
@@ -243,16 +243,16 @@ std::vector<Block> published_blocks(const Study& study) {
           table, footnotes};
 }
 
-std::vector<Block> machine_blocks(const Study& study) {
-  const auto properties = properties_of(study);
+std::vector<Block> machine_blocks(const Report& report) {
+  const auto properties = properties_of(report);
   std::vector<Block> blocks;
-  if (study.sides.size() > 1)
+  if (report.sides.size() > 1)
     blocks.emplace_back(Paragraph{"A star marks what differs between the machines."});
-  for (std::size_t first = 0; first < study.sides.size(); first += kMachinesPerTable) {
-    const std::size_t end = std::min(first + kMachinesPerTable, study.sides.size());
+  for (std::size_t first = 0; first < report.sides.size(); first += kMachinesPerTable) {
+    const std::size_t end = std::min(first + kMachinesPerTable, report.sides.size());
     Table table{{text_column("property")}};
     for (std::size_t i = first; i < end; ++i)
-      table.columns.push_back(text_column(study.sides[i].name));
+      table.columns.push_back(text_column(report.sides[i].name));
     for (const auto& [name, values] : properties) {
       std::set<std::string> known(values.begin(), values.end());
       known.erase(kUnknown);

@@ -1,35 +1,20 @@
-#include "report/run/finding_sections.hpp"
+#include "report/compare/finding_table.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "analysis/compare/efficiency.hpp"
 #include "analysis/compare/median_run.hpp"
 #include "analysis/findings/findings.hpp"
-#include "analysis/findings/run_facts.hpp"
 #include "report/compare/case_tables.hpp"
 #include "report/document/wording.hpp"
+#include "report/run/finding_blocks.hpp"
 
 namespace ddpbench {
 namespace {
 
 constexpr std::size_t kMostInFull = 12;
-
-Figure share_of(const Finding& finding, const Result& result) {
-  const double step_ms = step_ms_of(result);
-  return finding.cost_ms && step_ms > 0 ? Figure(*finding.cost_ms / step_ms) : std::nullopt;
-}
-
-void add_in_full(std::vector<Block>& blocks, const std::string& title, const Finding& finding) {
-  Facts facts;
-  facts.add("Evidence", finding.evidence);
-  facts.add("Remedy", finding.remedy);
-  facts.add("In ddpbench", finding.flags.value_or(""));
-  facts.add("In PyTorch", finding.pytorch.value_or(""));
-  blocks.insert(blocks.end(), {Heading{title, 3}, facts});
-}
 
 struct Example {
   std::string title;
@@ -46,29 +31,7 @@ std::string reachable_rate(const Case& group, const Finding& finding) {
 
 }  // namespace
 
-std::string describe_finding(const Finding& finding, const Result& result) {
-  if (has_cause(finding, kComputeCause)) {
-    return findings_of(result).size() > 1 ? "compute: no other finding is known to cost a tenth"
-                                          : "compute: no fault was found";
-  }
-  std::string text = finding.cause;
-  if (!finding.ranks.empty()) {
-    text += (finding.ranks.size() == 1 ? " on rank " : " on ranks ") + ranges_of(finding.ranks);
-  }
-  if (!finding.cost_ms) return text + ": cost not measured";
-  return fmt::format("{}: {} per step ({})", text, quantity(finding.cost_ms, "ms"),
-                     percent(share_of(finding, result)));
-}
-
-std::vector<Block> finding_blocks(const Result& result) {
-  std::vector<Block> blocks;
-  for (const Finding& finding : findings_of(result)) {
-    add_in_full(blocks, describe_finding(finding, result), finding);
-  }
-  return blocks;
-}
-
-std::vector<Block> finding_blocks(const Study& study) {
+std::vector<Block> finding_blocks(const Report& report) {
   Table table{{text_column("machine"),
                text_column("case"),
                text_column("cause"),
@@ -79,7 +42,7 @@ std::vector<Block> finding_blocks(const Study& study) {
               {},
               true};
   std::vector<Example> examples;
-  for (const Side& side : study.sides) {
+  for (const Side& side : report.sides) {
     std::map<std::string, Example> costliest;
     for (const Case& group : side.cases) {
       const Result* run = median_run(group);
@@ -89,7 +52,7 @@ std::vector<Block> finding_blocks(const Study& study) {
             fmt::format("{}{}: {}", side.name, side.cases.size() > 1 ? ", " + group.name : "",
                         describe_finding(finding, *run)),
             finding, share_of(finding, *run)};
-        table.add({machine_cell(study.sides, side), group.name, finding.cause,
+        table.add({machine_cell(report.sides, side), group.name, finding.cause,
                    ranges_of(finding.ranks), number(finding.cost_ms), percent(example.share),
                    reachable_rate(group, finding)});
         if (has_cause(finding, kComputeCause)) continue;

@@ -1,8 +1,7 @@
-#include "report/run/sweep_text.hpp"
+#include "report/terminal/sweep_text.hpp"
 
 #include "report/compare/case_tables.hpp"
-#include "report/run/engine_text.hpp"
-#include "report/run/epoch_sections.hpp"
+#include "report/run/epoch_blocks.hpp"
 
 namespace ddpbench {
 namespace {

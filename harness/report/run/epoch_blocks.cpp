@@ -1,4 +1,4 @@
-#include "report/run/epoch_sections.hpp"
+#include "report/run/epoch_blocks.hpp"
 
 #include <fmt/core.h>
 

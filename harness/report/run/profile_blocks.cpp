@@ -1,4 +1,4 @@
-#include "report/run/profile_sections.hpp"
+#include "report/run/profile_blocks.hpp"
 
 #include <fmt/core.h>
 
@@ -114,11 +114,13 @@ std::string ms_in(const LayerProfile& layer, const std::string& kernel) {
 
 }  // namespace
 
-void add_profile_sections(Document& document, const Result& result, int level) {
-  document.add_section({"Profile", level}, overview(result));
-  document.add_section({"Longest kernels", level}, {kernel_table(*result.profile)});
-  document.add_section({"Longest layers", level}, {layer_table(*result.profile)});
-  document.add_section({"Host synchronisations", level}, {sync_table(*result.profile)});
+Blocks profile_blocks(const Result& result) {
+  Document document;
+  document.add_section({"Profile"}, overview(result));
+  document.add_section({"Longest kernels"}, {kernel_table(*result.profile)});
+  document.add_section({"Longest layers"}, {layer_table(*result.profile)});
+  document.add_section({"Host synchronisations"}, {sync_table(*result.profile)});
+  return document.blocks;
 }
 
 std::vector<Block> slower_layer_blocks(const std::vector<SlowerLayer>& layers) {

@@ -19,18 +19,18 @@ struct Input {
 
 /// Everything that `report` or `compare` shows. It points into inputs that outlive it, and into
 /// itself, so it is not copied.
-struct Study {
+struct Report {
   /// Pools the inputs into a side per label. A result that is named twice counts once.
-  static Study report(const std::vector<Input>& inputs);
+  static Report by_label(const std::vector<Input>& inputs);
   /// A side per input; the first is the baseline.
-  static Study compare(const std::vector<Input>& inputs);
+  static Report compare(const std::vector<Input>& inputs);
 
-  Study() = default;
-  Study(Study&&) = default;
-  Study& operator=(Study&&) = default;
-  ~Study() = default;
-  Study(const Study&) = delete;
-  Study& operator=(const Study&) = delete;
+  Report() = default;
+  Report(Report&&) = default;
+  Report& operator=(Report&&) = default;
+  ~Report() = default;
+  Report(const Report&) = delete;
+  Report& operator=(const Report&) = delete;
 
   /// Takes LABEL=PER_HOUR, for the side of that name and every side with that label. Throws
   /// InputError for another form or an unknown label.

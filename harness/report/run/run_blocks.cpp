@@ -1,4 +1,4 @@
-#include "report/run/run_text.hpp"
+#include "report/run/run_blocks.hpp"
 
 #include <fmt/core.h>
 
@@ -7,12 +7,9 @@
 
 #include "analysis/compare/efficiency.hpp"
 #include "report/document/wording.hpp"
-#include "report/probes/probe_sections.hpp"
 #include "report/run/engine_text.hpp"
-#include "report/run/finding_sections.hpp"
 #include "report/run/imported_text.hpp"
 #include "report/run/rank_tables.hpp"
-#include "report/run/run_extras.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/text.hpp"
 
@@ -248,17 +245,6 @@ void add_run_figures(Document& document, const Result& result) {
   document.add_section({"Gradient buckets, from the start of backward", 3}, {bucket_table(result)});
   document.add(run_totals(result));
   document.add_section({"The log", 3}, {log_facts(result)});
-}
-
-std::string render_run_text(const Result& result) {
-  Document document{.title = result.label};
-  document.add(run_identity(result));
-  document.add(run_warnings(result));
-  add_run_figures(document, result);
-  add_probe_sections(document, result, false, 3);
-  add_run_extras(document, result, 3);
-  document.add_section({"Findings"}, finding_blocks(result));
-  return to_plain_text(document);
 }
 
 }  // namespace ddpbench

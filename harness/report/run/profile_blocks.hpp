@@ -7,8 +7,8 @@
 
 namespace ddpbench {
 
-/// The result must have a profile.
-void add_profile_sections(Document& document, const Result& result, int level);
+/// Several tables, each under a heading of its own. The result must have a profile.
+Blocks profile_blocks(const Result& result);
 
 std::vector<Block> slower_layer_blocks(const std::vector<SlowerLayer>& layers);
 

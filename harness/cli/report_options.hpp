@@ -15,7 +15,7 @@ void add_output_flags(CLI::App& parser, Output& output);
 void add_anonymize_flag(CLI::App& parser, bool& anonymous);
 
 /// The arguments that `report` and `compare` share.
-struct StudyOptions {
+struct ReportOptions {
   std::vector<std::string> paths;
   Output output;
   ImportOptions import;
@@ -24,7 +24,7 @@ struct StudyOptions {
   /// Adds the flags; each command adds `paths` itself.
   void add_flags(CLI::App& parser);
   std::vector<Input> read() const;
-  void write(const Study& study) const;
+  void write(const Report& report) const;
 };
 
 }  // namespace ddpbench

@@ -1,4 +1,4 @@
-#include "report/run/timer_section.hpp"
+#include "report/run/timer_blocks.hpp"
 
 #include <fmt/core.h>
 

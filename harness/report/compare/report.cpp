@@ -1,4 +1,4 @@
-#include "report/compare/study.hpp"
+#include "report/compare/report.hpp"
 
 #include <fmt/core.h>
 
@@ -29,23 +29,23 @@ void make_names_unique(std::vector<Side>& sides) {
   }
 }
 
-void add_skipped(Study& study, const Input& input,
+void add_skipped(Report& report, const Input& input,
                  const std::map<std::string, std::size_t>& places) {
   const std::set<std::string> labels = labels_in(input);
   for (const SkippedCase& skipped : input.set.skipped) {
     if (labels.size() == 1) {
-      study.sides[places.at(*labels.begin())].skipped.push_back(skipped);
+      report.sides[places.at(*labels.begin())].skipped.push_back(skipped);
     } else {
-      study.notes.push_back(fmt::format("A sweep in {} skipped {}: {}", input.argument,
-                                        skipped.case_name, skipped.reason));
+      report.notes.push_back(fmt::format("A sweep in {} skipped {}: {}", input.argument,
+                                         skipped.case_name, skipped.reason));
     }
   }
 }
 
 }  // namespace
 
-Study Study::report(const std::vector<Input>& inputs) {
-  Study study;
+Report Report::by_label(const std::vector<Input>& inputs) {
+  Report report;
   std::map<std::string, std::size_t> places;
   std::vector<std::vector<const Result*>> results;
   std::map<std::filesystem::path, const Input*> owners;
@@ -59,47 +59,48 @@ Study Study::report(const std::vector<Input>& inputs) {
       adds = true;
       if (places.try_emplace(stored.result.label, results.size()).second) {
         results.emplace_back();
-        study.sides.push_back({.name = stored.result.label});
+        report.sides.push_back({.name = stored.result.label});
       }
       results[places[stored.result.label]].push_back(&stored.result);
-      study.stored[&stored.result] = &stored;
+      report.stored[&stored.result] = &stored;
     }
     if (!adds) continue;
-    add_skipped(study, input, places);
-    study.notes.insert(study.notes.end(), input.set.notes.begin(), input.set.notes.end());
+    add_skipped(report, input, places);
+    report.notes.insert(report.notes.end(), input.set.notes.begin(), input.set.notes.end());
   }
-  for (std::size_t i = 0; i < results.size(); ++i) study.sides[i].cases = group_repeats(results[i]);
-  make_names_unique(study.sides);
-  name_cases(study.sides);
-  return study;
+  for (std::size_t i = 0; i < results.size(); ++i)
+    report.sides[i].cases = group_repeats(results[i]);
+  make_names_unique(report.sides);
+  name_cases(report.sides);
+  return report;
 }
 
-Study Study::compare(const std::vector<Input>& inputs) {
-  Study study;
+Report Report::compare(const std::vector<Input>& inputs) {
+  Report report;
   std::map<std::string, int> uses;
   for (const Input& input : inputs) {
     std::vector<const Result*> results;
     for (const StoredResult& stored : input.set.results) {
       results.push_back(&stored.result);
-      study.stored[&stored.result] = &stored;
+      report.stored[&stored.result] = &stored;
     }
     const std::set<std::string> labels = labels_in(input);
-    study.sides.push_back({labels.size() == 1 ? *labels.begin() : input.argument,
-                           group_repeats(results), input.set.skipped});
-    ++uses[study.sides.back().name];
-    study.notes.insert(study.notes.end(), input.set.notes.begin(), input.set.notes.end());
+    report.sides.push_back({labels.size() == 1 ? *labels.begin() : input.argument,
+                            group_repeats(results), input.set.skipped});
+    ++uses[report.sides.back().name];
+    report.notes.insert(report.notes.end(), input.set.notes.begin(), input.set.notes.end());
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    std::string& name = study.sides[i].name;
+    std::string& name = report.sides[i].name;
     if (uses[name] > 1) name += " (" + inputs[i].argument + ")";
   }
-  make_names_unique(study.sides);
-  name_cases(study.sides);
-  study.comparisons = compare_sides(study.sides);
-  return study;
+  make_names_unique(report.sides);
+  name_cases(report.sides);
+  report.comparisons = compare_sides(report.sides);
+  return report;
 }
 
-void Study::set_price(const std::string& text) {
+void Report::set_price(const std::string& text) {
   const auto equals = text.rfind('=');
   const Figure price =
       equals == std::string::npos ? std::nullopt : parse_number(trim(text.substr(equals + 1)));
@@ -126,7 +127,7 @@ void Study::set_price(const std::string& text) {
                                in_quotes(label), listed(names, 20)));
 }
 
-void Study::check_slowdown(double percent) {
+void Report::check_slowdown(double percent) {
   gate = ddpbench::check_slowdown(comparisons, percent);
   gate->misses.insert(gate->misses.end(), notes.begin(), notes.end());
 }

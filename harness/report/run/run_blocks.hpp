@@ -9,10 +9,7 @@
 
 namespace ddpbench {
 
-/// Everything that one result holds, apart from its machine.
-std::string render_run_text(const Result& result);
-
-/// The parts of that text, for reports.
+/// What was run, what qualifies its figures, and the figures.
 Facts run_identity(const Result& result);
 Sentences run_warnings(const Result& result);
 void add_run_figures(Document& document, const Result& result);

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "report/compare/study.hpp"
 #include "report/document/document.hpp"
+#include "results/schema/result.hpp"
 
 namespace ddpbench {
 
@@ -14,7 +14,9 @@ std::string describe_finding(const Finding& finding, const Result& result);
 /// Each finding of one result, with its evidence and remedy.
 std::vector<Block> finding_blocks(const Result& result);
 
-/// A table of every case's findings, then each machine's costliest of each cause in full.
-std::vector<Block> finding_blocks(const Study& study);
+/// The finding's cost as a share of the step.
+Figure share_of(const Finding& finding, const Result& result);
+/// Adds a heading, the evidence and the remedy.
+void add_in_full(std::vector<Block>& blocks, const std::string& title, const Finding& finding);
 
 }  // namespace ddpbench

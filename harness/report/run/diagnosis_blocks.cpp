@@ -1,4 +1,4 @@
-#include "report/run/diagnosis_sections.hpp"
+#include "report/run/diagnosis_blocks.hpp"
 
 #include <fmt/core.h>
 
@@ -12,8 +12,7 @@
 #include "report/document/plots.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/engine_text.hpp"
-#include "report/run/finding_sections.hpp"
-#include "report/run/run_text.hpp"
+#include "report/run/finding_blocks.hpp"
 #include "results/schema/caveats.hpp"
 
 namespace ddpbench {
@@ -112,13 +111,50 @@ std::string describe_ceiling(const Result& result) {
   return "";
 }
 
-std::vector<Block> ceiling_blocks(const Result& result) {
+std::string describe_best(const Diagnosis& diagnosis) {
+  for (const Remedy& remedy : diagnosis.remedies) {
+    if (remedy.experiment != diagnosis.best) continue;
+    return fmt::format("The best configuration measured, in {}, has {}: {} against {}, or {}.{}",
+                       kBestConfigFile, remedy.flags,
+                       quantity(rate_of(diagnosis, remedy.experiment), "images/s"),
+                       number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
+                       remedy.changes_arithmetic ? " It changes the training's arithmetic." : "");
+  }
+  return diagnosis.remedies.empty() ? "No remedy was tried."
+                                    : "No remedy that was tried gained more than noise.";
+}
+
+}  // namespace
+
+std::vector<std::string> diagnosis_conclusions(const Result& result) {
+  if (!result.diagnosis || result.findings.empty()) return {};
+  std::vector<std::string> lines = {
+      fmt::format("The first finding is {}.", describe_finding(result.findings.front(), result)),
+      describe_best(*result.diagnosis)};
+  if (const std::string ceiling = describe_ceiling(result); !ceiling.empty()) {
+    lines.push_back(ceiling + " It is no PyTorch setting.");
+  }
+  return lines;
+}
+
+Blocks waterfall_blocks(const Result& result) {
+  const Diagnosis& diagnosis = result.diagnosis.value();
+  return {
+      Paragraph{diagnosis.waterfall.empty()
+                    ? ""
+                    : "Each stage is the difference between two experiments. Its rate is that of "
+                      "all ranks at that step time. The ledger is that of the run as configured."},
+      waterfall_chart(diagnosis.waterfall), waterfall_table(diagnosis.waterfall),
+      Sentences{diagnosis.notes, Tone::warning}};
+}
+
+Blocks ceiling_blocks(const Result& result) {
   const std::string ceiling = describe_ceiling(result);
   if (ceiling.empty()) return {};
   return {Sentences{{ceiling, kTunedNote}}};
 }
 
-std::vector<Block> remedy_blocks(const Result& result) {
+Blocks remedy_blocks(const Result& result) {
   const Diagnosis& diagnosis = result.diagnosis.value();
   const bool host_bound = has_caveat(result, "host_bound");
   Table table{{text_column("flags"),
@@ -152,7 +188,8 @@ std::vector<Block> remedy_blocks(const Result& result) {
           pytorch};
 }
 
-std::vector<Block> experiment_blocks(const Diagnosis& diagnosis) {
+Blocks experiment_blocks(const Result& result) {
+  const Diagnosis& diagnosis = result.diagnosis.value();
   Table table{{text_column("experiment"),
                text_column("changes"),
                {"step (ms)"},
@@ -173,64 +210,6 @@ std::vector<Block> experiment_blocks(const Diagnosis& diagnosis) {
   return {Paragraph{fmt::format("These took {:.0f} s of a budget of {:.0f} s.", diagnosis.seconds,
                                 diagnosis.budget_s)},
           table, skipped};
-}
-
-std::string describe_best(const Diagnosis& diagnosis) {
-  for (const Remedy& remedy : diagnosis.remedies) {
-    if (remedy.experiment != diagnosis.best) continue;
-    return fmt::format("The best configuration measured, in {}, has {}: {} against {}, or {}.{}",
-                       kBestConfigFile, remedy.flags,
-                       quantity(rate_of(diagnosis, remedy.experiment), "images/s"),
-                       number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
-                       remedy.changes_arithmetic ? " It changes the training's arithmetic." : "");
-  }
-  return diagnosis.remedies.empty() ? "No remedy was tried."
-                                    : "No remedy that was tried gained more than noise.";
-}
-
-}  // namespace
-
-std::vector<std::string> diagnosis_conclusions(const Result& result) {
-  if (!result.diagnosis || result.findings.empty()) return {};
-  std::vector<std::string> lines = {
-      fmt::format("The first finding is {}.", describe_finding(result.findings.front(), result)),
-      describe_best(*result.diagnosis)};
-  if (const std::string ceiling = describe_ceiling(result); !ceiling.empty()) {
-    lines.push_back(ceiling + " It is no PyTorch setting.");
-  }
-  return lines;
-}
-
-void add_waterfall(Document& document, const Result& result, bool with_charts, int level) {
-  if (!result.diagnosis) return;
-  const Diagnosis& diagnosis = *result.diagnosis;
-  document.add_section(
-      {"Waterfall", level},
-      {Paragraph{diagnosis.waterfall.empty()
-                     ? ""
-                     : "Each stage is the difference between two experiments. Its rate is that of "
-                       "all ranks at that step time. The ledger is that of the run as configured."},
-       with_charts ? waterfall_chart(diagnosis.waterfall) : Chart{},
-       waterfall_table(diagnosis.waterfall), Sentences{diagnosis.notes, Tone::warning}});
-}
-
-void add_remedies(Document& document, const Result& result, int level) {
-  if (!result.diagnosis) return;
-  document.add_section({"Remedies", level}, remedy_blocks(result));
-  document.add_section({"The ceiling", level}, ceiling_blocks(result));
-  document.add_section({"Experiments", level}, experiment_blocks(*result.diagnosis));
-}
-
-std::string render_diagnosis_text(const Result& result) {
-  Document document{.title = result.label};
-  document.add(run_identity(result));
-  document.add(run_warnings(result));
-  add_waterfall(document, result, false);
-  document.add_section({"Findings"}, finding_blocks(result));
-  add_remedies(document, result);
-  document.add_section({"Conclusion"},
-                       {Sentences{diagnosis_conclusions(result), Tone::conclusion}});
-  return to_plain_text(document);
 }
 
 }  // namespace ddpbench

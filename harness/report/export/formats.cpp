@@ -1,0 +1,15 @@
+#include "report/export/formats.hpp"
+
+#include "report/sections/assemble.hpp"
+
+namespace ddpbench {
+
+std::string render(const Report& report, Format format) {
+  if (format == Format::csv) return to_csv(report);
+  if (format == Format::json) return to_json(report);
+  const Document document = report_document(report, format == Format::html);
+  if (format == Format::html) return to_html(document);
+  return format == Format::markdown ? to_markdown(document) : to_plain_text(document);
+}
+
+}  // namespace ddpbench

@@ -1,0 +1,40 @@
+#include "report/compare/charts.hpp"
+#include "report/probes/probe_parts.hpp"
+#include "report/sections/section.hpp"
+
+namespace ddpbench {
+namespace {
+
+Blocks with_headings(const std::vector<ProbeSection>& sections) {
+  Document all;
+  for (const ProbeSection& section : sections) all.add_section({section.title}, section.body);
+  return all.blocks;
+}
+
+}  // namespace
+
+const ResultSection kLinksSection = {
+    .applies = [](const Result& result) { return result.collectives.has_value(); },
+    .blocks = [](const Result& result) -> Blocks { return with_headings(link_sections(result)); },
+    .topic = Topic::probe};
+
+const ResultSection kLoaderSpeedSection = {
+    .applies = [](const Result& result) { return result.loader_study.has_value(); },
+    .blocks = [](const Result& result) -> Blocks {
+      return with_headings({loader_section(result.loader_study.value())});
+    },
+    .topic = Topic::probe};
+
+const ResultSection kPredictionSection = {
+    .applies = [](const Result& result) { return result.prediction.has_value(); },
+    .blocks = [](const Result& result) -> Blocks {
+      return with_headings({prediction_section(result.prediction.value())});
+    },
+    .topic = Topic::probe};
+
+const ReportSection kCollectivesSection = {
+    .title = "Collectives by message size",
+    .applies = has_several_results,
+    .blocks = [](const Report& report, bool) -> Blocks { return {collective_chart(report)}; }};
+
+}  // namespace ddpbench

@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "report/compare/case_tables.hpp"
+#include "report/compare/charts.hpp"
+#include "report/compare/comparison_tables.hpp"
+#include "report/document/wording.hpp"
+#include "report/sections/section.hpp"
+
+namespace ddpbench {
+namespace {
+
+/// The settings that every case of every side has, and the sources.
+std::string common_settings(const Report& report) {
+  Settings common = without_paths(report.sides.front().cases.front().configuration);
+  std::set<std::string> sources;
+  for (const Side& side : report.sides) {
+    for (const Case& group : side.cases) {
+      sources.emplace(name_of(group.first().source));
+      for (const auto& key : differing_keys(common, without_paths(group.configuration)))
+        common.erase(key);
+    }
+  }
+  const std::string text = describe_settings(only(common, kHeadlineKeys));
+  return fmt::format("{}Source: {}.", text.empty() ? "" : "In every case: " + text + ". ",
+                     listed({sources.begin(), sources.end()}));
+}
+
+}  // namespace
+
+const ReportSection kThroughputSection = {.title = "Throughput",
+                                          .applies = has_several_results,
+                                          .blocks = [](const Report& report, bool) -> Blocks {
+                                            return {Paragraph{common_settings(report)},
+                                                    throughput_chart(report),
+                                                    throughput_table(report.sides)};
+                                          }};
+
+const ReportSection kEnginesSection = {
+    .title = "Where this is not PyTorch's work",
+    .applies = has_several_results,
+    .blocks = [](const Report& report, bool) -> Blocks { return {engine_table(report.sides)}; },
+    .level = 3};
+
+const ReportSection kRatiosSection = {
+    .applies = has_several_results, .blocks = [](const Report& report, bool) -> Blocks {
+      return titled(
+          "Against the baseline, " + report.sides.front().name,
+          {Paragraph{"A ratio above 1 is faster. A verdict of faster or slower needs 3 or more "
+                     "repeats on each side. The intervals hold for all rows together."},
+           ratio_chart(report), ratio_table(report)});
+    }};
+
+}  // namespace ddpbench
