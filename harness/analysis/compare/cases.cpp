@@ -41,6 +41,7 @@ bool belongs(const Result& result, const Case& group) {
   if (result.source == Source::imported) return false;
   // A run that failed early has recorded neither its GPU nor its software.
   if (!is_complete(result) || group.runs.empty()) return true;
+  if (unit_of(result) != group.unit()) return false;
   const auto parameters = result.summary.value_or(Summary{}).parameters;
   const auto first = group.summary().parameters;
   if (parameters && first && parameters != first) return false;
@@ -63,7 +64,8 @@ void set_interval(Case& group) {
 }
 
 void pool(Case& group) {
-  WeightedMean seconds_per_image;
+  WeightedMean seconds_per_sample;
+  WeightedMean tokens_per_s;
   WeightedMean step_ms;
   std::array<WeightedMean, kPartCount> parts;
   for (const Result* run : group.runs) {
@@ -71,13 +73,15 @@ void pool(Case& group) {
     const auto steps = static_cast<double>(std::max<std::int64_t>(1, run->summary->steps));
     if (const Figure rate = rate_of(*run)) {
       const auto batch = static_cast<double>(run->summary->global_batch.value_or(1));
-      seconds_per_image.add(1 / *rate, steps * batch);
+      seconds_per_sample.add(1 / *rate, steps * batch);
     }
+    tokens_per_s.add(run->summary->tokens_per_s, steps * step_ms_of(*run));
     step_ms.add(run->summary->step_ms.mean, steps);
     const Ledger ledger = mean_ledger(*run);
     for (std::size_t i = 0; i < kPartCount; ++i) parts[i].add(ledger.ms[i], steps);
   }
-  if (const Figure seconds = seconds_per_image.value()) group.samples_per_s = 1 / *seconds;
+  if (const Figure seconds = seconds_per_sample.value()) group.samples_per_s = 1 / *seconds;
+  group.tokens_per_s = tokens_per_s.value();
   group.step_ms = step_ms.value();
   for (std::size_t i = 0; i < kPartCount; ++i) group.ledger_ms.ms[i] = parts[i].value();
   set_interval(group);
@@ -217,6 +221,11 @@ Ledger mean_ledger(const Result& result) {
     ledger[Part::data_wait] = result.summary->data_wait_ms.mean;
   }
   return ledger;
+}
+
+const char* why_no_rate(const Case& measured) {
+  return measured.first().source == Source::imported ? "give --global-batch"
+                                                     : "its batch size was not observed";
 }
 
 std::vector<double> log_rates(const Case& measured) {

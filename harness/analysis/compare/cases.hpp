@@ -18,7 +18,8 @@ struct Case {
   std::vector<const Result*> runs;        ///< Complete runs: the only source of the figures below.
   std::vector<const Result*> unfinished;  ///< Every other run.
 
-  Figure samples_per_s;  ///< All images over all time.
+  Figure samples_per_s;  ///< All samples over all time.
+  Figure tokens_per_s;
   std::optional<Interval> samples_per_s_ci95;
   std::optional<std::string> ci_basis;  ///< "repeats", or a single run's own basis.
   Figure step_ms;
@@ -27,6 +28,8 @@ struct Case {
   const Result& first() const { return runs.empty() ? *unfinished.front() : *runs.front(); }
   /// The first run's; empty when it has none.
   Summary summary() const { return first().summary.value_or(Summary{}); }
+  /// What its rate counts: images, sequences or samples.
+  std::string unit() const { return summary().unit_name(); }
   /// Those of all runs, each once.
   std::vector<std::string> caveats() const;
   bool has_caveat(std::string_view caveat) const;
@@ -56,6 +59,9 @@ void name_cases(std::vector<Side>& sides);
 
 /// The mean over the ranks. Without ranks, as in a log, only the summary's data wait is known.
 Ledger mean_ledger(const Result& result);
+
+/// For a case that has a step time but no rate: words that follow "its rate is unknown: ".
+const char* why_no_rate(const Case& measured);
 
 /// The natural logarithm of each complete run's rate.
 std::vector<double> log_rates(const Case& measured);

@@ -85,7 +85,9 @@ std::vector<std::string> different_work(const Pair& pair) {
 std::string obstacle(const Side& side, const Case& group) {
   if (group.runs.empty()) return fmt::format("{} on {}", name_of(group.first().status), side.name);
   if (!group.first().summary) return "no training steps on " + side.name;
-  if (!group.samples_per_s) return "the rate of " + side.name + " is unknown: give --global-batch";
+  if (!group.samples_per_s) {
+    return fmt::format("the rate of {} is unknown: {}", side.name, why_no_rate(group));
+  }
   return group.comparable() ? "" : "ranks shared a GPU on " + side.name;
 }
 
@@ -162,6 +164,10 @@ std::vector<Comparison> compare_sides(const std::vector<Side>& sides) {
 std::string why_not_compared(const Comparison& comparison, const Pair& pair) {
   const std::string first = obstacle(*comparison.baseline, *pair.baseline);
   const std::string second = obstacle(*comparison.other, *pair.other);
+  if (first.empty() && second.empty()) {
+    return fmt::format("{} counts {} and {} counts {}", comparison.baseline->name,
+                       pair.baseline->unit(), comparison.other->name, pair.other->unit());
+  }
   return first + (first.empty() || second.empty() ? "" : "; ") + second;
 }
 

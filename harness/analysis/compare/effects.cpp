@@ -14,7 +14,7 @@ using Series = std::map<Setting, const Case*>;
 
 std::vector<Series> series_over(const Side& side, const std::string& key) {
   using Place = std::tuple<std::string, Source, Software, std::string, std::vector<std::string>,
-                           double, Settings>;
+                           double, Settings, std::string>;
   std::map<Place, std::size_t> places;
   std::vector<Series> all;
   for (const Case& group : side.cases) {
@@ -26,10 +26,10 @@ std::vector<Series> series_over(const Side& side, const std::string& key) {
     Hardware hardware = hardware_of(run);
     // More ranks may bring in hosts of another kind.
     if (key == "world_size") hardware.cpu_models.resize(1);
-    const auto [place, added] =
-        places.try_emplace({run.label, run.source, run.software, hardware.gpu.value_or(""),
-                            hardware.cpu_models, hardware.power_limit_w.value_or(0), rest},
-                           all.size());
+    const auto [place, added] = places.try_emplace(
+        {run.label, run.source, run.software, hardware.gpu.value_or(""), hardware.cpu_models,
+         hardware.power_limit_w.value_or(0), rest, group.unit()},
+        all.size());
     if (added) all.emplace_back();
     all[place->second].emplace(setting_of(group.configuration, key), &group);
   }

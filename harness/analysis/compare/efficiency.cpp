@@ -35,6 +35,7 @@ std::optional<PublishedComparison> find_published(const Case& measured, const st
   const auto text = [&](const char* key) {
     return to_text(setting_of(measured.configuration, key));
   };
+  if (measured.unit() != "images") return std::nullopt;
   if (!has_published_rates(text("workload"), text("image_size"))) return std::nullopt;
   const Summary summary = measured.summary();
   const auto rate = published_rate(gpu, summary.world_size.value_or(0), text("precision"),
@@ -64,7 +65,7 @@ Efficiency efficiency_of(const Case& measured) {
     return efficiency;
   }
   const double rate = *measured.samples_per_s;
-  if (const Figure watts = total_watts(measured)) efficiency.images_per_joule = rate / *watts;
+  if (const Figure watts = total_watts(measured)) efficiency.samples_per_joule = rate / *watts;
   const std::string gpu = gpu_of(measured.first()).value_or("");
   const Summary summary = measured.summary();
   efficiency.peak_tflops = peak_tflops(gpu, measured.first().precision_effective.value_or(""));
@@ -80,6 +81,7 @@ Efficiency efficiency_of(const Case& measured) {
 Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour) {
   if (!price_per_hour || !measured.samples_per_s || !is_real_training(measured))
     return std::nullopt;
+  if (measured.unit() != "images") return std::nullopt;
   return *price_per_hour * kImageNetImages / *measured.samples_per_s / 3600;
 }
 

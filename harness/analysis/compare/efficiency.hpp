@@ -19,15 +19,16 @@ struct PublishedComparison {
 /// What a rate means for the hardware. All null where the rate is not that of real training on
 /// GPUs of its own: under the caveats cpu, shared_gpu, timed_workload and injected.
 struct Efficiency {
-  Figure peak_tflops;       ///< Of one GPU, in the effective precision.
-  Figure share_of_peak;     ///< 0 to 1.
-  Figure images_per_joule;  ///< Counts the GPUs' energy alone.
+  Figure peak_tflops;        ///< Of one GPU, in the effective precision.
+  Figure share_of_peak;      ///< 0 to 1.
+  Figure samples_per_joule;  ///< Counts the GPUs' energy alone.
   std::optional<PublishedComparison> published;
 };
 
 Efficiency efficiency_of(const Case& measured);
 
-/// The price of 1,281,167 images at this rate. Null under shared_gpu, timed_workload and injected.
+/// The price of 1,281,167 images at this rate. Null for other samples, and under shared_gpu,
+/// timed_workload and injected.
 Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour);
 
 }  // namespace ddpbench

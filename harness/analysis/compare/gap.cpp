@@ -5,15 +5,15 @@
 namespace ddpbench {
 namespace {
 
-/// Milliseconds per 1,000 images, or per step.
-double time_of(const Case& measured, bool per_1000_images) {
-  return per_1000_images ? 1e6 / measured.samples_per_s.value_or(1) : measured.step_ms.value_or(0);
+/// Milliseconds per 1,000 samples, or per step.
+double time_of(const Case& measured, bool per_1000_samples) {
+  return per_1000_samples ? 1e6 / measured.samples_per_s.value_or(1) : measured.step_ms.value_or(0);
 }
 
-Figure part_of(const Case& measured, std::size_t part, bool per_1000_images) {
+Figure part_of(const Case& measured, std::size_t part, bool per_1000_samples) {
   const Figure& ms = measured.ledger_ms.ms[part];
   if (!ms) return has_whole_ledger(measured) ? Figure(0) : std::nullopt;
-  return *ms * time_of(measured, per_1000_images) / measured.step_ms.value_or(1);
+  return *ms * time_of(measured, per_1000_samples) / measured.step_ms.value_or(1);
 }
 
 template <class Integer>
@@ -48,17 +48,18 @@ bool has_whole_ledger(const Case& measured) {
   return measured.ledger_ms[Part::forward] && measured.ledger_ms[Part::backward];
 }
 
-std::optional<Gap> gap_between(const Case& baseline, const Case& other, bool per_1000_images) {
+std::optional<Gap> gap_between(const Case& baseline, const Case& other, bool per_1000_samples) {
   for (const Case* measured : {&baseline, &other}) {
     if (!measured->comparable() || measured->step_ms.value_or(0) <= 0) return std::nullopt;
   }
+  if (baseline.unit() != other.unit()) return std::nullopt;
   const auto batch = baseline.summary().global_batch;
-  const bool per_image = per_1000_images || !batch || batch != other.summary().global_batch;
-  Gap gap{per_image, time_of(other, per_image) - time_of(baseline, per_image)};
+  const bool per_sample = per_1000_samples || !batch || batch != other.summary().global_batch;
+  Gap gap{per_sample, time_of(other, per_sample) - time_of(baseline, per_sample)};
   double attributed = 0;
   for (std::size_t i = 0; i < kPartCount; ++i) {
-    const Figure before = part_of(baseline, i, per_image);
-    const Figure after = part_of(other, i, per_image);
+    const Figure before = part_of(baseline, i, per_sample);
+    const Figure after = part_of(other, i, per_sample);
     if (!before || !after || (!baseline.ledger_ms.ms[i] && !other.ledger_ms.ms[i])) continue;
     gap.parts_ms.ms[i] = *after - *before;
     attributed += *after - *before;

@@ -10,17 +10,17 @@ namespace ddpbench {
 
 /// The other case's time minus the baseline's: negative where the other is faster.
 struct Gap {
-  /// Steps of different sizes do not compare, so times are then per 1,000 images.
-  bool per_1000_images = false;
+  /// Steps of different sizes do not compare, so times are then per 1,000 samples.
+  bool per_1000_samples = false;
   double total_ms = 0;
   Ledger parts_ms;         ///< Null where a part is unknown on a side, or applies to neither.
   Figure unattributed_ms;  ///< The rest of the total, where a side has no whole ledger.
 };
 
-/// Null unless both cases are comparable. `per_1000_images` chooses that unit for equal batches
-/// too.
+/// Null unless both cases are comparable and count the same kind of sample. `per_1000_samples`
+/// gives such times for equal batches too.
 std::optional<Gap> gap_between(const Case& baseline, const Case& other,
-                               bool per_1000_images = false);
+                               bool per_1000_samples = false);
 
 /// Whether the parts cover the step, so that a null part does not apply rather than being unknown.
 bool has_whole_ledger(const Case& measured);

@@ -28,6 +28,7 @@ double welch_margin(const std::vector<double>& a, const std::vector<double>& b, 
 
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family) {
   if (!baseline.comparable() || !other.comparable()) return std::nullopt;
+  if (baseline.unit() != other.unit()) return std::nullopt;
   Ratio ratio{.value = other.samples_per_s.value_or(1) / baseline.samples_per_s.value_or(1)};
   const std::vector<double> a = log_rates(baseline);
   const std::vector<double> b = log_rates(other);

@@ -7,10 +7,12 @@
 #include <set>
 
 #include "analysis/findings/run_facts.hpp"
+#include "report/compare/rate_labels.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/engine_text.hpp"
 #include "report/run/rank_tables.hpp"
 #include "report/run/run_blocks.hpp"
+#include "report/run/units.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -20,9 +22,9 @@ std::string unfinished_reason(const Result& run) {
   std::string reason = run.error.value_or(run.status == Status::running ? "still running, or killed"
                                                                         : "no reason was recorded");
   if (run.summary && run.summary->samples_per_s) {
-    reason +=
-        fmt::format(" ({} over {} steps until then)",
-                    quantity(run.summary->samples_per_s, "images/s"), whole(run.summary->steps));
+    reason += fmt::format(" ({} over {} steps until then)",
+                          quantity(run.summary->samples_per_s, rate_unit(run)),
+                          whole(run.summary->steps));
   }
   return reason;
 }
@@ -55,12 +57,13 @@ std::string machine_cell(const std::vector<Side>& sides, const Side& side) {
 Table throughput_table(const std::vector<Side>& sides) {
   // A long table leaves out a batch that never changes, to make room for its names.
   constexpr std::size_t kBatchColumn = 7;
+  const RateLabels rates(sides);
   std::set<std::optional<std::int64_t>> batches;
   Table table{{text_column("machine"),
                text_column("case"),
                text_column("effective precision"),
                {"runs"},
-               {"images/s"},
+               {rates.title()},
                {"95% interval"},
                {"step (ms)"},
                {"global batch"},
@@ -72,7 +75,7 @@ Table throughput_table(const std::vector<Side>& sides) {
       notes.emplace(notes.begin(), name_of(group.first().source));
       table.add({machine_cell(sides, side), group.name,
                  group.first().precision_effective.value_or("unknown"),
-                 std::to_string(group.runs.size()), number(group.samples_per_s),
+                 std::to_string(group.runs.size()), rates.cell(group),
                  span_of(group.samples_per_s_ci95), number(group.step_ms),
                  whole(group.summary().global_batch), join(notes, ", ")});
       batches.insert(group.summary().global_batch);

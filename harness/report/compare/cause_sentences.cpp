@@ -20,9 +20,9 @@ constexpr std::size_t kMostFindings = 3;
 
 using Lines = std::vector<std::string>;
 
-std::string stalls_and_cause(const std::string& subject, const Stalls& stalls) {
+std::string stalls_and_cause(const std::string& subject, const Stalls& stalls, const Result& run) {
   const Cause& cause = *stalls.cause;
-  std::string text = describe_stalls(subject, stalls);
+  std::string text = describe_stalls(subject, stalls, run);
   if (text.ends_with('.')) text.pop_back();
   if (cause.in_prose.empty()) return fmt::format("{}; the cause is {}.", text, cause.name);
   return fmt::format("{}; the cause is {}{}.", text, stalls.proven ? "" : "most likely ",
@@ -67,7 +67,7 @@ void add_stalls(Lines& lines, const Report& report) {
       worst.cases > 1
           ? fmt::format("{}, the worst of its {} cases that stall,", subject, worst.cases)
           : subject,
-      worst.stalls));
+      worst.stalls, worst.worst->first()));
   Lines others;
   for (const auto& [share, found] : stalled) {
     others.push_back(fmt::format("{} ({}{})", found.side->name,

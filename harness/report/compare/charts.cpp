@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/compare/effects.hpp"
+#include "report/compare/rate_labels.hpp"
 #include "report/document/plots.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/imported_text.hpp"
@@ -77,7 +78,7 @@ void add_part_legend(RowPlot& plot) {
     plot.legend.push_back({"not in the log", kUnattributedColour});
 }
 
-/// Whether steps hold different numbers of images, so that their lengths do not compare.
+/// Whether steps hold different numbers of samples, so that their lengths do not compare.
 bool batches_differ(const Report& report) {
   std::set<std::int64_t> batches;
   for (const Side& side : report.sides) {
@@ -93,7 +94,9 @@ bool batches_differ(const Report& report) {
 }  // namespace
 
 Chart throughput_chart(const Report& report) {
-  RowPlot plot{.axis_title = "images per second"};
+  const RateLabels rates(report.sides);
+  if (rates.mixed()) return {};
+  RowPlot plot{.axis_title = rates.unit() + " per second"};
   for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       PlotRow row = row_for(report, side, group.name);
@@ -103,8 +106,7 @@ Chart throughput_chart(const Report& report) {
       } else if (group.samples_per_s) {
         std::vector<std::string> notes = group.caveats();
         notes.emplace(notes.begin(), name_of(run.source));
-        const std::string rate =
-            with_interval(quantity(group.samples_per_s, "images/s"), group.samples_per_s_ci95);
+        const std::string rate = with_interval(describe_rate(group), group.samples_per_s_ci95);
         row.marks = {{*group.samples_per_s,
                       group.comparable() ? colour_of(report, side) : kUnattributedColour,
                       fmt::format("{}, {}: {}, {}; {}", side.name, group.name, rate,
@@ -129,7 +131,8 @@ Chart throughput_chart(const Report& report) {
 }
 
 Chart ratio_chart(const Report& report) {
-  RowPlot plot{.axis_title = "images/s against the baseline (%)", .dots = true};
+  RowPlot plot{.axis_title = RateLabels(report.sides).title() + " against the baseline (%)",
+               .dots = true};
   for (const Comparison& comparison : report.comparisons) {
     if (comparison.ratios.count == 0) continue;
     PlotRow row{.label = comparison.other->name,
@@ -150,21 +153,22 @@ Chart ratio_chart(const Report& report) {
 }
 
 Chart ledger_chart(const Report& report) {
-  const bool per_image = batches_differ(report);
-  RowPlot plot{.axis_title = per_image ? "ms per 1,000 images" : "ms per step"};
+  const RateLabels rates(report.sides);
+  const bool per_sample = !rates.mixed() && batches_differ(report);
+  RowPlot plot{.axis_title = per_sample ? "ms per 1,000 " + rates.unit() : "ms per step"};
   for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       const double step_ms = group.step_ms.value_or(0);
       if (step_ms <= 0) continue;
       add_stack(plot, row_for(report, side, group.name), group.ledger_ms, step_ms,
-                per_image ? 1e6 / group.samples_per_s.value_or(1) / step_ms : 1);
+                per_sample ? 1e6 / group.samples_per_s.value_or(1) / step_ms : 1);
     }
   }
   gather_groups(plot.rows);
   add_part_legend(plot);
-  return {per_image
-              ? "Shorter is faster. The global batches differ, so the bars are per 1,000 images."
-              : "Shorter is faster.",
+  return {per_sample ? "Shorter is faster. The global batches differ, so the bars are per 1,000 " +
+                           rates.unit() + "."
+                     : "Shorter is faster.",
           draw(plot)};
 }
 
@@ -182,7 +186,8 @@ Chart rank_ledger_chart(const Result& run) {
 }
 
 Chart toggle_chart(const Report& report) {
-  RowPlot plot{.axis_title = "change in images/s (%)", .dots = true};
+  RowPlot plot{.axis_title = "change in " + RateLabels(report.sides).title() + " (%)",
+               .dots = true};
   for (const Side& side : report.sides) {
     for (const ToggleEffect& effect : toggle_effects(side)) {
       PlotRow row = row_for(report, side, describe_change(effect.key, effect.from, effect.to));
@@ -212,11 +217,10 @@ std::vector<Block> scaling_charts(const Report& report) {
       Line line{{alone ? series : side.name,
                  alone ? series_colour(plot.lines.size()) : colour_of(report, side)}};
       for (const ScalingPoint& point : scaling.points) {
-        line.points.push_back({static_cast<double>(point.world_size), whole(point.world_size),
-                               100 * point.efficiency,
-                               fmt::format("{}, {}: {}, {}", side.name, point.measured->name,
-                                           percent(point.efficiency),
-                                           quantity(point.measured->samples_per_s, "images/s"))});
+        line.points.push_back(
+            {static_cast<double>(point.world_size), whole(point.world_size), 100 * point.efficiency,
+             fmt::format("{}, {}: {}, {}", side.name, point.measured->name,
+                         percent(point.efficiency), describe_rate(*point.measured))});
       }
       plot.lines.push_back(std::move(line));
     }

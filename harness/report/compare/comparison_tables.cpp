@@ -15,6 +15,7 @@
 #include "report/run/machine_text.hpp"
 #include "report/run/rank_tables.hpp"
 
+#include "report/compare/rate_labels.hpp"
 #include "report/document/wording.hpp"
 #include "support/text.hpp"
 
@@ -115,15 +116,17 @@ Sentences difference_sentences(const Report& report) {
 }
 
 Table ratio_table(const Report& report) {
-  Table table = by_machine(
-      "case",
-      {{"baseline images/s"}, {"images/s"}, {"ratio"}, {"95% interval"}, text_column("verdict")});
+  const RateLabels rates(report.sides);
+  Table table = by_machine("case", {{"baseline " + rates.title()},
+                                    {rates.title()},
+                                    {"ratio"},
+                                    {"95% interval"},
+                                    text_column("verdict")});
   for (const Comparison& comparison : report.comparisons) {
     const auto add = [&](const Case* baseline, const Case* other, const std::optional<Ratio>& ratio,
                          const std::string& verdict) {
       table.add({comparison.other->name, (other ? other : baseline)->name,
-                 baseline ? number(baseline->samples_per_s) : kUnknown,
-                 other ? number(other->samples_per_s) : kUnknown,
+                 baseline ? rates.cell(*baseline) : kUnknown, other ? rates.cell(*other) : kUnknown,
                  ratio ? times(ratio->value) : kUnknown, ratio ? span_of(ratio->ci95) : kUnknown,
                  verdict});
     };
@@ -150,7 +153,8 @@ Table gap_table(const Report& report) {
       if (!pair.gap) continue;
       const Gap& gap = *pair.gap;
       Cells cells = {comparison.other->name, pair.other->name,
-                     gap.per_1000_images ? "1,000 images" : "step", with_sign(gap.total_ms)};
+                     gap.per_1000_samples ? "1,000 " + pair.other->unit() : "step",
+                     with_sign(gap.total_ms)};
       Figure rest;
       for (std::size_t i = 0; i < kPartCount; ++i) {
         const Figure& ms = gap.parts_ms.ms[i];
@@ -183,15 +187,16 @@ Table toggle_table(const Report& report) {
 }
 
 Table scaling_table(const Report& report) {
+  const RateLabels rates(report.sides);
   Table table = by_machine(
-      "series", {{"ranks"}, {"images/s"}, {"speed-up"}, {"efficiency"}, {"95% interval"}});
+      "series", {{"ranks"}, {rates.title()}, {"speed-up"}, {"efficiency"}, {"95% interval"}});
   for (const Side& side : report.sides) {
     for (const Scaling& scaling : scaling_of(side)) {
       for (const ScalingPoint& point : scaling.points) {
         const auto& interval = point.efficiency_ci95;
         table.add(
             {machine_cell(report.sides, side), describe_scaling(scaling), whole(point.world_size),
-             number(point.measured->samples_per_s), times(point.speedup), percent(point.efficiency),
+             rates.cell(*point.measured), times(point.speedup), percent(point.efficiency),
              interval ? percent((*interval)[0]) + " to " + percent((*interval)[1]) : kUnknown});
       }
     }
@@ -200,16 +205,18 @@ Table scaling_table(const Report& report) {
 }
 
 Table efficiency_table(const Report& report) {
+  const RateLabels rates(report.sides);
   Table table = by_machine(
-      "case", {{"images/s"}, {"share of peak FLOP/s"}, {"images/J"}, {"cost per epoch"}});
+      "case",
+      {{rates.title()}, {"share of peak FLOP/s"}, {rates.unit() + "/J"}, {"cost per epoch"}});
   for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       const Efficiency efficiency = efficiency_of(group);
       const Figure cost = cost_per_epoch(group, side.price_per_hour);
-      if (!efficiency.share_of_peak && !efficiency.images_per_joule && !cost) continue;
-      table.add({machine_cell(report.sides, side), group.name, number(group.samples_per_s),
-                 percent(efficiency.share_of_peak), number(efficiency.images_per_joule),
-                 number(cost)});
+      if (!efficiency.share_of_peak && !efficiency.samples_per_joule && !cost) continue;
+      table.add({machine_cell(report.sides, side), group.name, rates.cell(group),
+                 percent(efficiency.share_of_peak),
+                 rates.cell(group, number(efficiency.samples_per_joule), "/J"), number(cost)});
     }
   }
   return table;

@@ -11,6 +11,7 @@
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/cause_sentences.hpp"
 #include "report/compare/first_runs.hpp"
+#include "report/compare/rate_labels.hpp"
 #include "report/compare/verdicts.hpp"
 #include "report/document/wording.hpp"
 #include "report/probes/probe_conclusions.hpp"
@@ -53,9 +54,9 @@ void add_highest_rate(Lines& lines, const Report& report) {
     leader = &side;
     best = group;
   }
-  if (best == nullptr || cases <= 2) return;
-  lines.push_back(fmt::format("The highest rate is {}, on {}.",
-                              quantity(best->samples_per_s, "images/s"), named(*leader, *best)));
+  if (best == nullptr || cases <= 2 || RateLabels(report.sides).mixed()) return;
+  lines.push_back(
+      fmt::format("The highest rate is {}, on {}.", describe_rate(*best), named(*leader, *best)));
 }
 
 /// A tuned case tends to have the highest rate, which a PyTorch job will not reach.
@@ -63,14 +64,17 @@ void add_tuned_note(Lines& lines, const Report& report) {
   bool tuned = false;
   Lines stock_rates;
   for (const Side& side : report.sides) {
+    const Case* fastest = fastest_case(side);
     Figure stock;
     for (const Case& group : side.cases) {
       if (!group.comparable()) continue;
       tuned = tuned || is_tuned(group.first());
-      if (!is_tuned(group.first())) stock = std::max(stock, group.samples_per_s);
+      if (is_tuned(group.first()) || group.unit() != fastest->unit()) continue;
+      stock = std::max(stock, group.samples_per_s);
     }
-    if (stock && is_tuned(fastest_case(side)->first())) {
-      stock_rates.push_back(fmt::format("{} on {}", quantity(stock, "images/s"), side.name));
+    if (stock && is_tuned(fastest->first())) {
+      stock_rates.push_back(
+          fmt::format("{} on {}", quantity(stock, fastest->unit() + "/s"), side.name));
     }
   }
   if (tuned) lines.emplace_back(kTunedNote);
@@ -124,6 +128,8 @@ void add_costs(Lines& lines, const Report& report) {
     if (const Case* best = case_to_price(side)) {
       const Figure cost = cost_per_epoch(*best, side.price_per_hour);
       costs.emplace(cost, fmt::format("{} on {}", number(cost), describe_priced(side, *best)));
+    } else if (side.price_per_hour && side.cases.front().unit() != "images") {
+      lines.push_back(side.name + " has no cost per epoch: it does not train on images.");
     } else if (side.price_per_hour) {
       lines.push_back(side.name +
                       " has no cost per epoch: its rate is unknown or not that of real training.");

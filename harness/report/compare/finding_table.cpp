@@ -8,6 +8,7 @@
 #include "analysis/compare/median_run.hpp"
 #include "analysis/findings/findings.hpp"
 #include "report/compare/case_tables.hpp"
+#include "report/compare/rate_labels.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/finding_blocks.hpp"
 
@@ -32,13 +33,14 @@ std::string reachable_rate(const Case& group, const Finding& finding) {
 }  // namespace
 
 std::vector<Block> finding_blocks(const Report& report) {
+  const RateLabels rates(report.sides);
   Table table{{text_column("machine"),
                text_column("case"),
                text_column("cause"),
                text_column("ranks"),
                {"cost (ms per step)"},
                {"share of the step"},
-               {"reachable images/s"}},
+               {"reachable " + rates.title()}},
               {},
               true};
   std::vector<Example> examples;
@@ -54,7 +56,7 @@ std::vector<Block> finding_blocks(const Report& report) {
             finding, share_of(finding, *run)};
         table.add({machine_cell(report.sides, side), group.name, finding.cause,
                    ranges_of(finding.ranks), number(finding.cost_ms), percent(example.share),
-                   reachable_rate(group, finding)});
+                   rates.cell(group, reachable_rate(group, finding))});
         if (has_cause(finding, kComputeCause)) continue;
         Example& kept = costliest.try_emplace(finding.cause, example).first->second;
         if (example.share > kept.share) kept = example;

@@ -136,6 +136,7 @@ const Case* fastest_case(const Side& side) {
   const Case* fastest = nullptr;
   for (const Case& group : side.cases) {
     if (!group.comparable()) continue;
+    if (fastest != nullptr && group.unit() != fastest->unit()) continue;
     if (fastest == nullptr || group.samples_per_s > fastest->samples_per_s) fastest = &group;
   }
   return fastest;

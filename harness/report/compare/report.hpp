@@ -45,7 +45,8 @@ struct Report {
   std::map<const Result*, const StoredResult*> stored;
 };
 
-/// The comparable case with the highest rate, if there is one.
+/// The comparable case with the highest rate, if there is one. Where units differ, only the cases
+/// with the unit of the first count.
 const Case* fastest_case(const Side& side);
 
 }  // namespace ddpbench

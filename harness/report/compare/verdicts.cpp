@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/findings/run_facts.hpp"
+#include "report/compare/rate_labels.hpp"
 #include "report/compare/report.hpp"
 #include "report/document/wording.hpp"
 #include "report/probes/probe_conclusions.hpp"
@@ -68,7 +69,7 @@ std::string why(const DataSlice& slice) {
                                   : fmt::format("With {} ({}), it", pair->other->name,
                                                 times(pair->ratio.value_or(Ratio{}).value));
   return fmt::format(" {} takes {} per {}: {}.", subject, more_or_less(gap.total_ms),
-                     gap.per_1000_images ? "1,000 images" : "step", listed(parts));
+                     gap.per_1000_samples ? "1,000 " + pair->other->unit() : "step", listed(parts));
 }
 
 /// ", with 4 ranks against 8 ranks"; empty where the counts agree, or neither is known.
@@ -91,8 +92,8 @@ std::string one_pair(const Comparison& comparison, const DataSlice& slice) {
   const std::string other = named(*comparison.other, *pair.other);
   const std::string baseline = named(*comparison.baseline, *pair.baseline);
   const std::string figures =
-      fmt::format("{} against {} images/s{}, a ratio of {}{}", number(pair.other->samples_per_s),
-                  number(pair.baseline->samples_per_s), rank_counts(slice), times(ratio.value),
+      fmt::format("{} against {}{}, a ratio of {}{}", number(pair.other->samples_per_s),
+                  describe_rate(*pair.baseline), rank_counts(slice), times(ratio.value),
                   ratio.ci95 ? " (95% interval " + span_of(ratio.ci95) + ")" : "");
   if (ratio.verdict == Verdict::no_clear_difference) {
     return fmt::format("{} shows no clear difference from {}: {}.", other, baseline, figures);
@@ -164,9 +165,12 @@ std::string describe_verdicts(const RatioSummary& ratios) {
 }
 
 std::vector<DataSlice> slices_of(const Comparison& comparison) {
-  std::vector<DataSlice> slices = {{"image files"},
+  const bool images = std::ranges::all_of(
+      comparison.pairs, [](const Pair& pair) { return pair.other->unit() == "images"; });
+  const std::string files = images ? "image files" : "data files";
+  std::vector<DataSlice> slices = {{files},
                                    {"synthetic data"},
-                                   {"image files with the tuned engine"},
+                                   {files + " with the tuned engine"},
                                    {"synthetic data with the tuned engine"},
                                    {"unlike or unknown data"}};
   for (const Pair& pair : comparison.pairs) {
@@ -205,9 +209,8 @@ std::vector<std::string> verdicts_on(const Comparison& comparison) {
 std::string summary_of(const Side& side) {
   if (const Case* best = fastest_case(side)) {
     const std::string rate = fmt::format(
-        "{} ({}; {}, effective precision {})", quantity(best->samples_per_s, "images/s"),
-        name_of(best->first().source), counted(best->runs.size(), "run"),
-        best->first().precision_effective.value_or("unknown"));
+        "{} ({}; {}, effective precision {})", describe_rate(*best), name_of(best->first().source),
+        counted(best->runs.size(), "run"), best->first().precision_effective.value_or("unknown"));
     return (side.cases.size() == 1 ? fmt::format("{} trains at {}.", side.name, rate)
                                    : fmt::format("{} had its highest rate with {}: {}.", side.name,
                                                  best->name, rate)) +
@@ -218,8 +221,8 @@ std::string summary_of(const Side& side) {
     if (is_probe(group.first())) return "";
     if (group.first().epochs && !group.step_ms) return side.name + " only validated.";
     if (group.samples_per_s) return side.name + " ran its ranks on one GPU, so no time is a cost.";
-    return fmt::format("{} takes {} per step. Its rate is unknown: give --global-batch.", side.name,
-                       quantity(group.step_ms, "ms"));
+    return fmt::format("{} takes {} per step. Its rate is unknown: {}.{}", side.name,
+                       quantity(group.step_ms, "ms"), why_no_rate(group), where_time_goes(group));
   }
   return fmt::format("{} has no complete run ({}).", side.name,
                      name_of(side.cases.front().first().status));

@@ -73,6 +73,9 @@ std::vector<std::string> columns_of(const Report& report) {
                    {"validated_images", "top1_percent", "top5_percent", "target_with_startup_s",
                     "target_without_startup_s", "target_training_s"});
   }
+  columns.insert(columns.end(), {"unit", "samples_per_s", "samples_per_s_low", "samples_per_s_high",
+                                 "tokens_per_s", "reachable_samples_per_s", "samples_per_joule"});
+  if (diagnosed) columns.emplace_back("ceiling_samples_per_s");
   return columns;
 }
 
@@ -108,6 +111,7 @@ Record identify(const Side& side, const Case& group, const Result& run) {
   if (group.kind_of_data() != "synthetic" && !traits_of(run).own_data) {
     record["decoder"] = csv_text(setting_of(run, "decoder"));
   }
+  if (run.summary) record["unit"] = csv_text(summary.unit_name());
   if (summary.world_size) record["world_size"] = integer(summary.world_size);
   if (summary.batch_size) record["batch_size"] = integer(summary.batch_size);
   if (summary.global_batch) record["global_batch"] = integer(summary.global_batch);
@@ -128,7 +132,7 @@ void put_findings(Record& record, const Result& run) {
   }
   for (const Experiment& experiment : diagnosis.experiments) {
     if (experiment.name == kCeiling)
-      record["ceiling_images_per_s"] = figure(experiment.samples_per_s);
+      record["ceiling_samples_per_s"] = figure(experiment.samples_per_s);
   }
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
@@ -150,11 +154,21 @@ void put_accuracy(Record& record, const Result& run) {
   record["target_training_s"] = figure(target.training_s);
 }
 
+/// The columns with "images" in their name repeat those with "samples", for images only.
+void put_image_columns(Record& record) {
+  for (const char* name : {"{}_per_s", "{}_per_s_low", "{}_per_s_high", "reachable_{}_per_s",
+                           "ceiling_{}_per_s", "{}_per_joule"}) {
+    record[fmt::format(fmt::runtime(name), "images")] =
+        record[fmt::format(fmt::runtime(name), "samples")];
+  }
+}
+
 void put_figures(Record& record, const Side& side, const Case& group) {
   record["caveats"] = csv_text(join(group.caveats(), " "));
   record["repeats"] = std::to_string(group.runs.size());
-  record["images_per_s"] = figure(group.samples_per_s);
-  put_interval(record, "images_per_s", group.samples_per_s_ci95);
+  record["tokens_per_s"] = figure(group.tokens_per_s);
+  record["samples_per_s"] = figure(group.samples_per_s);
+  put_interval(record, "samples_per_s", group.samples_per_s_ci95);
   record["ci_basis"] = csv_text(group.ci_basis.value_or(""));
   record["step_ms"] = figure(group.step_ms);
   for (std::size_t i = 0; i < kPartCount; ++i) {
@@ -162,7 +176,7 @@ void put_figures(Record& record, const Side& side, const Case& group) {
   }
   if (const auto stalls = stalls_of(group)) {
     record["lost_share"] = figure(stalls->lost_share);
-    record["reachable_images_per_s"] = figure(stalls->reachable_samples_per_s);
+    record["reachable_samples_per_s"] = figure(stalls->reachable_samples_per_s);
   }
   if (const auto images = decoded_images(group.runs)) {
     record["decoded_by_hardware"] = std::to_string(images->hardware);
@@ -173,7 +187,8 @@ void put_figures(Record& record, const Side& side, const Case& group) {
   put_accuracy(record, group.first());
   const Efficiency efficiency = efficiency_of(group);
   record["share_of_peak"] = figure(efficiency.share_of_peak);
-  record["images_per_joule"] = figure(efficiency.images_per_joule);
+  record["samples_per_joule"] = figure(efficiency.samples_per_joule);
+  if (group.unit() == "images") put_image_columns(record);
   record["cost_per_epoch"] = figure(cost_per_epoch(group, side.price_per_hour));
   record["bus_gb_per_s"] = figure(group.first().allreduce.value_or(AllReduce{}).bus_gb_per_s);
 }

@@ -58,17 +58,28 @@ Json json_of(const Ratio& ratio) {
       {"value", ratio.value}, {"ci95", or_null(ratio.ci95)}, {"verdict", name_of(ratio.verdict)}};
 }
 
-Json json_of(const Gap& gap) {
-  return {{"per", gap.per_1000_images ? "1000_images" : "step"},
+/// A field with "images" in its name is null for other samples.
+Json if_images(const Case& group, const Json& value) {
+  return group.unit() == "images" ? value : Json();
+}
+
+Json gap_json(const Pair& pair) {
+  if (!pair.gap) return nullptr;
+  const Gap& gap = *pair.gap;
+  return {{"per", gap.per_1000_samples ? "1000_" + pair.other->unit() : "step"},
           {"total_ms", gap.total_ms},
           {"parts_ms", json_of(gap.parts_ms)},
           {"unattributed_ms", or_null(gap.unattributed_ms)}};
 }
 
-Json json_of(const Stalls& stalls) {
+Json stalls_json(const Case& group) {
+  const auto found = stalls_of(group);
+  if (!found) return nullptr;
+  const Stalls& stalls = *found;
   return {{"lost_share", stalls.lost_share},
           {"cost_ms", stalls.cost_ms},
-          {"reachable_images_per_s", or_null(stalls.reachable_samples_per_s)},
+          {"reachable_samples_per_s", or_null(stalls.reachable_samples_per_s)},
+          {"reachable_images_per_s", if_images(group, or_null(stalls.reachable_samples_per_s))},
           {"cause", stalls.cause->name},
           {"evidence", stalls.evidence},
           {"remedy", stalls.remedy}};
@@ -106,14 +117,19 @@ Json case_json(const Report& report, const Side& side, const Case& group) {
           {"batch_size", or_null(summary.batch_size)},
           {"global_batch", or_null(summary.global_batch)},
           {"repeats", group.runs.size()},
-          {"images_per_s", or_null(group.samples_per_s)},
-          {"images_per_s_ci95", or_null(group.samples_per_s_ci95)},
+          {"unit", first.summary ? Json(group.unit()) : Json()},
+          {"samples_per_s", or_null(group.samples_per_s)},
+          {"samples_per_s_ci95", or_null(group.samples_per_s_ci95)},
+          {"tokens_per_s", or_null(group.tokens_per_s)},
+          {"images_per_s", if_images(group, or_null(group.samples_per_s))},
+          {"images_per_s_ci95", if_images(group, or_null(group.samples_per_s_ci95))},
           {"ci_basis", or_null(group.ci_basis)},
           {"step_ms", or_null(group.step_ms)},
           {"ledger_ms", json_of(group.ledger_ms)},
-          {"stalls", json_of(stalls_of(group))},
+          {"stalls", stalls_json(group)},
           {"share_of_peak", or_null(efficiency.share_of_peak)},
-          {"images_per_joule", or_null(efficiency.images_per_joule)},
+          {"samples_per_joule", or_null(efficiency.samples_per_joule)},
+          {"images_per_joule", if_images(group, or_null(efficiency.samples_per_joule))},
           {"published", json_of(efficiency.published)},
           {"cost_per_epoch", or_null(cost_per_epoch(group, side.price_per_hour))},
           {"runs", list_of(runs, [&](const Result* run) {
@@ -177,7 +193,7 @@ Json comparison_json(const Comparison& comparison) {
         {"case", pair.other->name},
         {"ratio", json_of(pair.ratio)},
         {"not_compared", pair.ratio ? Json() : Json(why_not_compared(comparison, pair))},
-        {"gap", json_of(pair.gap)},
+        {"gap", gap_json(pair)},
         {"slower_layers", slower_layers_json(pair)},
         {"differences", list_of(pair.differences, [](const Difference& each) {
            return Json{{"what", each.what}, {"baseline", each.baseline}, {"other", each.other}};

@@ -13,6 +13,7 @@
 #include "report/document/wording.hpp"
 #include "report/run/engine_text.hpp"
 #include "report/run/finding_blocks.hpp"
+#include "report/run/units.hpp"
 #include "results/schema/caveats.hpp"
 
 namespace ddpbench {
@@ -41,13 +42,14 @@ bool within_noise(const WaterfallStage& stage) {
   return std::abs(stage.added_ms) <= stage.noise_ms;
 }
 
-Chart waterfall_chart(const std::vector<WaterfallStage>& stages) {
+Chart waterfall_chart(const Result& result) {
+  const std::vector<WaterfallStage>& stages = result.diagnosis.value().waterfall;
   if (stages.empty()) return {};
   RowPlot plot{.axis_title = "ms per step"};
   for (const WaterfallStage& stage : stages) {
     const StageLook look = look_of(stage);
     const std::string added = quantity(stage.added_ms, "ms");
-    const std::string rate = quantity(stage.samples_per_s, "images/s");
+    const std::string rate = quantity(stage.samples_per_s, rate_unit(result));
     const std::string tooltip = fmt::format("{}: {}, giving {}", look.title, added, rate);
     plot.rows.push_back(
         {.label = look.title,
@@ -58,19 +60,20 @@ Chart waterfall_chart(const std::vector<WaterfallStage>& stages) {
   }
   const WaterfallStage& whole_step = stages.back();
   const std::string total = fmt::format("{}, {}", quantity(whole_step.step_ms, "ms"),
-                                        quantity(whole_step.samples_per_s, "images/s"));
+                                        quantity(whole_step.samples_per_s, rate_unit(result)));
   plot.rows.push_back({.label = "= the step as configured",
                        .marks = {{whole_step.step_ms, Svg::kInk, total}},
                        .note = total});
   return {"From one device's own step to the step that was observed", draw(plot)};
 }
 
-Table waterfall_table(const std::vector<WaterfallStage>& stages) {
+Table waterfall_table(const Result& result) {
+  const std::vector<WaterfallStage>& stages = result.diagnosis.value().waterfall;
   Table table{{text_column("stage"),
                {"adds (ms)"},
                {"noise (ms)"},
                {"step (ms)"},
-               {"images/s"},
+               {rate_unit(result)},
                {"ledger (ms)"},
                text_column("the ledger")}};
   for (const WaterfallStage& stage : stages) {
@@ -103,20 +106,21 @@ std::string describe_ceiling(const Result& result) {
     return fmt::format(
         "The ceiling is {}, or {} the {} as configured. That is the tuned engine in {} on "
         "synthetic data, at the same batch and ranks.",
-        quantity(ceiling.samples_per_s, "images/s"), times(*ceiling.samples_per_s / *baseline),
-        number(baseline),
+        quantity(ceiling.samples_per_s, rate_unit(result)),
+        times(*ceiling.samples_per_s / *baseline), number(baseline),
         ceiling.changes.contains("precision") ? to_text(ceiling.changes.at("precision"))
                                               : result.precision_effective.value_or(kUnknown));
   }
   return "";
 }
 
-std::string describe_best(const Diagnosis& diagnosis) {
+std::string describe_best(const Result& result) {
+  const Diagnosis& diagnosis = result.diagnosis.value();
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
     return fmt::format("The best configuration measured, in {}, has {}: {} against {}, or {}.{}",
                        kBestConfigFile, remedy.flags,
-                       quantity(rate_of(diagnosis, remedy.experiment), "images/s"),
+                       quantity(rate_of(diagnosis, remedy.experiment), rate_unit(result)),
                        number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
                        remedy.changes_arithmetic ? " It changes the training's arithmetic." : "");
   }
@@ -130,7 +134,7 @@ std::vector<std::string> diagnosis_conclusions(const Result& result) {
   if (!result.diagnosis || result.findings.empty()) return {};
   std::vector<std::string> lines = {
       fmt::format("The first finding is {}.", describe_finding(result.findings.front(), result)),
-      describe_best(*result.diagnosis)};
+      describe_best(result)};
   if (const std::string ceiling = describe_ceiling(result); !ceiling.empty()) {
     lines.push_back(ceiling + " It is no PyTorch setting.");
   }
@@ -144,8 +148,7 @@ Blocks waterfall_blocks(const Result& result) {
                     ? ""
                     : "Each stage is the difference between two experiments. Its rate is that of "
                       "all ranks at that step time. The ledger is that of the run as configured."},
-      waterfall_chart(diagnosis.waterfall), waterfall_table(diagnosis.waterfall),
-      Sentences{diagnosis.notes, Tone::warning}};
+      waterfall_chart(result), waterfall_table(result), Sentences{diagnosis.notes, Tone::warning}};
 }
 
 Blocks ceiling_blocks(const Result& result) {
@@ -158,7 +161,7 @@ Blocks remedy_blocks(const Result& result) {
   const Diagnosis& diagnosis = result.diagnosis.value();
   const bool host_bound = has_caveat(result, "host_bound");
   Table table{{text_column("flags"),
-               {"images/s"},
+               {rate_unit(result)},
                {"speedup"},
                {"noise"},
                text_column("verdict"),
@@ -193,7 +196,7 @@ Blocks experiment_blocks(const Result& result) {
   Table table{{text_column("experiment"),
                text_column("changes"),
                {"step (ms)"},
-               {"images/s"},
+               {rate_unit(result)},
                {"95% interval"},
                {"took (s)"},
                text_column("problem")}};

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "report/document/wording.hpp"
+#include "report/run/units.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -49,7 +50,7 @@ Facts log_facts(const Result& result) {
                                                quantity(log.running_data_ms, "ms")));
   }
   if (log.images_per_s_per_rank)
-    facts.add("Per rank", quantity(log.images_per_s_per_rank, "images/s"));
+    facts.add("Per rank", quantity(log.images_per_s_per_rank, rate_unit(result)));
   facts.add("Inferred, not stated", join(log.inferred, ", "));
   facts.add("Given by flags", join(log.given, ", "));
   return facts;

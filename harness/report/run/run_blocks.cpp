@@ -10,6 +10,7 @@
 #include "report/run/engine_text.hpp"
 #include "report/run/imported_text.hpp"
 #include "report/run/rank_tables.hpp"
+#include "report/run/units.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/text.hpp"
 
@@ -27,12 +28,13 @@ std::string on_ranks(const std::vector<int>& ranks) {
 }
 
 std::string throughput(const Summary& summary) {
-  std::string text = quantity(summary.samples_per_s, "images/s");
+  std::string text = quantity(summary.samples_per_s, summary.unit_name() + "/s");
   if (summary.samples_per_s_ci95) {
     const std::string basis = summary.ci_basis.value_or(kUnknown);
     text += fmt::format(" (95% interval {}, from {})", span_of(summary.samples_per_s_ci95),
                         basis == "blocks" ? "blocks of steps within this one run" : basis);
   }
+  if (summary.tokens_per_s) text += "; " + quantity(summary.tokens_per_s, "tokens/s");
   return text;
 }
 
@@ -75,6 +77,8 @@ void add_loader(Facts& facts, const Result& result, const Summary& summary) {
     facts.add("Loader stalls",
               fmt::format("{}; {} of {} steps hit; longest {}", share, whole(loader.stalled_steps),
                           whole(summary.steps), in_ms(loader.longest_stall_ms)));
+  // Only the loader of `run` knows its data set.
+  if (!is_own_run(result)) return;
   facts.add("Data set",
             fmt::format("{} images in {} classes, {}; {} on rank 0", whole(loader.images),
                         whole(loader.classes), quantity(loader.size_mib, "MiB"),
@@ -153,8 +157,9 @@ std::string describe_published(const PublishedComparison& published) {
 
 void add_efficiency(Facts& facts, const Result& result) {
   const Efficiency efficiency = efficiency_of(group_repeats({&result}).front());
-  if (efficiency.images_per_joule) {
-    facts.add("Energy", quantity(efficiency.images_per_joule, "images/J") + " (GPUs only)");
+  if (efficiency.samples_per_joule) {
+    facts.add("Energy",
+              quantity(efficiency.samples_per_joule, unit_of(result) + "/J") + " (GPUs only)");
   }
   if (efficiency.share_of_peak) {
     facts.add("Share of peak", fmt::format("{} of the datasheet's {} per GPU (dense {})",
@@ -201,11 +206,12 @@ std::string describe_caveat(const std::string& caveat) {
   return meaning.empty() ? caveat : fmt::format("{}: {}", caveat, meaning);
 }
 
-std::string describe_stalls(const std::string& subject, const Stalls& stalls) {
+std::string describe_stalls(const std::string& subject, const Stalls& stalls, const Result& run) {
   std::string text =
       fmt::format("{} loses {} of its time to stalls", subject, percent(stalls.lost_share));
   if (const Figure rate = stalls.reachable_samples_per_s) {
-    text += fmt::format(", and could reach about {} images/s without them", roughly(*rate));
+    text +=
+        fmt::format(", and could reach about {} {} without them", roughly(*rate), rate_unit(run));
   }
   return text + ".";
 }

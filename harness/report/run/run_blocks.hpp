@@ -17,6 +17,6 @@ void add_run_figures(Document& document, const Result& result);
 /// "name: what it means".
 std::string describe_caveat(const std::string& caveat);
 /// "SUBJECT loses 57% of its time...", and the rate without them.
-std::string describe_stalls(const std::string& subject, const Stalls& stalls);
+std::string describe_stalls(const std::string& subject, const Stalls& stalls, const Result& run);
 
 }  // namespace ddpbench

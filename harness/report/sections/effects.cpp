@@ -1,6 +1,7 @@
 #include "analysis/compare/effects.hpp"
 #include "report/compare/charts.hpp"
 #include "report/compare/comparison_tables.hpp"
+#include "report/compare/rate_labels.hpp"
 #include "report/compare/verdicts.hpp"
 #include "report/sections/section.hpp"
 
@@ -23,7 +24,8 @@ const ReportSection kTogglesSection = {
     .applies = has_several_results,
     .blocks = [](const Report& report, bool) -> Blocks {
       return {Paragraph{"From pairs of cases on one machine that differ in that setting alone. The "
-                        "typical effect on images/s is the geometric mean of the pairs."},
+                        "typical effect on " +
+                        RateLabels(report.sides).title() + " is the geometric mean of the pairs."},
               toggle_chart(report), toggle_table(report), toggle_notes(report)};
     }};
 

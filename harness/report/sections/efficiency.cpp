@@ -1,4 +1,5 @@
 #include "report/compare/comparison_tables.hpp"
+#include "report/compare/rate_labels.hpp"
 #include "report/sections/section.hpp"
 
 namespace ddpbench {
@@ -7,8 +8,12 @@ const ReportSection kEfficiencySection = {
     .title = "Efficiency and cost",
     .applies = has_several_results,
     .blocks = [](const Report& report, bool) -> Blocks {
-      return {Paragraph{"The peak is the datasheet's dense rate in the effective precision. Energy "
-                        "counts the GPUs alone. An epoch is 1,281,167 images."},
+      const RateLabels rates(report.sides);
+      const char* epoch =
+          rates.mixed() || rates.unit() == "images" ? " An epoch is 1,281,167 images." : "";
+      return {Paragraph{std::string("The peak is the datasheet's dense rate in the effective "
+                                    "precision. Energy counts the GPUs alone.") +
+                        epoch},
               efficiency_table(report)};
     }};
 

@@ -167,7 +167,7 @@ TEST(Gap, PutsThePlantedTimeInItsPart) {
   slow[0].summary->step_ms.mean = 125;
   slow[0].ranks[0].ledger_ms[Part::sync_bn] = 25;
   const Gap gap = *Compared(repeats({1000}), slow).pairs()[0].gap;
-  EXPECT_FALSE(gap.per_1000_images);
+  EXPECT_FALSE(gap.per_1000_samples);
   EXPECT_NEAR(gap.total_ms, 25, 1e-9);
   EXPECT_NEAR(*gap.parts_ms[Part::sync_bn], 25, 1e-9);
   EXPECT_NEAR(*gap.parts_ms[Part::forward], 0, 1e-9);
@@ -179,7 +179,7 @@ TEST(Gap, IsPerImageWhenBatchesDiffer) {
       *Compared(repeats({1000}), {made_up("b", 2500, {{"batch_size", std::int64_t{500}}})})
            .pairs()[0]
            .gap;
-  EXPECT_TRUE(gap.per_1000_images);
+  EXPECT_TRUE(gap.per_1000_samples);
   EXPECT_NEAR(gap.total_ms, -600, 1e-9);
   EXPECT_NEAR(*gap.parts_ms[Part::backward], -400, 1e-9);
 }

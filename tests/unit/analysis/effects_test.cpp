@@ -94,9 +94,9 @@ TEST(GpuFigures, APublishedRateNeedsALikeRun) {
 TEST(Efficiency, EnergyNeedsEveryRank) {
   std::vector<Result> results = {on_ranks(2, 1000)};
   results[0].ranks[0].telemetry = Telemetry{.seconds = 10, .energy_j = 2000};
-  EXPECT_FALSE(efficiency_of(side_of(results).cases[0]).images_per_joule);
+  EXPECT_FALSE(efficiency_of(side_of(results).cases[0]).samples_per_joule);
   results[0].ranks[1].telemetry = Telemetry{.seconds = 5, .energy_j = 1500};
-  EXPECT_DOUBLE_EQ(*efficiency_of(side_of(results).cases[0]).images_per_joule, 2);
+  EXPECT_DOUBLE_EQ(*efficiency_of(side_of(results).cases[0]).samples_per_joule, 2);
 }
 
 }  // namespace

@@ -161,6 +161,33 @@ TEST(Findings, ALargeOptimizerShareAsksForALargerBatchIfItFits) {
   EXPECT_EQ(first(result).cause, "compute");
 }
 
+TEST(Findings, EveryCauseIsFoundByItsName) {
+  for (const Cause* cause : all_causes()) EXPECT_EQ(&cause_named(cause->name), cause);
+  EXPECT_EQ(&cause_named("from_a_newer_version"), &kUnknownCause);
+}
+
+TEST(Findings, OtherProducersGetFindingsFromTheLedgerAloneAndNoFlags) {
+  for (const char* producer : {"watch", "trace"}) {
+    Result result = healthy_run();
+    delay(result, -1, Part::allreduce_exposed, 40);
+    delay(result, 1, Part::data_wait, 60);
+    result.findings = find_causes(result);
+    ASSERT_EQ(findings_of(result).at(1).flags, "--grad-compression fp16");
+    result.producer = producer;
+    EXPECT_FALSE(findings_of(result).at(1).flags);
+    EXPECT_TRUE(findings_of(result).at(1).pytorch);
+
+    result.config.clear();
+    result.allreduce.reset();
+    result.ranks[1].loader = RankLoader{.workers = 2};
+    if (result.producer == "trace") result.imported = ImportedLog{};
+    EXPECT_EQ(causes(result), (Named{{"loader", {1}}, {"allreduce", everyone()}}));
+    for (const Finding& finding : find_causes(result)) {
+      EXPECT_THAT(finding.evidence, testing::Not(HasSubstr(" 0.0 ms")));
+    }
+  }
+}
+
 TEST(Findings, SlowEarlyStepsAreWarmUp) {
   Result result = healthy_run(1);
   result.ranks[0].step_ms_by_fifth = {160, 100, 80, 80, 80};
