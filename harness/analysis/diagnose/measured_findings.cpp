@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <string_view>
 
 #include "analysis/findings/collectives.hpp"
 #include "analysis/findings/data_wait.hpp"
@@ -24,9 +25,11 @@ class FindingCorrector {
         findings_(detect_causes(run)) {}
 
   Findings correct() && {
-    apply_removal(Stage::data, "On synthetic data", unseen_data_cost());
-    apply_removal(Stage::sync_bn, "Without SyncBatchNorm", sync_bn_finding(run_));
-    apply_removal(Stage::allreduce, "Without the all-reduce", allreduce_finding(run_));
+    apply_removal(Stage::data, kWithoutData, "On synthetic data", unseen_data_cost());
+    apply_removal(Stage::sync_bn, kWithoutSyncBn, "Without SyncBatchNorm",
+                  with_mutual_wait(sync_bn_finding(run_), run_));
+    apply_removal(Stage::allreduce, kWithoutAllReduce, "Without the all-reduce",
+                  with_mutual_wait(allreduce_finding(run_), run_));
     apply_one_rank();
     std::set<std::string> causes;
     for (const Remedy& remedy : diagnosis_.remedies) {
@@ -84,41 +87,75 @@ class FindingCorrector {
   /// What the waterfall gives for a stage. The all-reduce includes the compute that it slows.
   std::optional<WaterfallStage> measured(Stage stage) const {
     std::optional<WaterfallStage> sum;
-    for (WaterfallStage each : diagnosis_.waterfall) {
+    for (const WaterfallStage& each : diagnosis_.waterfall) {
       if (stage_named(each.name) != stage) continue;
-      if (sum) each.added_ms += sum->added_ms;
-      sum = each;
+      if (!sum) {
+        sum = each;
+        continue;
+      }
+      sum->added_ms += each.added_ms;
+      sum->step_ms = each.step_ms;
     }
     return sum;
   }
 
-  bool alarming(const WaterfallStage& added) const {
-    return added.added_ms >= kAlarmShare * step_ms_of(run_) && added.added_ms > added.noise_ms;
+  /// How much shorter forward, backward and the optimizer were in this removal than in the one
+  /// before it.
+  double work_saved_ms(std::string_view removal) const {
+    const Outcome* before = outcomes_.data();
+    for (const char* name : {kWithoutData, kWithoutSyncBn, kWithoutAllReduce, kOneRank}) {
+      const Outcome* outcome = find_outcome(outcomes_, name);
+      if (outcome == nullptr) continue;
+      if (name == removal)
+        return busiest_work_ms(before->result) - busiest_work_ms(outcome->result);
+      before = outcome;
+    }
+    return 0;
+  }
+
+  /// An experiment may remove more than its stage by accident. So where it disagrees with the
+  /// ledger, only the time that the ledgers confirm counts: the stage's own, and the work that it
+  /// slowed.
+  double confirmed_ms(const WaterfallStage& added, double own_ms, std::string_view removal) const {
+    if (added.agrees != false) return added.added_ms;
+    return std::min(added.added_ms, own_ms + std::max(0.0, work_saved_ms(removal)));
+  }
+
+  bool alarming(double cost_ms, const WaterfallStage& added) const {
+    return cost_ms >= kAlarmShare * step_ms_of(run_) && cost_ms > added.noise_ms;
   }
 
   /// `unseen` is the finding to add if the ledger raised no alarm for this stage.
-  void apply_removal(Stage stage, const char* without, Finding unseen) {
+  void apply_removal(Stage stage, const char* removal, const char* without, Finding unseen) {
     const auto added = measured(stage);
     if (!added) return;
     Finding* finding = find(stage);
+    const Figure own_ms =
+        std::max(added->ledger_ms, (finding != nullptr ? *finding : unseen).cost_ms);
+    const double cost_ms = confirmed_ms(*added, own_ms.value_or(0), removal);
     if (finding == nullptr) {
       // A straggler may be late in one experiment and not in the next, whatever was removed.
-      if (!alarming(*added) || find(Stage::other_ranks) != nullptr) return;
-      unseen.cost_ms = added->added_ms;
+      if (!alarming(cost_ms, *added) || find(Stage::other_ranks) != nullptr) return;
+      unseen.cost_ms = cost_ms;
       finding = &findings_.emplace_back(std::move(unseen));
     }
     const double noise_ms = added->noise_ms.value_or(0);
     const bool too_noisy = noise_ms > kAlarmShare * step_ms_of(run_) &&
                            std::abs(added->added_ms - finding->cost_ms.value_or(0)) <= noise_ms;
-    if (!too_noisy) finding->cost_ms = std::max(0.0, added->added_ms);
+    if (!too_noisy) finding->cost_ms = std::max(0.0, cost_ms);
     finding->evidence += fmt::format(" {}, the step went from {:.1f} to {:.1f} ms.", without,
                                      added->step_ms, added->step_ms - added->added_ms);
+    if (cost_ms < added->added_ms) {
+      finding->evidence += fmt::format(" The ledger confirms only {:.1f} ms of that.", cost_ms);
+    }
   }
 
   void apply_one_rank() {
     const auto added = measured(Stage::other_ranks);
     const Outcome* side_by_side = find_outcome(outcomes_, kWithoutAllReduce);
-    if (!added || side_by_side == nullptr || !alarming(*added)) return;
+    if (!added || side_by_side == nullptr) return;
+    const double cost_ms = confirmed_ms(*added, 0, kOneRank);
+    if (!alarming(cost_ms, *added)) return;
     const double alone_ms = added->step_ms - added->added_ms;
     const std::string evidence = fmt::format(
         "Rank 0 alone takes {:.1f} ms a step; with all ranks running and nothing exchanged, the "
@@ -129,7 +166,7 @@ class FindingCorrector {
       return;
     }
     Finding finding{.cause = std::string(kStragglerCause.name),
-                    .cost_ms = added->added_ms,
+                    .cost_ms = cost_ms,
                     .evidence = evidence,
                     .remedy = "Look at what the ranks share: cores, memory, power and cooling.",
                     .pytorch = "OMP_NUM_THREADS=1, and no more workers than each rank has cores"};

@@ -204,6 +204,39 @@ TEST(Diagnosis, ALoaderThatSlowsTheStepWithoutAWaitGetsNoMoreWorkers) {
   EXPECT_FALSE(result.findings[0].flags);
 }
 
+/// Rank 1 waits 200 ms for its batch, in the experiments for which `waits` holds.
+Rig late_batch(bool (*waits)(const Trial&)) {
+  return [=](const Trial& trial) {
+    const bool alone = trial.changes.contains("world_size");
+    Result run = healthy_run(alone ? 1 : 4);
+    set_step(run, 100);
+    if (trial.collectives) delay(run, -1, Part::allreduce_exposed, 0.5);
+    if (!alone && waits(trial)) delay(run, 1, Part::data_wait, 200);
+    return run;
+  };
+}
+
+TEST(Diagnosis, AStageThatTheLedgerContradictsIsNotTheVerdict) {
+  const Result allreduce =
+      diagnosed(600, late_batch([](const Trial& trial) { return trial.collectives; }));
+  EXPECT_EQ(allreduce.diagnosis.value().waterfall.at(2).agrees, false);
+  EXPECT_EQ(named(allreduce.findings), (Named{{"loader", {1}}}));
+  const Result other_ranks = diagnosed(600, late_batch([](const Trial&) { return true; }));
+  EXPECT_EQ(other_ranks.diagnosis.value().waterfall.at(1).agrees, false);
+  EXPECT_EQ(named(other_ranks.findings), (Named{{"loader", {1}}}));
+}
+
+TEST(Diagnosis, AContradictedStageCostsOnlyWhatTheLedgerConfirms) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = late_batch([](const Trial& each) { return each.collectives; })(trial);
+    if (trial.collectives) delay(run, -1, Part::allreduce_exposed, 49.5);
+    return run;
+  });
+  EXPECT_EQ(result.findings.at(0).cause, "loader");
+  EXPECT_NEAR(result.findings.at(1).cost_ms.value(), 50, 1e-9);
+  EXPECT_THAT(result.findings.at(1).evidence, HasSubstr("confirms only 50.0 ms"));
+}
+
 TEST(Diagnosis, ItDoesNotAskForItself) {
   const Result result = diagnosed(600, [](const Trial&) {
     Result run = healthy_run();
