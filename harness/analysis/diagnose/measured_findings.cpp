@@ -55,6 +55,16 @@ class FindingCorrector {
     return nullptr;
   }
 
+  /// A finding on throttling, or on a straggler that costs enough to distort the experiments.
+  Finding* find_late_rank() {
+    for (Finding& finding : findings_) {
+      if (cause_of(finding).stage != Stage::other_ranks) continue;
+      if (!has_cause(finding, kStragglerCause) || finding.cost_ms >= kAlarmShare * step_ms_of(run_))
+        return &finding;
+    }
+    return nullptr;
+  }
+
   /// For a step that is shorter on synthetic data, though the ledger raised no alarm.
   Finding unseen_data_cost() const {
     const double wait_ms = data_wait_cost_ms(run_);
@@ -135,7 +145,7 @@ class FindingCorrector {
     const double cost_ms = confirmed_ms(*added, own_ms.value_or(0), removal);
     if (finding == nullptr) {
       // A straggler may be late in one experiment and not in the next, whatever was removed.
-      if (!alarming(cost_ms, *added) || find(Stage::other_ranks) != nullptr) return;
+      if (!alarming(cost_ms, *added) || find_late_rank() != nullptr) return;
       unseen.cost_ms = cost_ms;
       finding = &findings_.emplace_back(std::move(unseen));
     }
@@ -161,7 +171,7 @@ class FindingCorrector {
         "Rank 0 alone takes {:.1f} ms a step; with all ranks running and nothing exchanged, the "
         "slowest takes {:.1f} ms.",
         alone_ms, added->step_ms);
-    if (Finding* known = find(Stage::other_ranks)) {
+    if (Finding* known = find_late_rank()) {
       known->evidence += " " + evidence;
       return;
     }

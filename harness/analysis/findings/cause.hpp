@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/findings/cause_list.hpp"
+#include "analysis/findings/run_facts.hpp"
 #include "results/schema/result.hpp"
 
 namespace ddpbench {
@@ -28,7 +29,9 @@ struct Cause {
   Findings (*detect)(const Result&) = nullptr;
   Stage stage = Stage::none;
   bool advice = false;  ///< A setting worth trying, rather than a fault.
-  /// A finding whose cost is unknown then ranks among those that cost less than a tenth.
+  /// A finding that costs less than this share of the step is minor: `compute` ranks above it.
+  double minor_below_share = kAlarmShare;
+  /// A finding whose cost is unknown then counts as minor too.
   bool minor_without_cost = false;
   std::string_view in_prose;  ///< Completes "the cause is ...". By default, the name does.
   std::string_view remedy;    ///< What new_finding starts with.

@@ -25,8 +25,9 @@ Findings without_foreign_flags(Findings findings, const Result& result) {
 }  // namespace
 
 bool is_minor(const Finding& finding, const Result& result) {
-  return finding.cost_ms ? *finding.cost_ms < kAlarmShare * step_ms_of(result)
-                         : cause_of(finding).minor_without_cost;
+  const Cause& cause = cause_of(finding);
+  return finding.cost_ms ? *finding.cost_ms < cause.minor_below_share * step_ms_of(result)
+                         : cause.minor_without_cost;
 }
 
 Findings detect_causes(const Result& result) {

@@ -20,7 +20,8 @@ Findings detect_causes(const Result& result);
 /// if only minor ones remain.
 Findings finish_findings(Findings findings, const Result& result);
 
-/// Whether a finding is known to cost less than a tenth of the step, or its cause says so.
+/// Whether a finding costs too little to be the verdict: for most causes, under a tenth of the
+/// step.
 bool is_minor(const Finding& finding, const Result& result);
 
 }  // namespace ddpbench

@@ -107,6 +107,16 @@ TEST(Findings, TheStragglerIsNamedAndNotThoseThatWait) {
   EXPECT_NEAR(first(result).cost_ms.value(), 30, 1e-9);
 }
 
+TEST(Findings, ASteadilySlowRankIsNamedUnlessTheRunIsNoisier) {
+  Result result = healthy_run();
+  delay(result, 2, Part::backward, 8);
+  EXPECT_EQ(causes(result), (Named{{"straggler", {2}}}));
+  EXPECT_NEAR(first(result).cost_ms.value(), 8, 1e-9);
+  const double rate = result.summary->samples_per_s.value();
+  result.summary->samples_per_s_ci95 = {{0.9 * rate, 1.1 * rate}};
+  EXPECT_EQ(causes(result), (Named{{"compute", everyone()}}));
+}
+
 TEST(Findings, APauseFramesNoOtherCause) {
   for (const auto& [culprit, part] : {std::pair{-1, Part::allreduce_exposed},
                                       {1, Part::data_wait},

@@ -10,6 +10,11 @@
 namespace ddpbench {
 namespace {
 
+/// Healthy GPUs of one model differ by a few percent.
+constexpr double kLeastSlowdown = 0.05;
+/// A slow rank that costs less of the step is not worth a search.
+constexpr double kLeastStepShare = 0.02;
+
 Finding ranks_late_in_turn(const Result& result) {
   Finding finding = new_finding(kStragglerCause, result);
   if (!reduces_gradients(result) || !has_cause(finding, cause_of_mutual_wait(result)))
@@ -78,10 +83,25 @@ Finding slow_ranks(const Result& result) {
   return finding;
 }
 
+/// Whether a slow rank's cost exceeds both the usual spread of GPUs and this run's noise, which is
+/// half the width of its rate's interval. A run without an interval cannot tell.
+bool beyond_noise(double cost_ms, const Result& result) {
+  const Summary summary = result.summary.value_or(Summary{});
+  if (!summary.samples_per_s_ci95 || !summary.samples_per_s) return false;
+  const auto [low, high] = *summary.samples_per_s_ci95;
+  const double noise = (high - low) / 2 / *summary.samples_per_s;
+  return cost_ms >= kLeastSlowdown * (busiest_work_ms(result) - cost_ms) &&
+         cost_ms > std::max(noise, kLeastStepShare) * step_ms_of(result);
+}
+
 Findings detect_stragglers(const Result& result) {
   if (!has_ledger(result)) return {};
-  return keep_costly({ranks_late_in_turn(result), paused_ranks(result), slow_ranks(result)},
-                     result);
+  Findings findings = keep_costly({ranks_late_in_turn(result), paused_ranks(result)}, result);
+  const Finding slow = slow_ranks(result);
+  const double cost_ms = slow.cost_ms.value_or(0);
+  if (cost_ms >= kAlarmShare * step_ms_of(result) || beyond_noise(cost_ms, result))
+    findings.push_back(slow);
+  return findings;
 }
 
 }  // namespace
@@ -90,6 +110,7 @@ const Cause kStragglerCause = {
     .name = "straggler",
     .detect = detect_stragglers,
     .stage = Stage::other_ranks,
+    .minor_below_share = kLeastStepShare,
     .remedy =
         "Look for another process on this rank's GPU or cores. Swap the GPUs' order with "
         "CUDA_VISIBLE_DEVICES to see whether the delay follows the card."};
