@@ -45,22 +45,28 @@ Blocks log_blocks(const Report& report, bool /*with_charts*/) {
   return logs.blocks;
 }
 
+Blocks diagnosis_of_each_case_body(const Report& report, bool with_charts) {
+  return sections_of_each_case(report, Topic::diagnosis, diagnosis_title, with_charts);
+}
+
+Blocks details_of_each_case_body(const Report& report, bool with_charts) {
+  return sections_of_each_case(report, Topic::details, details_title, with_charts);
+}
+
+Blocks probes_of_each_case_body(const Report& report, bool with_charts) {
+  return sections_of_each_case(report, Topic::probe, title_with_source, with_charts);
+}
+
 }  // namespace
 
-const ReportSection kDiagnosisOfEachCaseSection = {
-    .applies = has_several_results, .blocks = [](const Report& report, bool with_charts) -> Blocks {
-      return sections_of_each_case(report, Topic::diagnosis, diagnosis_title, with_charts);
-    }};
+const ReportSection kDiagnosisOfEachCaseSection = {.applies = has_several_results,
+                                                   .blocks = diagnosis_of_each_case_body};
 
-const ReportSection kDetailsOfEachCaseSection = {
-    .applies = has_several_results, .blocks = [](const Report& report, bool with_charts) -> Blocks {
-      return sections_of_each_case(report, Topic::details, details_title, with_charts);
-    }};
+const ReportSection kDetailsOfEachCaseSection = {.applies = has_several_results,
+                                                 .blocks = details_of_each_case_body};
 
-const ReportSection kProbesOfEachCaseSection = {
-    .applies = has_several_results, .blocks = [](const Report& report, bool with_charts) -> Blocks {
-      return sections_of_each_case(report, Topic::probe, title_with_source, with_charts);
-    }};
+const ReportSection kProbesOfEachCaseSection = {.applies = has_several_results,
+                                                .blocks = probes_of_each_case_body};
 
 const ReportSection kLogsSection = {
     .title = "Logs", .applies = has_several_results, .blocks = log_blocks};

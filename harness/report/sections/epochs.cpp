@@ -13,17 +13,17 @@ std::string title_of_phases(Status status, const EpochReport& report) {
   return fmt::format("Phases up to the end of epoch {}", report.rows.back().epoch);
 }
 
+Blocks epochs_body(const Result& result) { return epoch_blocks(*result.epochs); }
+
+Blocks job_phases_body(const Result& result) {
+  return titled(title_of_phases(result.status, *result.epochs), job_phase_blocks(*result.epochs));
+}
+
 }  // namespace
 
 const ResultSection kEpochsSection = {
-    .title = "Epochs", .applies = has_epochs, .blocks = [](const Result& result) -> Blocks {
-      return epoch_blocks(*result.epochs);
-    }};
+    .title = "Epochs", .applies = has_epochs, .blocks = epochs_body};
 
-const ResultSection kJobPhasesSection = {
-    .applies = has_epochs, .blocks = [](const Result& result) -> Blocks {
-      return titled(title_of_phases(result.status, *result.epochs),
-                    job_phase_blocks(*result.epochs));
-    }};
+const ResultSection kJobPhasesSection = {.applies = has_epochs, .blocks = job_phases_body};
 
 }  // namespace ddpbench

@@ -65,35 +65,35 @@ Blocks steps_of_featured_runs(const Report& report) {
   return runs.blocks;
 }
 
+Blocks steps_of_one_run_body(const Report& report, bool with_charts) {
+  return with_charts ? step_blocks(report, only_result(report), kHeatCellsPerPage) : Blocks{};
+}
+
+Blocks steps_of_each_case_body(const Report& report, bool with_charts) {
+  return with_charts ? steps_of_featured_runs(report) : Blocks{};
+}
+
+Blocks buckets_body(const Report& report, bool /*with_charts*/) {
+  return {bucket_chart({Featured{"", &only_result(report)}})};
+}
+
+Blocks allreduce_body(const Report& report, bool /*with_charts*/) {
+  return {Paragraph{"From each case's first repeat."}, bucket_chart(featured_runs(report)),
+          allreduce_table(report.sides)};
+}
+
 }  // namespace
 
 const ReportSection kStepsOfOneRunSection = {
-    .title = "Step by step",
-    .applies = has_one_result,
-    .blocks = [](const Report& report, bool with_charts) -> Blocks {
-      return with_charts ? step_blocks(report, only_result(report), kHeatCellsPerPage) : Blocks{};
-    }};
+    .title = "Step by step", .applies = has_one_result, .blocks = steps_of_one_run_body};
 
 const ReportSection kStepsOfEachCaseSection = {
-    .title = "Step by step",
-    .applies = has_several_results,
-    .blocks = [](const Report& report, bool with_charts) -> Blocks {
-      return with_charts ? steps_of_featured_runs(report) : Blocks{};
-    }};
+    .title = "Step by step", .applies = has_several_results, .blocks = steps_of_each_case_body};
 
 const ReportSection kBucketsSection = {
-    .title = "All-reduce",
-    .applies = has_one_result,
-    .blocks = [](const Report& report, bool) -> Blocks {
-      return {bucket_chart({Featured{"", &only_result(report)}})};
-    }};
+    .title = "All-reduce", .applies = has_one_result, .blocks = buckets_body};
 
-const ReportSection kAllReduceSection = {.title = "All-reduce",
-                                         .applies = has_several_results,
-                                         .blocks = [](const Report& report, bool) -> Blocks {
-                                           return {Paragraph{"From each case's first repeat."},
-                                                   bucket_chart(featured_runs(report)),
-                                                   allreduce_table(report.sides)};
-                                         }};
+const ReportSection kAllReduceSection = {
+    .title = "All-reduce", .applies = has_several_results, .blocks = allreduce_body};
 
 }  // namespace ddpbench

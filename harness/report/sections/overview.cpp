@@ -4,30 +4,37 @@
 #include "report/sections/section.hpp"
 
 namespace ddpbench {
+namespace {
 
-const ReportSection kConclusionSection = {.title = "Conclusion",
-                                          .blocks = [](const Report& report, bool) -> Blocks {
-                                            return {conclusion_of(report), ranking_table(report)};
-                                          }};
+Blocks conclusion_body(const Report& report, bool /*with_charts*/) {
+  return {conclusion_of(report), ranking_table(report)};
+}
+
+Blocks run_body(const Report& report, bool /*with_charts*/) {
+  const Result& run = only_result(report);
+  return {run_identity(run), run_warnings(run), Sentences{report.notes, Tone::warning}};
+}
+
+Blocks figures_body(const Report& report, bool /*with_charts*/) {
+  Document figures;
+  add_run_figures(figures, only_result(report));
+  return figures.blocks;
+}
+
+Blocks machines_body(const Report& report, bool /*with_charts*/) {
+  return titled(report.sides.size() > 1 ? "Machines" : "Machine", machine_blocks(report));
+}
+
+}  // namespace
+
+const ReportSection kConclusionSection = {.title = "Conclusion", .blocks = conclusion_body};
 
 const ReportSection kRunSection = {
-    .title = "The run",
-    .applies = has_one_result,
-    .blocks = [](const Report& report, bool) -> Blocks {
-      const Result& run = only_result(report);
-      return {run_identity(run), run_warnings(run), Sentences{report.notes, Tone::warning}};
-    }};
+    .title = "The run", .applies = has_one_result, .blocks = run_body};
 
-const ReportSection kFiguresSection = {.title = "Figures",
-                                       .applies = has_one_result,
-                                       .blocks = [](const Report& report, bool) -> Blocks {
-                                         Document figures;
-                                         add_run_figures(figures, only_result(report));
-                                         return figures.blocks;
-                                       }};
+const ReportSection kFiguresSection = {
+    .title = "Figures", .applies = has_one_result, .blocks = figures_body};
 
-const ReportSection kMachinesSection = {.blocks = [](const Report& report, bool) -> Blocks {
-  return titled(report.sides.size() > 1 ? "Machines" : "Machine", machine_blocks(report));
-}};
+const ReportSection kMachinesSection = {.blocks = machines_body};
 
 }  // namespace ddpbench

@@ -11,30 +11,39 @@ Blocks with_headings(const std::vector<ProbeSection>& sections) {
   return all.blocks;
 }
 
+Blocks links_body(const Result& result) { return with_headings(link_sections(result)); }
+
+Blocks loader_speed_body(const Result& result) {
+  return with_headings({loader_section(result.loader_study.value())});
+}
+
+Blocks prediction_body(const Result& result) {
+  return with_headings({prediction_section(result.prediction.value())});
+}
+
+Blocks collectives_body(const Report& report, bool /*with_charts*/) {
+  return {collective_chart(report)};
+}
+
 }  // namespace
 
 const ResultSection kLinksSection = {
     .applies = [](const Result& result) { return result.collectives.has_value(); },
-    .blocks = [](const Result& result) -> Blocks { return with_headings(link_sections(result)); },
+    .blocks = links_body,
     .topic = Topic::probe};
 
 const ResultSection kLoaderSpeedSection = {
     .applies = [](const Result& result) { return result.loader_study.has_value(); },
-    .blocks = [](const Result& result) -> Blocks {
-      return with_headings({loader_section(result.loader_study.value())});
-    },
+    .blocks = loader_speed_body,
     .topic = Topic::probe};
 
 const ResultSection kPredictionSection = {
     .applies = [](const Result& result) { return result.prediction.has_value(); },
-    .blocks = [](const Result& result) -> Blocks {
-      return with_headings({prediction_section(result.prediction.value())});
-    },
+    .blocks = prediction_body,
     .topic = Topic::probe};
 
-const ReportSection kCollectivesSection = {
-    .title = "Collectives by message size",
-    .applies = has_several_results,
-    .blocks = [](const Report& report, bool) -> Blocks { return {collective_chart(report)}; }};
+const ReportSection kCollectivesSection = {.title = "Collectives by message size",
+                                           .applies = has_several_results,
+                                           .blocks = collectives_body};
 
 }  // namespace ddpbench

@@ -4,6 +4,18 @@
 #include "report/sections/section.hpp"
 
 namespace ddpbench {
+namespace {
+
+Blocks slower_layers_body(const Report& report, bool /*with_charts*/) {
+  Document all;
+  for (const ProfiledPair& pair : profiled_pairs(report)) {
+    all.add_section({"Layers that got slower in " + pair.title},
+                    slower_layer_blocks(pair.slower_layers));
+  }
+  return all.blocks;
+}
+
+}  // namespace
 
 const ResultSection kTimersSection = {
     .title = "Timers",
@@ -14,14 +26,7 @@ const ResultSection kProfileSection = {
     .applies = [](const Result& result) { return result.profile != nullptr; },
     .blocks = profile_blocks};
 
-const ReportSection kSlowerLayersSection = {
-    .applies = has_several_results, .blocks = [](const Report& report, bool) -> Blocks {
-      Document all;
-      for (const ProfiledPair& pair : profiled_pairs(report)) {
-        all.add_section({"Layers that got slower in " + pair.title},
-                        slower_layer_blocks(pair.slower_layers));
-      }
-      return all.blocks;
-    }};
+const ReportSection kSlowerLayersSection = {.applies = has_several_results,
+                                            .blocks = slower_layers_body};
 
 }  // namespace ddpbench

@@ -27,29 +27,33 @@ std::string common_settings(const Report& report) {
                      listed({sources.begin(), sources.end()}));
 }
 
+Blocks throughput_body(const Report& report, bool /*with_charts*/) {
+  return {Paragraph{common_settings(report)}, throughput_chart(report),
+          throughput_table(report.sides)};
+}
+
+Blocks engines_body(const Report& report, bool /*with_charts*/) {
+  return {engine_table(report.sides)};
+}
+
+Blocks ratios_body(const Report& report, bool /*with_charts*/) {
+  return titled(
+      "Against the baseline, " + report.sides.front().name,
+      {Paragraph{"A ratio above 1 is faster. A verdict of faster or slower needs 3 or more "
+                 "repeats on each side. The intervals hold for all rows together."},
+       ratio_chart(report), ratio_table(report)});
+}
+
 }  // namespace
 
-const ReportSection kThroughputSection = {.title = "Throughput",
-                                          .applies = has_several_results,
-                                          .blocks = [](const Report& report, bool) -> Blocks {
-                                            return {Paragraph{common_settings(report)},
-                                                    throughput_chart(report),
-                                                    throughput_table(report.sides)};
-                                          }};
+const ReportSection kThroughputSection = {
+    .title = "Throughput", .applies = has_several_results, .blocks = throughput_body};
 
-const ReportSection kEnginesSection = {
-    .title = "Where this is not PyTorch's work",
-    .applies = has_several_results,
-    .blocks = [](const Report& report, bool) -> Blocks { return {engine_table(report.sides)}; },
-    .level = 3};
+const ReportSection kEnginesSection = {.title = "Where this is not PyTorch's work",
+                                       .applies = has_several_results,
+                                       .blocks = engines_body,
+                                       .level = 3};
 
-const ReportSection kRatiosSection = {
-    .applies = has_several_results, .blocks = [](const Report& report, bool) -> Blocks {
-      return titled(
-          "Against the baseline, " + report.sides.front().name,
-          {Paragraph{"A ratio above 1 is faster. A verdict of faster or slower needs 3 or more "
-                     "repeats on each side. The intervals hold for all rows together."},
-           ratio_chart(report), ratio_table(report)});
-    }};
+const ReportSection kRatiosSection = {.applies = has_several_results, .blocks = ratios_body};
 
 }  // namespace ddpbench

@@ -3,39 +3,51 @@
 #include "report/sections/section.hpp"
 
 namespace ddpbench {
+namespace {
+
+Blocks gate_body(const Report& report, bool /*with_charts*/) {
+  return {Sentences{report.gate.value().misses, Tone::warning}};
+}
+
+Blocks differences_body(const Report& report, bool /*with_charts*/) {
+  return {difference_sentences(report)};
+}
+
+Blocks caveats_body(const Report& report, bool /*with_charts*/) {
+  return {caveat_sentences(report.sides), Sentences{report.notes, Tone::warning}};
+}
+
+Blocks not_measured_body(const Report& report, bool /*with_charts*/) {
+  return {unfinished_table(report.sides)};
+}
+
+Blocks skipped_cases_body(const Report& report, bool /*with_charts*/) {
+  return {unfinished_table(report.sides)};
+}
+
+}  // namespace
 
 const ReportSection kGateSection = {
     .title = "Why the gate does not pass",
     .applies = [](const Report& report) { return report.gate.has_value(); },
-    .blocks = [](const Report& report, bool) -> Blocks {
-      return {Sentences{report.gate.value().misses, Tone::warning}};
-    }};
+    .blocks = gate_body};
 
 const ReportSection kDifferencesSection = {
-    .title = "Before trusting a ratio",
-    .applies = has_several_results,
-    .blocks = [](const Report& report, bool) -> Blocks { return {difference_sentences(report)}; }};
+    .title = "Before trusting a ratio", .applies = has_several_results, .blocks = differences_body};
 
 const ReportSection kCaveatsSection = {
-    .title = "Caveats",
-    .applies = has_several_results,
-    .blocks = [](const Report& report, bool) -> Blocks {
-      return {caveat_sentences(report.sides), Sentences{report.notes, Tone::warning}};
-    }};
+    .title = "Caveats", .applies = has_several_results, .blocks = caveats_body};
 
-const ReportSection kNotMeasuredSection = {.title = "Not measured",
-                                           .applies = has_several_results,
-                                           .blocks = [](const Report& report, bool) -> Blocks {
-                                             return {unfinished_table(report.sides)};
-                                           }};
+const ReportSection kNotMeasuredSection = {
+    .title = "Not measured", .applies = has_several_results, .blocks = not_measured_body};
 
-const ReportSection kSkippedCasesSection = {
-    .title = "Not measured",
-    .applies =
-        [](const Report& report) {
-          return has_one_result(report) && !report.sides.front().skipped.empty();
-        },
-    .blocks = [](const Report& report, bool) -> Blocks { return {unfinished_table(report.sides)}; },
-    .level = 3};
+const ReportSection kSkippedCasesSection = {.title = "Not measured",
+                                            .applies =
+                                                [](const Report& report) {
+                                                  return has_one_result(report) &&
+                                                         !report.sides.front().skipped.empty();
+                                                },
+                                            .blocks = skipped_cases_body,
+                                            .level = 3};
 
 }  // namespace ddpbench
