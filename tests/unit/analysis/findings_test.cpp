@@ -115,6 +115,9 @@ TEST(Findings, ASteadilySlowRankIsNamedUnlessTheRunIsNoisier) {
   const double rate = result.summary->samples_per_s.value();
   result.summary->samples_per_s_ci95 = {{0.9 * rate, 1.1 * rate}};
   EXPECT_EQ(causes(result), (Named{{"compute", everyone()}}));
+  result.summary->samples_per_s.reset();  // As with an unknown batch.
+  result.ranks[0].step_ms_by_fifth = {107, 109, 108, 108, 108};
+  EXPECT_EQ(causes(result), (Named{{"straggler", {2}}}));
 }
 
 TEST(Findings, APauseFramesNoOtherCause) {

@@ -83,15 +83,23 @@ Finding slow_ranks(const Result& result) {
   return finding;
 }
 
-/// Whether a slow rank's cost exceeds both the usual spread of GPUs and this run's noise, which is
-/// half the width of its rate's interval. A run without an interval cannot tell.
-bool beyond_noise(double cost_ms, const Result& result) {
+/// How far the mean step may be off by chance, as a share of it: half the width of the rate's
+/// interval. A run without a rate has only the spread of its fifths. 1 if neither is known.
+double step_noise(const Result& result) {
   const Summary summary = result.summary.value_or(Summary{});
-  if (!summary.samples_per_s_ci95 || !summary.samples_per_s) return false;
-  const auto [low, high] = *summary.samples_per_s_ci95;
-  const double noise = (high - low) / 2 / *summary.samples_per_s;
+  if (summary.samples_per_s_ci95 && summary.samples_per_s) {
+    const auto [low, high] = *summary.samples_per_s_ci95;
+    return (high - low) / 2 / *summary.samples_per_s;
+  }
+  const std::vector<double>& fifths = result.ranks.front().step_ms_by_fifth;
+  if (fifths.empty()) return 1;
+  return (std::ranges::max(fifths) - std::ranges::min(fifths)) / step_ms_of(result);
+}
+
+/// Whether a slow rank's cost exceeds both the usual spread of GPUs and this run's noise.
+bool beyond_noise(double cost_ms, const Result& result) {
   return cost_ms >= kLeastSlowdown * (busiest_work_ms(result) - cost_ms) &&
-         cost_ms > std::max(noise, kLeastStepShare) * step_ms_of(result);
+         cost_ms > std::max(step_noise(result), kLeastStepShare) * step_ms_of(result);
 }
 
 Findings detect_stragglers(const Result& result) {
