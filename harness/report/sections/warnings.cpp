@@ -21,8 +21,8 @@ Blocks not_measured_body(const Report& report, bool /*with_charts*/) {
   return {unfinished_table(report.sides)};
 }
 
-Blocks skipped_cases_body(const Report& report, bool /*with_charts*/) {
-  return {unfinished_table(report.sides)};
+bool has_one_result_and_skipped_cases(const Report& report) {
+  return has_one_result(report) && !report.sides.front().skipped.empty();
 }
 
 }  // namespace
@@ -42,12 +42,8 @@ const ReportSection kNotMeasuredSection = {
     .title = "Not measured", .applies = has_several_results, .blocks = not_measured_body};
 
 const ReportSection kSkippedCasesSection = {.title = "Not measured",
-                                            .applies =
-                                                [](const Report& report) {
-                                                  return has_one_result(report) &&
-                                                         !report.sides.front().skipped.empty();
-                                                },
-                                            .blocks = skipped_cases_body,
+                                            .applies = has_one_result_and_skipped_cases,
+                                            .blocks = not_measured_body,
                                             .level = 3};
 
 }  // namespace ddpbench
