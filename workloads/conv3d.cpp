@@ -27,7 +27,7 @@ Tensor pan(const Tensor& images, at::MemoryFormat layout) {
   return volume;
 }
 
-class VolumeNet : public Workload {
+class VolumeNet : public Model {
  public:
   VolumeNet(const Config& config, std::int64_t classes) {
     const auto layout =
@@ -45,18 +45,17 @@ class VolumeNet : public Workload {
       for (int i = 0; i < 2; ++i) {
         const std::string number = std::to_string(++count);
         add<Dense>("conv" + number, at::IntArrayRef{width, channels, 3, 3, 3}, false);
+        count_work(27 * width * channels * side * side * side);
         add<BatchNorm>("bn" + number, width);
         add<Operation>("relu" + number, [](const Tensor& x) { return x.relu_(); });
-        multiply_adds_ += 27 * width * channels * side * side * side;
         channels = width;
       }
     }
     add<Operation>("avgpool", [](const Tensor& x) { return x.mean({2, 3, 4}); });
     add<Dense>("fc", at::IntArrayRef{classes, channels}, true);
-    multiply_adds_ += classes * channels;
+    count_work(classes * channels);
   }
 
-  void initialize(at::Generator& random) override { initialize_dense_layers(*this, random); }
   Figure gflop_per_image() const override { return training_gflop(multiply_adds_); }
 
   Tensor forward(const Tensor& images) override {
@@ -71,14 +70,23 @@ class VolumeNet : public Workload {
     layers_.push_back(register_module(name, std::make_shared<Type>(arguments...)));
   }
 
+  /// Of the layer that was added last.
+  void count_work(std::int64_t multiply_adds) {
+    layers_.back()->set_work(multiply_adds);
+    multiply_adds_ += multiply_adds;
+  }
+
   std::vector<std::shared_ptr<Layer>> layers_;
   std::int64_t multiply_adds_ = 0;
 };
 
 }  // namespace
 
-std::shared_ptr<Workload> make_conv3d(const Config& config, std::int64_t classes) {
-  return std::make_shared<VolumeNet>(config, classes);
+Workload conv3d_workload() {
+  return {.spec = {.name = "conv3d", .default_batch = 1},
+          .make_model = [](const Config& config, std::int64_t classes) {
+            return std::make_shared<VolumeNet>(config, classes);
+          }};
 }
 
 }  // namespace ddpbench

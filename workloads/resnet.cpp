@@ -3,9 +3,9 @@
 
 #include <array>
 #include <cmath>
-#include <map>
 
 #include "engine/layers/batch_norm.hpp"
+#include "support/errors.hpp"
 #include "workloads/workload.hpp"
 
 namespace ddpbench {
@@ -32,6 +32,7 @@ class Conv : public Layer {
     flow.channels = channels;
     flow.shrink(stride);
     flow.multiply_adds += weight_.numel() * flow.side * flow.side;
+    set_work(weight_.numel() * flow.side * flow.side);
   }
 
   /// Kaiming's normal distribution, by fan-out.
@@ -108,7 +109,7 @@ struct Depth {
   std::array<int, 4> blocks;
 };
 
-class ResNet : public Workload {
+class ResNet : public Model {
  public:
   ResNet(const Depth& depth, std::int64_t image_size, std::int64_t classes)
       : flow_{3, image_size}, stem_(*this, "conv1", "bn1", flow_, 64, 7, 2) {
@@ -125,6 +126,7 @@ class ResNet : public Workload {
     fc_ = register_module("fc",
                           std::make_shared<Dense>(at::IntArrayRef{classes, flow_.channels}, true));
     flow_.multiply_adds += classes * flow_.channels;
+    fc_->set_work(classes * flow_.channels);
   }
 
   void initialize(at::Generator& random) override {
@@ -160,15 +162,32 @@ class ResNet : public Workload {
   std::shared_ptr<Dense> fc_;
 };
 
+/// The last stage sees 1/32 of the image's side, and BatchNorm needs two values per channel. This
+/// throws, so that a sweep is refused as a whole.
+Conflict check_batch_norm_has_values(const Config& config, const Settings& /*asked*/) {
+  const int images = config.batch_size.value_or(2) * (config.sync_bn ? config.world_size : 1);
+  if (images == 1 && config.image_size <= 32) {
+    throw InputError("batch_size 1 needs an image_size above 32: BatchNorm would see one value");
+  }
+  return std::nullopt;
+}
+
+Workload resnet_of(const char* name, Depth depth) {
+  return {.spec = {.name = name,
+                   .fused_layers = depth.bottleneck ? FusedLayers::bottleneck_blocks
+                                                    : FusedLayers::basic_blocks,
+                   .conflict = check_batch_norm_has_values},
+          .make_model = [depth](const Config& config, std::int64_t classes) {
+            return std::make_shared<ResNet>(depth, config.image_size, classes);
+          }};
+}
+
 }  // namespace
 
-std::shared_ptr<Workload> make_resnet(const Config& config, std::int64_t classes) {
-  static const std::map<std::string, Depth> depths = {
-      {"resnet18", {false, {2, 2, 2, 2}}},  {"resnet34", {false, {3, 4, 6, 3}}},
-      {"resnet50", {true, {3, 4, 6, 3}}},   {"resnet101", {true, {3, 4, 23, 3}}},
-      {"resnet152", {true, {3, 8, 36, 3}}},
-  };
-  return std::make_shared<ResNet>(depths.at(config.workload), config.image_size, classes);
-}
+Workload resnet18_workload() { return resnet_of("resnet18", {false, {2, 2, 2, 2}}); }
+Workload resnet34_workload() { return resnet_of("resnet34", {false, {3, 4, 6, 3}}); }
+Workload resnet50_workload() { return resnet_of("resnet50", {true, {3, 4, 6, 3}}); }
+Workload resnet101_workload() { return resnet_of("resnet101", {true, {3, 4, 23, 3}}); }
+Workload resnet152_workload() { return resnet_of("resnet152", {true, {3, 8, 36, 3}}); }
 
 }  // namespace ddpbench

@@ -18,6 +18,19 @@ using torch::autograd::variable_list;
 constexpr std::int64_t kChannels = 3;
 constexpr std::int64_t kCornerSide = 2;
 
+struct TimedShape {
+  explicit TimedShape(const Settings& stored)
+      : layers(static_cast<int>(std::get<std::int64_t>(stored.at("timed_layers")))),
+        forward_ms(std::get<double>(stored.at("timed_forward_ms"))),
+        backward_ms(std::get<double>(stored.at("timed_backward_ms"))),
+        gradient_mib(std::get<double>(stored.at("timed_gradient_mib"))) {}
+
+  int layers;
+  double forward_ms;
+  double backward_ms;
+  double gradient_mib;
+};
+
 struct Sleep : torch::autograd::Function<Sleep> {
   static Tensor forward(AutogradContext* saved, const Tensor& x, double forward_ms,
                         double backward_ms) {
@@ -40,6 +53,7 @@ class TimedLayer : public Layer {
     const auto values = static_cast<std::int64_t>(shape.gradient_mib * kMiB / sizeof(float));
     weight_ = register_parameter("weight",
                                  torch::empty({std::max<std::int64_t>(1, values / shape.layers)}));
+    norm_->set_work(1);  // Every layer sleeps equally long, just after its BatchNorm.
   }
 
   void initialize(at::Generator& random) { weight_.uniform_(-1, 1, random); }
@@ -55,7 +69,7 @@ class TimedLayer : public Layer {
   std::shared_ptr<BatchNorm> norm_ = register_module("bn", std::make_shared<BatchNorm>(kChannels));
 };
 
-class Timed : public Workload {
+class Timed : public Model {
  public:
   Timed(const TimedShape& shape, std::int64_t classes) : classes_(classes) {
     for (int i = 0; i < shape.layers; ++i) {
@@ -67,8 +81,6 @@ class Timed : public Workload {
     const at::NoGradGuard no_grad;
     for (const auto& layer : layers_) layer->initialize(random);
   }
-
-  Figure gflop_per_image() const override { return std::nullopt; }
 
   Tensor forward(const Tensor& images) override {
     Tensor x = images.narrow(2, 0, kCornerSide).narrow(3, 0, kCornerSide).contiguous();
@@ -84,8 +96,16 @@ class Timed : public Workload {
 
 }  // namespace
 
-std::shared_ptr<Workload> make_timed(const Config& config, std::int64_t classes) {
-  return std::make_shared<Timed>(config.timed, classes);
+Workload timed_workload() {
+  const std::vector<Option> keys = {
+      {"timed_layers", kinds::integer(1, 1000), "8", "Layers of the timed workload"},
+      {"timed_forward_ms", kinds::number(0, 60'000), "20", "How long its forward pass sleeps"},
+      {"timed_backward_ms", kinds::number(0, 60'000), "40", "How long its backward pass sleeps"},
+      {"timed_gradient_mib", kinds::number(0.001, 16384), "1", "The size of its gradients"}};
+  return {.spec = {.name = "timed", .traits = {.sleeps = true}, .own_options = keys},
+          .make_model = [](const Config& config, std::int64_t classes) {
+            return std::make_shared<Timed>(TimedShape(config.stored), classes);
+          }};
 }
 
 }  // namespace ddpbench

@@ -118,7 +118,7 @@ jit::Module load_script(const std::string& file) {
   }
 }
 
-class ScriptedModel : public Workload {
+class ScriptedModel : public Model {
  public:
   explicit ScriptedModel(const std::string& file)
       : module_(load_script(file)), graph_(module_.get_method("forward").graph()->copy()) {
@@ -138,10 +138,9 @@ class ScriptedModel : public Workload {
 
   /// The file holds its weights.
   void initialize(at::Generator& /*random*/) override {}
-  Figure gflop_per_image() const override { return std::nullopt; }
 
   void train(bool on) override {
-    Workload::train(on);
+    Model::train(on);
     module_.train(on);
   }
 
@@ -225,7 +224,7 @@ class ScriptedModel : public Workload {
 };
 
 /// The name of a parameter that wants a gradient which these logits would not give it.
-std::optional<std::string> unused_parameter(const Workload& model, const Tensor& logits) {
+std::optional<std::string> unused_parameter(const Model& model, const Tensor& logits) {
   std::set<torch::autograd::Node*> seen;
   std::set<const c10::TensorImpl*> used;
   for (std::vector todo = {logits.grad_fn().get()}; !todo.empty();) {
@@ -260,6 +259,14 @@ std::optional<std::string> randomness_in_validation(ScriptedModel& model, const 
   return "it gives other logits each time in eval mode";
 }
 
+Conflict torchscript_conflict(const Config& config, const Settings& asked) {
+  if (first_changed(asked, {"sync_bn"})) {
+    return "sync_bn does not apply to a TorchScript model, whose layers cannot be replaced";
+  }
+  if (!config.inject.layer.empty()) return "inject's layer does not apply to a TorchScript model";
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::int64_t trial_images(const Config& config) {
@@ -267,8 +274,11 @@ std::int64_t trial_images(const Config& config) {
   return std::clamp(config.batch_size.value_or(3), 2, 3);
 }
 
-std::shared_ptr<Workload> make_torchscript(const Config& config) {
-  return std::make_shared<ScriptedModel>(config.workload);
+Workload torchscript_workload() {
+  return {.spec = {.conflict = torchscript_conflict},
+          .make_model = [](const Config& config, std::int64_t /*classes*/) {
+            return std::make_shared<ScriptedModel>(config.workload);
+          }};
 }
 
 ScriptFacts examine_torchscript(const Config& config) {

@@ -1,44 +1,40 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <vector>
+#include <optional>
+#include <string>
 
-#include "config/config.hpp"
-#include "engine/layers/layer.hpp"
-#include "results/schema/parts.hpp"
+#include "config/workload_spec.hpp"
+#include "engine/data/feed/feed.hpp"
+#include "engine/layers/model.hpp"
+#include "engine/optimizers/sgd.hpp"
+#include "workloads/own_data.hpp"
 
 namespace ddpbench {
 
-/// An image classifier: images in, logits out. It is built on the CPU in single precision, with
-/// its large tensors left unset, which is cheap.
-class Workload : public Layer {
- public:
-  virtual void initialize(at::Generator& random) = 0;
-  /// Of one training step, where that is known.
-  virtual Figure gflop_per_image() const = 0;
-  /// The mean over the batch; by default, of the cross-entropy.
-  virtual at::Tensor loss(const at::Tensor& logits, const at::Tensor& labels) const;
-  /// The logits by which validation judges.
-  virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
+/// Everything that is particular to one workload. The defaults suit an image classifier that
+/// trains with SGD on the common loader, so such a workload sets only its name and `make_model`.
+struct Workload {
+  WorkloadSpec spec;
+
+  /// The model also holds the loss.
+  std::function<std::shared_ptr<Model>(const Config&, std::int64_t classes)> make_model;
+
+  /// The number of classes, if the data does not decide it.
+  std::optional<std::int64_t> classes;
+
+  /// For the trait `own_optimizer`; SGD is used without it. The model is on its device by then.
+  std::function<std::unique_ptr<Optimizer>(std::shared_ptr<Model>, const Config&)> make_optimizer;
+
+  /// For the trait `own_data`: reads `data`, which is "generated" or a path. Throws InputError.
+  std::function<std::shared_ptr<const OwnData>(const std::string& data)> read_data;
+
+  /// The feed of `data: synthetic`, and of the trial steps that test whether a batch fits.
+  std::function<std::unique_ptr<Feed>(const Config&, std::int64_t classes, int rank, const Device&)>
+      make_random_feed = make_synthetic_feed;
 };
 
-std::shared_ptr<Workload> make_resnet(const Config& config, std::int64_t classes);
-std::shared_ptr<Workload> make_timed(const Config& config, std::int64_t classes);
-std::shared_ptr<Workload> make_conv3d(const Config& config, std::int64_t classes);
-std::shared_ptr<Workload> make_cifar_net();
-std::shared_ptr<Workload> make_torchscript(const Config& config);
-
-std::shared_ptr<Workload> make_workload(const Config& config, std::int64_t classes);
-
-/// Two operations per multiply-add of the forward pass, and backward counts as two of those passes.
-inline double training_gflop(std::int64_t multiply_adds) {
-  return 6e-9 * static_cast<double>(multiply_adds);
-}
-
-/// Those that are not frozen.
-std::vector<at::Tensor> trained(std::vector<at::Tensor> parameters);
-
-/// How many values its parameters hold, frozen ones included.
-std::int64_t count_parameters(const Workload& model);
+const Workload& workload_of(const Config& config);
 
 }  // namespace ddpbench

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <set>
 
-#include "config/cifar.hpp"
 #include "config/conflicts.hpp"
+#include "config/workload_spec.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
@@ -60,13 +59,11 @@ std::optional<std::string> conflict_with_ranks(const Values& values, int launche
 
 /// Empty for `max`.
 std::optional<int> batch_size_of(const Values& values, const Config& config) {
-  constexpr int kUsualBatch = 128;
   if (const auto total = values.maybe<int>("global_batch")) {
     return *total / (config.world_size * config.accumulate);
   }
   if (values.maybe<std::string>("batch_size") != "auto") return values.maybe<int>("batch_size");
-  if (config.workload == "conv3d") return 1;
-  return config.cifar() ? kCifarBatch : kUsualBatch;
+  return config.spec().default_batch;
 }
 
 std::optional<EpochConfig> epochs_of(const Values& values, const Config& config) {
@@ -75,10 +72,8 @@ std::optional<EpochConfig> epochs_of(const Values& values, const Config& config)
                                                               {"constant", LrSchedule::constant}};
   auto count = values.maybe<int>("epochs");
   auto target = values.maybe<double>("target_accuracy");
-  if (config.cifar()) {
-    if (!count && !config.steps && !config.synthetic()) count = kCifarEpochs;
-    if (!target) target = kCifarTargetPercent;
-  }
+  if (!count && !config.steps && config.data != "synthetic") count = config.spec().default_epochs;
+  if (!target) target = config.spec().target_percent;
   if (!count) return std::nullopt;
   return EpochConfig{.count = *count,
                      .schedule = schedules.at(values.get<std::string>("lr_schedule")),
@@ -87,17 +82,21 @@ std::optional<EpochConfig> epochs_of(const Values& values, const Config& config)
                      .target_percent = target};
 }
 
-/// What is off or does not apply is null, as in a result from before its key existed.
+/// A key that is off or does not apply is stored as null. The result then compares as equal with
+/// one that was stored before the key existed.
 void clear_unused(Settings& settings, const Config& config) {
   const auto clear = [&](std::initializer_list<const char*> keys) {
     for (const char* key : keys) settings[key] = Setting();
   };
   if (!config.profile) clear({"profile"});
   if (!config.timers) clear({"timers"});
-  if (config.synthetic()) clear({"class_map"});
-  if (!config.epochs) clear({"average_bn"});
-  if (!config.epochs || config.cifar()) clear({"lr_schedule", "lr_warmup_epochs"});
-  if (config.cifar()) clear({"lr", "momentum", "weight_decay", "optimizer", "decoder", "workers"});
+  if (!config.uses_loader()) clear({"class_map"});
+  if (!config.epochs) clear({"average_bn", "lr_schedule", "lr_warmup_epochs"});
+  for (const std::string& key : config.spec().unused_keys) settings[key] = Setting();
+  for (const WorkloadSpec* other : workload_specs()) {
+    if (other == &config.spec()) continue;
+    for (const Option& option : other->own_options) settings[option.key] = Setting();
+  }
 }
 
 Settings stored_form(Settings settings, const Config& config, bool on_gpu) {
@@ -112,19 +111,7 @@ Settings stored_form(Settings settings, const Config& config, bool on_gpu) {
   if (settings["global_batch"] != Setting()) settings["batch_size"] = Setting();
   settings.erase("label");
   settings.erase("repeats");
-  for (auto& [key, value] : settings) {
-    if (key.starts_with("timed_") && config.workload != "timed") value = Setting();
-  }
   return settings;
-}
-
-/// ResNet's last stage sees 1/32 of the image's side, and BatchNorm needs two values per channel.
-void check_batch_norm_has_values(const Config& config) {
-  const int images = config.batch_size.value_or(2) * (config.sync_bn ? config.world_size : 1);
-  if (config.workload.starts_with("resnet") && !config.scripted() && images == 1 &&
-      config.image_size <= 32) {
-    throw InputError("batch_size 1 needs an image_size above 32: BatchNorm would see one value");
-  }
 }
 
 /// For settings that fit the launched ranks.
@@ -147,7 +134,7 @@ Config resolve(const Settings& settings, int launched, bool on_gpu) {
   config.world_size = values.world_size(launched);
   config.accumulate = values.get<int>("accumulate");
   config.batch_size = batch_size_of(values, config);
-  config.image_size = config.cifar() ? int{kCifarSide} : values.get<int>("image_size");
+  config.image_size = config.spec().image_size.value_or(values.get<int>("image_size"));
   config.channels_last = values.get<bool>("channels_last");
   config.force_collectives = values.get<bool>("force_collectives");
   config.sync_bn = values.get<bool>("sync_bn") && config.distributed();
@@ -168,13 +155,7 @@ Config resolve(const Settings& settings, int launched, bool on_gpu) {
   config.compression = compressions.at(values.get<std::string>("grad_compression"));
   config.memory_limit_mib = values.maybe<int>("memory_limit_mib");
   config.inject = values.injection();
-  config.timed = {.layers = values.get<int>("timed_layers"),
-                  .forward_ms = values.get<double>("timed_forward_ms"),
-                  .backward_ms = values.get<double>("timed_backward_ms"),
-                  .gradient_mib = values.get<double>("timed_gradient_mib")};
   config.epochs = epochs_of(values, config);
-  // Its images are on the device, and no loader runs.
-  if (config.cifar()) config.data = "synthetic";
   config.class_map = values.maybe<std::string>("class_map");
   config.metrics_every = values.maybe<int>("metrics_every");
   config.profile = values.get<bool>("profile");
@@ -188,13 +169,6 @@ Config resolve(const Settings& settings, int launched, bool on_gpu) {
 }
 
 }  // namespace
-
-bool Config::fused_layers() const {
-  static const std::set<std::string> fused = {"resnet18", "resnet34", "resnet50", "resnet101",
-                                              "resnet152"};
-  return tuned && fused.contains(workload) &&
-         (precision == Precision::fp16 || precision == Precision::bf16);
-}
 
 JobConfig make_job_config(const Settings& settings) {
   const Values values(settings);
@@ -222,7 +196,6 @@ Config make_config(const Settings& settings, int launched, bool on_gpu) {
   }
   Config config = resolve(settings, launched, on_gpu);
   if (const auto conflict = find_conflict(config, settings)) throw InputError(*conflict);
-  check_batch_norm_has_values(config);
   return config;
 }
 

@@ -24,13 +24,6 @@ struct JobConfig {
   int repeats = 1;
 };
 
-struct TimedShape {
-  int layers = 0;
-  double forward_ms = 0;
-  double backward_ms = 0;
-  double gradient_mib = 0;
-};
-
 struct SgdConfig {
   bool fused = false;
   double lr = 0;
@@ -48,6 +41,8 @@ struct EpochConfig {
   std::optional<double> target_percent;
 };
 
+struct WorkloadSpec;
+
 /// One configuration to measure. An empty optional stands for `auto`, `max` or "not set".
 struct Config {
   std::string workload;
@@ -57,7 +52,7 @@ struct Config {
   bool channels_last = false;
   bool sync_bn = false;
   bool cudnn_benchmark = true;
-  bool tuned = false;  ///< The engine.
+  bool tuned = false;  ///< True for `engine: tuned`.
   SgdConfig sgd;
   std::optional<std::filesystem::path> weights;
   std::uint64_t seed = 0;
@@ -73,7 +68,6 @@ struct Config {
   std::optional<int> memory_limit_mib;
   bool force_collectives = false;
   Injection inject;
-  TimedShape timed;
   std::optional<EpochConfig> epochs;
   std::optional<std::filesystem::path> class_map;
   std::optional<int> metrics_every;
@@ -81,15 +75,15 @@ struct Config {
   bool timers = false;
   Settings stored;  ///< As a result records it.
 
-  bool synthetic() const { return data == "synthetic"; }
+  const WorkloadSpec& spec() const;
+  /// False for synthetic data, and for a workload that reads its data itself.
+  bool uses_loader() const;
   /// One rank trains as a plain model does, without DDP.
   bool distributed() const { return world_size > 1 || force_collectives; }
   /// Whether the tuned engine has fused layers for this workload and precision.
   bool fused_layers() const;
-  /// The workload that brings its own data, loss and optimizer.
-  bool cifar() const { return workload == "cifar10"; }
-  /// Whether `workload` is the path of a TorchScript file; no built-in name has a dot or a slash.
-  bool scripted() const { return workload.find_first_of("./") != std::string::npos; }
+  /// Whether `workload` is the path of a TorchScript file.
+  bool scripted() const;
 };
 
 JobConfig make_job_config(const Settings& settings);

@@ -4,54 +4,30 @@
 
 #include <initializer_list>
 
-#include "config/cifar.hpp"
 #include "config/options.hpp"
+#include "config/workload_spec.hpp"
 
 namespace ddpbench {
 namespace {
 
-using Conflict = std::optional<std::string>;
-
-/// The first of these keys that is not at its default.
-Conflict first_changed(const Settings& asked, std::initializer_list<const char*> keys) {
-  static const Settings defaults = default_settings();
-  for (const char* key : keys) {
-    if (asked.at(key) != defaults.at(key)) return key;
-  }
-  return std::nullopt;
-}
-
 Conflict with_tuned_engine(const Config& config, const Settings& asked) {
-  if (config.cifar()) return "cifar10 has its own optimizer, so it needs engine: stock";
-  if (const auto key = first_changed(asked, {"epochs", "timers", "metrics_every"})) {
+  if (config.spec().traits.own_optimizer) {
+    return config.workload + " has its own optimizer, so it needs engine: stock";
+  }
+  if (const auto key = first_changed_with(asked, &OptionFacts::stock_only)) {
     return *key + " needs engine: stock, as the tuned engine replays one fixed graph";
   }
   if (!config.inject.layer.empty()) return "inject's layer needs engine: stock";
   return std::nullopt;
 }
 
-Conflict with_cifar(const Config& config, const Settings& asked) {
-  if (const auto key = first_changed(
-          asked, {"lr", "momentum", "weight_decay", "optimizer", "lr_schedule", "lr_warmup_epochs",
-                  "sync_bn", "class_map", "decoder", "workers"})) {
-    return *key + " does not apply to cifar10, whose recipe is fixed";
+Conflict with_workload(const Config& config, const Settings& asked) {
+  const WorkloadSpec& spec = config.spec();
+  if (spec.image_size && first_changed(asked, {"image_size"}) &&
+      asked.at("image_size") != Setting(std::int64_t{*spec.image_size})) {
+    return fmt::format("{}'s image_size is {}", config.workload, *spec.image_size);
   }
-  if (first_changed(asked, {"image_size"}) && asked.at("image_size") != Setting(kCifarSide)) {
-    return fmt::format("cifar10's image_size is {}", kCifarSide);
-  }
-  if (!config.batch_size || *config.batch_size % kGhostGroups != 0) {
-    return fmt::format("cifar10 needs a batch_size that divides into BatchNorm's {} groups",
-                       kGhostGroups);
-  }
-  return std::nullopt;
-}
-
-Conflict with_torchscript(const Config& config, const Settings& asked) {
-  if (first_changed(asked, {"sync_bn"})) {
-    return "sync_bn does not apply to a TorchScript model, whose layers cannot be replaced";
-  }
-  if (!config.inject.layer.empty()) return "inject's layer does not apply to a TorchScript model";
-  return std::nullopt;
+  return spec.conflict ? spec.conflict(config, asked) : std::nullopt;
 }
 
 Conflict with_epochs(const Config& config, const Settings& asked) {
@@ -76,11 +52,26 @@ Conflict with_epochs(const Config& config, const Settings& asked) {
 
 }  // namespace
 
-std::optional<std::string> find_conflict(const Config& config, const Settings& asked) {
+std::optional<std::string> first_changed(const Settings& asked,
+                                         std::initializer_list<const char*> keys) {
+  static const Settings defaults = default_settings();
+  for (const char* key : keys) {
+    if (asked.at(key) != defaults.at(key)) return key;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> first_changed_with(const Settings& asked, bool OptionFacts::*fact) {
+  for (const Option& option : options()) {
+    if (option.facts.*fact && first_changed(asked, {option.key.c_str()})) return option.key;
+  }
+  return std::nullopt;
+}
+
+Conflict find_conflict(const Config& config, const Settings& asked) {
   Conflict conflict;
   if (config.tuned) conflict = with_tuned_engine(config, asked);
-  if (!conflict && config.cifar()) conflict = with_cifar(config, asked);
-  if (!conflict && config.scripted()) conflict = with_torchscript(config, asked);
+  if (!conflict) conflict = with_workload(config, asked);
   return conflict ? conflict : with_epochs(config, asked);
 }
 

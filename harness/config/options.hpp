@@ -1,20 +1,24 @@
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "support/setting.hpp"
+#include "config/value_kinds.hpp"
 
 namespace ddpbench {
 
-/// The values that an option takes.
-struct ValueKind {
-  std::string description;  ///< Completes "must be ...".
-  std::function<std::optional<Setting>(std::string_view)> parse;
-  bool is_switch = false;
+/// How the rest of the program treats an option. Whether a value is a path is in its ValueKind.
+struct OptionFacts {
+  bool whole_launch = false;             ///< It has one value per launch, so it cannot be swept.
+  bool incidental = false;               ///< Runs that differ only in it count as the same case.
+  bool incidental_unless_swept = false;  ///< The same, except in a sweep that varies it.
+  bool per_host = false;                 ///< The ranks of one launch may have different values.
+  bool free_on_resume = false;           ///< It may change when a sweep is resumed.
+  bool stock_only = false;               ///< The tuned engine refuses it.
+  bool not_in_diagnose = false;          ///< `diagnose` refuses it.
+  /// If set, this word replaces a path when machines are compared, as their paths differ.
+  const char* any_path = nullptr;
 };
 
 /// One row of the table from which YAML keys, flags, help and validation derive.
@@ -23,7 +27,7 @@ struct Option {
   ValueKind kind;
   std::string default_text;  ///< Empty for null.
   std::string help;
-  bool whole_job = false;  ///< One value per launch, so it cannot be swept.
+  OptionFacts facts;
 
   std::string flag() const;
 };
@@ -32,6 +36,11 @@ const std::vector<Option>& options();
 
 /// Accepts any letter case, and dashes for underscores. Throws InputError with the nearest key.
 const Option& find_option(std::string_view key);
+
+/// Of a key as a result stores it. A key that this program lacks has the default facts.
+OptionFacts option_facts(std::string_view key);
+/// Whether this value of a stored key names a file or a folder.
+bool is_path_setting(std::string_view key, std::string_view value);
 
 /// The value in its stored form. Throws InputError that gives the key, the text and the rule.
 Setting parse_setting(const Option& option, std::string_view text);

@@ -95,7 +95,7 @@ class StudyParser {
 
   static const Option& case_option(const YAML::Node& key, const char* section) {
     const Option& option = option_named(key);
-    if (option.whole_job) {
+    if (option.facts.whole_launch) {
       throw InputError(
           fmt::format("{} holds for the whole launch: set it outside `{}:`", option.key, section));
     }

@@ -36,7 +36,7 @@ struct Variant {
 };
 
 /// A fresh ResNet is chaotic. With small weights on each block's last BatchNorm it is not.
-std::shared_ptr<Workload> steady_model(const Variant& variant, Precision precision) {
+std::shared_ptr<Model> steady_model(const Variant& variant, Precision precision) {
   const Config config = {.workload = variant.workload,
                          .image_size = 64,
                          .precision = precision,
@@ -113,7 +113,7 @@ struct BlockCase {
   Tensor gradient;
 };
 
-std::vector<BlockCase> block_cases(const Variant& variant, const Workload& model) {
+std::vector<BlockCase> block_cases(const Variant& variant, const Model& model) {
   at::manual_seed(3);
   std::vector<BlockCase> cases;
   const auto parameters = model.named_parameters();
@@ -221,7 +221,7 @@ Tensors model_by_autograd(const Variant& variant, Precision precision) {
   return out;
 }
 
-Tensors fused_model(const Variant& variant, const Workload& model, const FusedOptions& options,
+Tensors fused_model(const Variant& variant, const Model& model, const FusedOptions& options,
                     const Tensor& images, const Tensor& gradient) {
   const auto backend = make_test_backend();
   const auto passes = make_fused_resnet(model, flatten_parameters(model.parameters()),
@@ -241,7 +241,7 @@ Tensors fused_on_two_ranks(const Variant& variant, int& collectives, int skipped
   Tensor waiting;
   std::mutex turn;  // The ranks share the backend's second stream.
   std::condition_variable met;
-  const auto run_rank = [&](std::int64_t rank, const std::shared_ptr<Workload>& model) {
+  const auto run_rank = [&](std::int64_t rank, const std::shared_ptr<Model>& model) {
     std::unique_lock lock(turn);
     FusedOptions options = variant.options();
     options.ranks = 2;

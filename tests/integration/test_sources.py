@@ -18,8 +18,8 @@ ORDER = """
     report/run report/probes report/compare report/sections report/terminal report/export watch
     engine/runtime engine/timing engine/dist/job engine/dist/collectives
     engine/data/codecs engine/data/transforms engine/data/sources engine/data/loader
-    engine/data/feed engine/layers engine/tuned/kernels engine/tuned/layers workloads
-    engine/stock engine/tuned/graph engine/studies cli
+    engine/data/feed engine/layers engine/optimizers engine/tuned/kernels engine/tuned/layers
+    workloads engine/stock engine/tuned/graph engine/studies cli
 """.split()
 ENGINE_LIBRARIES = r"ATen/|c10/|torch/|cuda|nccl|nvjpeg|nvtx|mpi\.h"
 
@@ -69,3 +69,18 @@ def test_only_the_engine_needs_libtorch_cuda_or_mpi():
     assert "engine/dist/job/mpi_world.cpp" in needy
     allowed = ("engine/", "workloads/", "cli/measuring/")
     assert [name for name in needy if not name.startswith(allowed)] == []
+
+
+def test_the_harness_names_no_workload():
+    """It asks for a workload's traits. Only two tables of facts may know one by its name."""
+    tables = {"results/io/workload_migration.cpp", "machine/gpu_figures.cpp"}
+    names = set(re.findall(r"^ +ADD\((\w+)\)", (REPO / "workloads/list.cpp").read_text(), re.M))
+    assert {"resnet50", "cifar10", "timed"} <= names
+    named = re.compile(rf'"({"|".join(names)}|resnet|timed_)"|(?i:cifar)')
+    naming = {
+        name_of(source)
+        for source in SOURCES
+        if source.is_relative_to(REPO / "harness")
+        and named.search(re.sub(r"//.*", "", source.read_text()))
+    }
+    assert naming == tables

@@ -8,6 +8,7 @@
 #include "support/files.hpp"
 #include "tests/reference/json_schema.hpp"
 #include "tests/reference/tables.hpp"
+#include "workloads/list.hpp"
 
 namespace ddpbench::reference {
 namespace {
@@ -27,7 +28,10 @@ void replace_table(std::string& page, std::string_view name, const std::string& 
 void write_reference(const std::filesystem::path& docs) {
   const Json schema = result_schema();
   std::string page = read_file(docs / "reference.md", kMiB);
+#if DDPBENCH_WITH_WORKLOADS
+  register_all_workloads();
   replace_table(page, "options", option_table());
+#endif
   replace_table(page, "caveats", caveat_table());
   replace_table(page, "fields", field_table(schema));
   write_file_atomically(docs / "reference.md", page);

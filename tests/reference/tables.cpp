@@ -60,7 +60,7 @@ std::string option_table() {
   std::string table = "| Key | Default | Meaning | Takes |\n| --- | --- | --- | --- |\n";
   for (const Option& option : options()) {
     table += fmt::format("| {} | {} | {}.{} | {} |\n", code(option.key), code(option.default_text),
-                         option.help, option.whole_job ? " It cannot be swept." : "",
+                         option.help, option.facts.whole_launch ? " It cannot be swept." : "",
                          option.kind.description);
   }
   return table;

@@ -13,7 +13,6 @@
 #include <fstream>
 
 #include "config/study.hpp"
-#include "engine/data/feed/cifar_feed.hpp"
 #include "engine/layers/weights.hpp"
 #include "engine/runtime/precision.hpp"
 #include "engine/stock/trainer.hpp"
@@ -61,10 +60,14 @@ void run_blocks(const Config& config, const Engine& trainer, const Tensors& inpu
   }
 }
 
+Group* group_of(Session& session, const Config& config) {
+  return config.distributed() ? &session.group(config.world_size) : nullptr;
+}
+
 /// The tuned engine folds what it would fold at full size, however small the test's images are.
 std::unique_ptr<Engine> engine_for(Session& session, const Config& config, Timeline& timeline) {
   const std::int64_t classes = session.inputs().classes(config);
-  Group* group = config.distributed() ? &session.group(config.world_size) : nullptr;
+  Group* group = group_of(session, config);
 #if DDPBENCH_CUDA
   if (config.tuned) {
     return make_tuned_engine(config, classes, session.device(), group, timeline,
@@ -74,20 +77,20 @@ std::unique_ptr<Engine> engine_for(Session& session, const Config& config, Timel
   return make_engine(config, classes, session.device(), group, timeline);
 }
 
-void probe_cifar(Session& session, const Config& config, const Trainer& trainer,
-                 const Tensors& inputs, Tensors& out) {
-  Workload& average = trainer.evaluated_model();
+void probe_cifar(Session& session, const Config& config, Engine& trainer, const Tensors& inputs,
+                 Tensors& out) {
+  Model& average = trainer.evaluated_model();
   for (const auto& item : average.named_parameters()) out["average." + item.key()] = item.value();
   for (const auto& item : average.named_buffers()) out["average." + item.key()] = item.value();
   if (inputs.contains("predict")) {
     average.eval();
     out["predicted"] = average.predict(as_input(inputs.at("predict"), config));
   }
-  const auto set = session.inputs().cifar(config);
+  const auto set = session.inputs().own_data(config);
   if (!set) return;
-  CifarFeed feed(set->train, config, session.rank(), session.device().torch_device());
+  const auto feed = set->make_feed(config, session.rank(), session.device().torch_device());
   for (std::int64_t i = 0; i < session.inputs().steps_per_epoch(config); ++i) {
-    const Batch batch = feed.next();
+    const Batch batch = feed->next();
     out[fmt::format("fed_images.{}", i)] = batch.images;
     out[fmt::format("fed_labels.{}", i)] = batch.labels;
   }
@@ -106,8 +109,8 @@ Tensors probe(Session& session, const Config& config, const std::filesystem::pat
   run_blocks(config, trainer, inputs, out);
   if (GivenFeed feed(inputs, session.rank()); !feed.empty()) {
     if (inputs.contains("whitening"))
-      dynamic_cast<Trainer&>(trainer).whiten(inputs.at("whitening"));
-    if (config.epochs) dynamic_cast<Trainer&>(trainer).plan_epochs(feed.size());
+      trainer.optimizer().calibrate(inputs.at("whitening"), group_of(session, config));
+    if (config.epochs) trainer.optimizer().plan(*config.epochs, feed.size());
     const auto steps = config.epochs ? config.epochs->count * feed.size() : config.steps.value();
     std::vector<at::Tensor> losses;
     for (std::int64_t step = 0; step < steps; ++step) {
@@ -121,7 +124,7 @@ Tensors probe(Session& session, const Config& config, const std::filesystem::pat
       out["skipped"] = skipped;
     }
   }
-  if (config.cifar()) probe_cifar(session, config, dynamic_cast<Trainer&>(trainer), inputs, out);
+  if (config.workload == "cifar10") probe_cifar(session, config, trainer, inputs, out);
   for (const auto& item : trainer.model().named_buffers())
     out["buffer." + item.key()] = item.value();
   // The other ranks' parameters and gradients are rank 0's; their fingerprint shows it.

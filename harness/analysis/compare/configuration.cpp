@@ -4,18 +4,18 @@
 #include <array>
 #include <vector>
 
+#include "config/options.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
 
 Settings configuration_of(const Result& result) {
-  static const Keys never = {"seed", "timeout", "bind_cores", "label"};
-  static const Keys unless_swept = {"steps", "warmup", "profile", "timers"};
   // A sweep names each case by its own keys: "warmup=0,steps=3".
   const std::string name = "," + result.case_name.value_or("");
   const auto is_incidental = [&](const std::string& key) {
-    return never.contains(key) ||
-           (unless_swept.contains(key) && name.find("," + key + "=") == std::string::npos);
+    const OptionFacts facts = option_facts(key);
+    return facts.incidental ||
+           (facts.incidental_unless_swept && name.find("," + key + "=") == std::string::npos);
   };
   Settings configuration = result.config;
   std::erase_if(configuration, [&](const auto& entry) {
@@ -26,9 +26,8 @@ Settings configuration_of(const Result& result) {
 
 Settings without_paths(Settings configuration) {
   for (auto& [key, value] : configuration) {
-    const std::string text = to_text(value);
-    if (key == "data" && text != "synthetic" && text != "generated") value = std::string("real");
-    if (key == "weights") value = std::string("loaded");
+    const char* word = option_facts(key).any_path;
+    if (word != nullptr && is_path_setting(key, to_text(value))) value = std::string(word);
   }
   return configuration;
 }

@@ -16,11 +16,17 @@ class Layer : public torch::nn::Module {
   /// `forward`, under the layer's name in a profile.
   at::Tensor operator()(const at::Tensor& input);
 
+  /// The multiply-adds per sample of a layer that has parameters. `predict` uses the layers' shares
+  /// of the total to estimate when each gradient is ready.
+  void set_work(std::int64_t multiply_adds) { work_ = static_cast<double>(multiply_adds); }
+  double work() const { return work_; }
+
  private:
   friend void name_layers(torch::nn::Module& model, const Injection& inject, int rank, int passes);
 
   std::string path_;
   double planted_ms_ = 0;
+  double work_ = 0;
 };
 
 /// Tells each layer its path in `model`, and gives the one that `inject` names its delay, spread

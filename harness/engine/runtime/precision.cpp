@@ -1,18 +1,10 @@
 #include "engine/runtime/precision.hpp"
 
 #include <ATen/autocast_mode.h>
+#include "config/workload_spec.hpp"
 
 namespace ddpbench {
 namespace {
-
-/// Mixed precision keeps its weights in fp32. cifar10 has no such copy, except of BatchNorm's.
-at::ScalarType storage_type(const at::Tensor& tensor, const Config& config) {
-  if (config.cifar() && tensor.dim() > 1) {
-    if (config.precision == Precision::fp16) return at::kHalf;
-    if (config.precision == Precision::bf16) return at::kBFloat16;
-  }
-  return config.precision == Precision::fp64 ? at::kDouble : at::kFloat;
-}
 
 at::MemoryFormat layout_of(const at::Tensor& tensor, const Config& config) {
   if (config.channels_last && tensor.dim() == 4) return at::MemoryFormat::ChannelsLast;
@@ -21,6 +13,16 @@ at::MemoryFormat layout_of(const at::Tensor& tensor, const Config& config) {
 }
 
 }  // namespace
+
+at::ScalarType storage_type(const at::Tensor& tensor, const Config& config) {
+  if (!tensor.is_floating_point()) return tensor.scalar_type();
+  // Mixed precision keeps its weights in fp32. With half_weights, only biases and norms stay so.
+  if (tensor.dim() > 1 && config.spec().half_weights) {
+    if (config.precision == Precision::fp16) return at::kHalf;
+    if (config.precision == Precision::bf16) return at::kBFloat16;
+  }
+  return config.precision == Precision::fp64 ? at::kDouble : at::kFloat;
+}
 
 void set_backend_switches(const Config& config) {
   at::globalContext().setBenchmarkCuDNN(config.cudnn_benchmark);
@@ -32,8 +34,7 @@ void place_model(torch::nn::Module& model, const Config& config, c10::Device dev
   const at::NoGradGuard no_grad;
   for (const auto& tensors : {model.parameters(), model.buffers()}) {
     for (const at::Tensor& tensor : tensors) {
-      const auto type =
-          tensor.is_floating_point() ? storage_type(tensor, config) : tensor.scalar_type();
+      const auto type = storage_type(tensor, config);
       tensor.set_data(tensor.to(device, type, false, /*copy=*/true, layout_of(tensor, config)));
     }
   }
@@ -44,7 +45,7 @@ at::Tensor as_input(const at::Tensor& images, const Config& config) {
 }
 
 Precision autocast_precision(const Config& config) {
-  return config.cifar() ? Precision::fp32 : config.precision;
+  return config.spec().half_weights ? Precision::fp32 : config.precision;
 }
 
 Autocast::Autocast(Precision precision, c10::DeviceType device) : device_(device) {

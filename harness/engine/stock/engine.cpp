@@ -8,6 +8,11 @@
 
 namespace ddpbench {
 
+Model& Engine::evaluated_model() {
+  Model* average = optimizer().averaged_model();
+  return average != nullptr ? *average : model();
+}
+
 Batch take_batch(Feed& feed, Timeline& timeline, double delay_ms) {
   Batch batch = feed.next();
   sleep_ms(delay_ms);
@@ -15,10 +20,9 @@ Batch take_batch(Feed& feed, Timeline& timeline, double delay_ms) {
   return batch;
 }
 
-std::shared_ptr<Workload> make_model(const Config& config, std::int64_t classes,
-                                     c10::Device device) {
+std::shared_ptr<Model> make_model(const Config& config, std::int64_t classes, c10::Device device) {
   set_backend_switches(config);
-  std::shared_ptr<Workload> model = make_workload(config, classes);
+  std::shared_ptr<Model> model = workload_of(config).make_model(config, classes);
   if (!config.weights) {
     at::Generator random = at::detail::createCPUGenerator(config.seed);
     model->initialize(random);

@@ -7,7 +7,6 @@
 
 #include "engine/layers/batch_norm.hpp"
 #include "engine/runtime/precision.hpp"
-#include "engine/stock/cifar_recipe.hpp"
 #include "engine/timing/occupy.hpp"
 #include "engine/timing/ranges.hpp"
 
@@ -24,27 +23,14 @@ Trainer::Trainer(const Config& config, std::int64_t classes, const Device& devic
   name_layers(*model_, config.inject, rank_, config.accumulate);
   at::Generator dropout = at::globalContext().defaultGenerator(device_);
   dropout.set_current_seed(config.seed + static_cast<std::uint64_t>(rank_));
-  if (config.cifar()) {
-    optimizer_ = std::make_unique<CifarRecipe>(model_, config, device_);
+  if (const auto& make_optimizer = workload_of(config).make_optimizer) {
+    optimizer_ = make_optimizer(model_, config);
   } else {
-    optimizer_ = std::make_unique<Optimizer>(trained(model_->parameters()), config.sgd,
-                                             config.precision == Precision::fp16);
+    optimizer_ = std::make_unique<Sgd>(trained(model_->parameters()), config);
   }
   if (group == nullptr) return;
   if (config.sync_bn) convert_to_sync_batch_norm(*model_, {group, &timeline});
   ddp_.emplace(trained(model_->parameters()), model_->buffers(), config, *group, timeline);
-}
-
-void Trainer::plan_epochs(std::int64_t steps_per_epoch) {
-  optimizer_->plan(config_.epochs.value(), steps_per_epoch);
-}
-
-void Trainer::whiten(const at::Tensor& images) {
-  dynamic_cast<CifarRecipe&>(*optimizer_).whiten(images, group_);
-}
-
-Workload& Trainer::evaluated_model() const {
-  return config_.cifar() ? dynamic_cast<CifarRecipe&>(*optimizer_).averaged_model() : *model_;
 }
 
 void Trainer::read_metrics_in_every_step() {
@@ -115,7 +101,8 @@ void Trainer::step(Feed& feed) {
       if (ddp_) ddp_->after_forward(reduce);
     });
     if (reduce && reads_metrics) phase(Activity::metrics, [&] { read_metrics(batch); });
-    // Here, as in torchvision's reference script, the GPU is busy while the host frees them.
+    // Clear the gradients after forward, as torchvision's reference script does. The GPU is then
+    // busy while the host frees them.
     if (pass == 1) phase(Activity::optimizer, [&] { optimizer_->clear_gradients(); });
     phase(Activity::backward, [&] { backward(std::exchange(loss, {})); });
   }

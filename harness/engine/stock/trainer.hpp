@@ -22,22 +22,15 @@ class Trainer final : public Engine {
   /// On a GPU the host waits only where PyTorch's would.
   void step(Feed& feed) override;
 
-  Workload& model() const override { return *model_; }
-  const Optimizer& optimizer() const override { return *optimizer_; }
+  Model& model() const override { return *model_; }
+  Optimizer& optimizer() override { return *optimizer_; }
   at::Tensor loss() const override { return loss_; }
   at::Tensor logits() const override { return logits_; }
 
-  /// Starts the schedule of the config's epochs.
-  void plan_epochs(std::int64_t steps_per_epoch);
-  /// For cifar10: see CifarRecipe.
-  void whiten(const at::Tensor& images);
-  /// The model itself, or cifar10's moving average of it.
-  Workload& evaluated_model() const;
-
-  /// Calls `listener` whenever the host has queued a phase.
-  void after_each_phase(std::function<void(Activity)> listener) { listener_ = std::move(listener); }
-  /// Turns any `metrics_every` into 1, so that a few steps are all alike.
-  void read_metrics_in_every_step();
+  void after_each_phase(const std::function<void(Activity)>& listener) override {
+    listener_ = listener;
+  }
+  void read_metrics_in_every_step() override;
 
  private:
   template <class Work>
@@ -52,7 +45,7 @@ class Trainer final : public Engine {
   Group* group_;
   int rank_;
   Timeline& timeline_;
-  std::shared_ptr<Workload> model_;
+  std::shared_ptr<Model> model_;
   std::unique_ptr<Optimizer> optimizer_;
   std::optional<Ddp> ddp_;
   at::Tensor loss_;

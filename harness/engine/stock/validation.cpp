@@ -102,7 +102,7 @@ ValidationSet validation_set(const std::shared_ptr<const DataSet>& images, int i
           }};
 }
 
-RankValidation validate(Workload& model, const ValidationSet& set, const Config& config, int rank,
+RankValidation validate(Model& model, const ValidationSet& set, const Config& config, int rank,
                         const Device& device, const std::function<void()>& progress) {
   std::vector<std::vector<std::int64_t>> batches;
   for (std::int64_t number = rank; number < set.size; number += config.world_size) {
@@ -128,7 +128,7 @@ RankValidation validate(Workload& model, const ValidationSet& set, const Config&
     loading = start_loading(i + 1);
     const Autocast autocast(autocast_precision(config), device.torch_device().type());
     at::Tensor images = batch.images.to(device.torch_device(), /*non_blocking=*/true);
-    // Users' models often squeeze a batch of one away.
+    // Users' models often drop the batch dimension when it is 1, so give them the image twice.
     if (config.scripted() && images.size(0) == 1 && config.batch_size > 1)
       images = at::cat({images, images});
     add_guesses(model.predict(as_input(images, config)), batch, batches[i], out.guesses);
@@ -139,7 +139,7 @@ RankValidation validate(Workload& model, const ValidationSet& set, const Config&
   return out;
 }
 
-void share_buffers(const Workload& model, const Group& group, bool average) {
+void share_buffers(const Model& model, const Group& group, bool average) {
   const at::NoGradGuard no_grad;
   for (const auto& item : model.named_buffers()) {
     if (average && (item.key().ends_with("running_mean") || item.key().ends_with("running_var"))) {

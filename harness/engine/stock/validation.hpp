@@ -23,12 +23,6 @@ struct Guess {
   std::int32_t in_top5 = 0;
 };
 
-struct ValidationSet {
-  std::int64_t size = 0;
-  /// The images of these numbers. It is called on another thread.
-  std::function<Batch(const std::vector<std::int64_t>&)> load;
-};
-
 /// torchvision's evaluation transform: the short side to image_size / 0.875, then the centre.
 ValidationSet validation_set(const std::shared_ptr<const DataSet>& images, int image_size,
                              int workers, bool pinned);
@@ -41,12 +35,12 @@ struct RankValidation {
 
 /// Classifies images rank, rank + world_size and so on. No rank pads its share, so each image is
 /// counted once. Calls `progress` before each batch.
-RankValidation validate(Workload& model, const ValidationSet& set, const Config& config, int rank,
+RankValidation validate(Model& model, const ValidationSet& set, const Config& config, int rank,
                         const Device& device, const std::function<void()>& progress);
 
 class Group;
 
 /// Gives every rank rank 0's buffers, as DDP does, or first averages BatchNorm's statistics.
-void share_buffers(const Workload& model, const Group& group, bool average);
+void share_buffers(const Model& model, const Group& group, bool average);
 
 }  // namespace ddpbench

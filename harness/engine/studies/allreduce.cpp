@@ -9,10 +9,10 @@
 #include "engine/studies/probes/device_timing.hpp"
 #include "engine/studies/probes/probes.hpp"
 #include "report/run/imported_text.hpp"
-#include "results/io/workload_migration.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "workloads/workload.hpp"
 
 namespace ddpbench {
 namespace {
@@ -100,22 +100,28 @@ class AllReduceStudy {
     }
   }
 
-  void time_workload() {
-    const Config& config = probe_.config;
-    const Traffic shape = ddp_traffic(shape_of({.config = config.stored}), config.stored);
-    const auto by_size = [](const auto& a, const auto& b) { return a.bytes < b.bytes; };
+  static std::int64_t largest_bytes(const std::vector<BackwardMessage>& messages) {
+    return std::ranges::max(messages, {}, &BackwardMessage::bytes).bytes;
+  }
 
+  void time_sync_batch_norm(std::int64_t widest_bytes) {
     probe_.stage("timing SyncBatchNorm's all-gather");
     // The widest layer's means and deviations, and the number of values behind them.
-    const std::int64_t own =
-        std::max_element(shape.norms.begin(), shape.norms.end(), by_size)->bytes + 4;
+    const std::int64_t own = widest_bytes + 4;
     const CollectiveTiming timing = timer_->all_gather(own);
     check(timing.correct, "an all-gather");
     edit([&](CollectiveSweep& sweep) {
       sweep.sync_bn_all_gather = row_of(own * ranks_, timing, (ranks_ - 1.0) / ranks_);
     });
+  }
 
-    if (!ends_soon(std::max_element(shape.buckets.begin(), shape.buckets.end(), by_size)->bytes)) {
+  void time_workload() {
+    const Config& config = probe_.config;
+    const auto model =
+        workload_of(config).make_model(config, probe_.session.inputs().classes(config));
+    const Traffic traffic = ddp_traffic(describe_shape(*model, config), config.stored);
+    if (!traffic.norms.empty()) time_sync_batch_norm(largest_bytes(traffic.norms));
+    if (!ends_soon(largest_bytes(traffic.buckets))) {
       probe_.edit([&](Result& result) {
         result.warnings.push_back(fmt::format(
             "{}'s gradient buckets were left out: one would take over {} s on this link.",
@@ -124,7 +130,8 @@ class AllReduceStudy {
       return;
     }
     std::vector<CollectiveRow> buckets;
-    for (const BackwardMessage& bucket : shape.buckets) buckets.push_back(all_reduce(bucket.bytes));
+    for (const BackwardMessage& bucket : traffic.buckets)
+      buckets.push_back(all_reduce(bucket.bytes));
     edit([&](CollectiveSweep& sweep) { sweep.buckets = buckets; });
   }
 

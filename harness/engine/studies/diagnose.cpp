@@ -6,9 +6,10 @@
 #include "analysis/findings/remedies.hpp"
 #include "config/config_text.hpp"
 #include "config/options.hpp"
+#include "config/workload_spec.hpp"
 #include "engine/data/feed/gpu_queues.hpp"
 #include "engine/dist/job/message.hpp"
-#include "engine/studies/measure/case_turn.hpp"
+#include "engine/studies/measure/launch_case.hpp"
 #include "engine/studies/studies.hpp"
 #include "report/terminal/result_text.hpp"
 #include "results/io/json.hpp"
@@ -48,21 +49,21 @@ Trial trial_from_json(const nlohmann::json& json) {
 Settings with_absolute_paths(Settings settings) {
   for (auto& [key, value] : settings) {
     auto* text = std::get_if<std::string>(&value);
-    if (text == nullptr) continue;
-    if (key == "weights" || (key == "data" && *text != "generated" && *text != "synthetic")) {
+    if (text != nullptr && is_path_setting(key, *text)) {
       *text = fs::absolute(*text).string();
     }
   }
   return settings;
 }
 
-void check_fits_experiments(const Config& config) {
-  if (config.cifar() || config.epochs || config.profile || config.timers || config.metrics_every ||
-      !config.inject.layer.empty()) {
-    throw InputError(
-        "diagnose takes none of cifar10, epochs, profile, timers, metrics_every and inject's "
-        "layer: use run");
-  }
+void check_fits_experiments(const Config& config, const Settings& asked) {
+  auto refused = first_changed_with(asked, &OptionFacts::not_in_diagnose);
+  if (config.epochs) refused = "epochs";  // They may be the workload's default.
+  if (!config.inject.layer.empty()) refused = "inject's layer";
+  // The experiments change the loader and the optimizer.
+  const WorkloadTraits& traits = config.spec().traits;
+  if (traits.own_data || traits.own_optimizer) refused = config.workload;
+  if (refused) throw InputError("diagnose does not take " + *refused + ": use run");
 }
 
 /// Every experiment runs on the calling thread, so that those of one shape share cuDNN's
@@ -90,7 +91,8 @@ class Diagnoser {
   double elapsed_s() const { return (host_ms() - began_ms_) / 1000; }
 
   void prepare(const OptionalPath& out) {
-    check_fits_experiments(make_config(settings_, session_.job().launch().size, /*on_gpu=*/false));
+    check_fits_experiments(make_config(settings_, session_.job().launch().size, /*on_gpu=*/false),
+                           settings_);
     if (session_.rank() == 0 && out) {
       check_output_folder(*out);
       if (fs::exists(*out / kExperimentsFolder) || fs::exists(*out / kBestConfigFile)) {
@@ -138,7 +140,7 @@ class Diagnoser {
     Settings settings = settings_;
     for (const auto& [key, value] : trial.changes) settings[key] = value;
     if (trial.changes.contains("batch_size")) settings["global_batch"] = Setting();
-    // A delay that was planted in another rank, or in the all-reduce, goes with them.
+    // Without the other ranks, a delay that was planted in them or in the all-reduce is dropped.
     if (why_not_applicable(settings, launched) && trial.changes.contains("world_size")) {
       settings["inject"] = Setting();
     }
@@ -160,7 +162,7 @@ class Diagnoser {
           record({planned_, result, elapsed_s() - started_s});
         }};
     log::info(fmt::format("{:.0f} s: {} {}", started_s, trial.name, as_flags(planned_.changes)));
-    take_turn(session_, request, Autotuning::shared);
+    launch_case(session_, request, Autotuning::shared);
   }
 
   /// Also called, on another thread, when the job is stopped during an experiment.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "config/workload_spec.hpp"
 #include "engine/data/feed/decoders.hpp"
 #include "engine/data/feed/queue_depth.hpp"
 #include "engine/data/loader/loader_trial.hpp"
@@ -85,7 +86,7 @@ class LoaderProbe {
     return counts;
   }
 
-  /// Each rank has files of its own, so its loader is the only one of its world.
+  /// Each rank has files of its own, so its loader runs as rank 0 of 1.
   LoaderOptions options(int workers) const {
     LoaderOptions options = loader_options(probe_.config, workers, 0, 1);
     if (gpu_) options.gpu_takes = gpu_->gpu_takes;
@@ -135,7 +136,7 @@ class LoaderProbe {
         result.loader_study.value().target_images_per_s =
             std::accumulate(rates.begin(), rates.end(), 0.0);
         result.loader_study->target_basis = "measured";
-        if (config.workload == "timed") add_caveat(result, "timed_workload");
+        if (config.spec().traits.sleeps) add_caveat(result, "timed_workload");
         if (config.inject.ms > 0) add_caveat(result, "injected");
       });
     }
@@ -236,7 +237,10 @@ class LoaderProbe {
 int loader_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
                  Figure target_images_per_s) {
   const auto check = [&](const Probe& probe) {
-    if (probe.config.synthetic()) {
+    if (probe.config.spec().traits.own_data) {
+      throw InputError(probe.config.workload + " keeps its data on the device, and has no loader");
+    }
+    if (!probe.config.uses_loader()) {
       throw InputError("data is synthetic, which has no loader: use generated, or an image folder");
     }
     if (!probe.config.batch_size && (target_images_per_s || !probe.session.device().gpu())) {

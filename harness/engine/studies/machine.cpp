@@ -12,7 +12,7 @@
 namespace ddpbench {
 namespace {
 
-/// A GPU that this build cannot use is one of the things that look wrong, not an error.
+/// A GPU that this build cannot use is reported as a warning, not as an error.
 Software inspect_software(std::vector<std::string>& warnings) {
   try {
     if (find_gpus().count > 0) return software_of(*open_device(describe_gpu(0)));

@@ -3,7 +3,8 @@
 #include "engine/studies/studies.hpp"
 #include "results/schema/parts.hpp"
 
-// The commands that measure one part of a step alone. They end as those of studies.hpp do.
+// The commands that measure one part of a step alone. They return and fail like those in
+// studies.hpp.
 namespace ddpbench {
 
 int allreduce_study(const Launch& launch, StudyConfig study, const OptionalPath& out, bool pairs);

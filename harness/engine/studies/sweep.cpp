@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "engine/dist/job/message.hpp"
-#include "engine/studies/measure/case_turn.hpp"
+#include "engine/studies/measure/launch_case.hpp"
 #include "engine/studies/studies.hpp"
 #include "engine/studies/sweep_plan.hpp"
 #include "report/terminal/sweep_text.hpp"
@@ -145,7 +145,7 @@ class Sweep {
                               }};
     log::info(fmt::format("run {}/{}: {}{}repeat {}", index + 1, plan_.runs.size(), name,
                           name.empty() ? "" : ", ", run.repeat));
-    take_turn(session_, request, Autotuning::afresh);
+    launch_case(session_, request, Autotuning::afresh);
   }
 
   SweepPlan plan_;

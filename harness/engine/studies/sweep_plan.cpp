@@ -7,6 +7,7 @@
 #include <set>
 
 #include "config/config.hpp"
+#include "config/options.hpp"
 #include "engine/studies/studies.hpp"
 #include "support/errors.hpp"
 
@@ -86,7 +87,8 @@ void check_same_sweep(const SweepIndex& stored, const SweepIndex& planned,
     // Keys that were added since then cannot have been set, and a longer timeout is a usual remedy.
     for (const auto& [key, before] : stored.configs[i]) {
       const auto now = configs[i]->find(key);
-      if (key == "timeout" || now == configs[i]->end() || now->second == before) continue;
+      if (option_facts(key).free_on_resume || now == configs[i]->end() || now->second == before)
+        continue;
       throw refuse(
           fmt::format("{} was {} and is now {}", key, to_text(before), to_text(now->second)));
     }

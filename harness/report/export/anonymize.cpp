@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "config/options.hpp"
 #include "report/export/scrubber.hpp"
 #include "results/io/json.hpp"
 #include "support/system.hpp"
@@ -28,9 +29,7 @@ void for_each_text(Json& json, const std::string& key, const auto& visit) {
 }
 
 bool names_a_path(std::string_view key, std::string_view value) {
-  if (key == "data") return value != "generated" && value != "synthetic";
-  if (key == "workload") return value.find_first_of("./") != std::string_view::npos;
-  return (key == "weights" || key == "class_map") && value != "null";
+  return value != "null" && is_path_setting(key, value);
 }
 
 /// Fields whose values are ours or the hardware's. A host called `cpu` must not change them.

@@ -26,12 +26,10 @@ std::vector<std::string> names_of(const StudyConfig& study) {
 
 TEST(Config, DefaultsDependOnTheDevice) {
   const Config gpu = make_config(settings_of(""), 8, /*on_gpu=*/true);
-  EXPECT_EQ(gpu.workload, "resnet50");
   EXPECT_EQ(gpu.batch_size, 128);
   EXPECT_EQ(gpu.world_size, 8);
   EXPECT_EQ(gpu.precision, Precision::fp16);
   EXPECT_EQ(gpu.stored.at("precision"), Setting("fp16"));
-  EXPECT_EQ(gpu.stored.at("timed_layers"), Setting());
   EXPECT_EQ(make_config(settings_of(""), 8, false).precision, Precision::fp32);
   EXPECT_EQ(make_config(settings_of("precision: AMP"), 1, false).precision, Precision::fp16);
 }
@@ -142,6 +140,16 @@ TEST(Config, SyncBatchNormNeedsCollectives) {
   EXPECT_TRUE(why_not_applicable(settings_of("sync_bn: true"), 1));
   EXPECT_FALSE(make_config(settings_of("sync_bn: true"), 1, true).sync_bn);
   EXPECT_TRUE(make_config(settings_of("sync_bn: true\nforce_collectives: true"), 1, true).sync_bn);
+}
+
+TEST(Config, TheOptionTableKnowsWhichValuesArePaths) {
+  for (const char* key : {"workload", "data", "weights", "class_map"}) {
+    EXPECT_TRUE(is_path_setting(key, "model.pt")) << key;
+  }
+  EXPECT_FALSE(is_path_setting("workload", "resnet50"));
+  EXPECT_FALSE(is_path_setting("data", "generated"));
+  EXPECT_FALSE(is_path_setting("label", "a/b"));
+  EXPECT_FALSE(is_path_setting("from_a_later_version", "a/b"));
 }
 
 TEST(Config, ASlowTransferIsSlowOnEveryRank) {

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "engine/data/sources/cifar.hpp"
 #include "engine/data/sources/class_map.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -80,25 +79,6 @@ TEST(ClassMap, ErrorsNameTheLine) {
     EXPECT_THAT([&] { read_class_map(scratch.write("map", entry.first), {"a"}); },
                 ThrowsMessage<InputError>(HasSubstr(entry.second)));
   }
-}
-
-TEST(Cifar, ReadsWholeRecordsOnly) {
-  const Scratch scratch;
-  const auto record = [](char label) { return label + std::string(CifarImages::kImageBytes, 'x'); };
-  const auto folder = scratch.write("data_batch_1", "a pickle").parent_path();
-  const auto refuses = [&](const char* cause) {
-    EXPECT_THAT([&] { read_cifar(folder); }, ThrowsMessage<InputError>(HasSubstr(cause)));
-  };
-  refuses("holds the Python version");
-  scratch.write("data_batch_1.bin", record(1) + record(9));
-  scratch.write("data_batch_5.bin", record(4));
-  refuses("test_batch.bin");
-  scratch.write("test_batch.bin", record(1).substr(1));
-  refuses("test_batch.bin: 3072 bytes are no whole number");
-  scratch.write("test_batch.bin", record(1) + record(10));
-  refuses("record 2 has the label 10");
-  scratch.write("test_batch.bin", record(1));
-  EXPECT_EQ(read_cifar(folder).train.labels, (Bytes{1, 9, 4}));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace ddpbench {
 
 void require_decoder(const Config& config, const Device& device) {
-  if (config.decoder != DecoderKind::gpu || config.synthetic()) return;
+  if (config.decoder != DecoderKind::gpu || !config.uses_loader()) return;
   if (!device.gpu()) {
     throw UnsupportedError("decoder gpu needs a GPU; on a CPU use --decoder fast");
   }

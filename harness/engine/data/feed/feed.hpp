@@ -31,6 +31,9 @@ class Feed {
   /// Makes the current stream wait until the batch has arrived.
   virtual void await_copy() {}
 
+  /// Called between epochs, while the device is idle.
+  virtual void end_epoch() {}
+
   virtual std::vector<CorruptImage> corrupt() const { return {}; }
   virtual LoaderTimes loader_times() const { return {}; }
 };

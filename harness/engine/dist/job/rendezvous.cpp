@@ -21,14 +21,14 @@ std::vector<std::string> Rendezvous::all_gather(const std::string& own) {
   return all;
 }
 
-void Rendezvous::announce(const std::string& text) {
-  announced_ = text;
-  if (size_ > 1) store_.set(fmt::format("{}/news/{}", name_, heard_), text);
+void Rendezvous::send_from_rank_0(const std::string& text) {
+  sent_ = text;
+  if (size_ > 1) store_.set(fmt::format("{}/news/{}", name_, received_), text);
 }
 
-std::string Rendezvous::hear() {
-  const std::int64_t number = heard_++;
-  return rank_ == 0 ? announced_ : store_.wait_for(fmt::format("{}/news/{}", name_, number));
+std::string Rendezvous::receive_from_rank_0() {
+  const std::int64_t number = received_++;
+  return rank_ == 0 ? sent_ : store_.wait_for(fmt::format("{}/news/{}", name_, number));
 }
 
 }  // namespace ddpbench

@@ -24,10 +24,10 @@ class Rendezvous {
   std::vector<std::string> all_gather(const std::string& own);
   void barrier() { all_gather(""); }
 
-  /// A broadcast in two halves. Rank 0 calls announce(), which does not wait for the others. Later
-  /// every rank, rank 0 too, calls hear() to get that text.
-  void announce(const std::string& text);
-  std::string hear();
+  /// A broadcast in two halves. Rank 0 calls send_from_rank_0(), which does not wait for the
+  /// others. Later every rank, rank 0 too, calls receive_from_rank_0() to get that text.
+  void send_from_rank_0(const std::string& text);
+  std::string receive_from_rank_0();
 
  private:
   std::string key(std::int64_t round, int rank) const;
@@ -37,8 +37,8 @@ class Rendezvous {
   int rank_;
   int size_;
   std::int64_t round_ = 0;
-  std::int64_t heard_ = 0;
-  std::string announced_;
+  std::int64_t received_ = 0;
+  std::string sent_;
 };
 
 }  // namespace ddpbench

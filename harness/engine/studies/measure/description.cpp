@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "config/workload_spec.hpp"
 #include "engine/data/feed/queue_depth.hpp"
 #include "engine/data/sources/page_cache.hpp"
+#include "engine/layers/model.hpp"
 #include "engine/studies/measure/pace.hpp"
 #include "engine/timing/profiler.hpp"
 #include "engine/tuned/kernels/fused.hpp"
@@ -18,8 +20,8 @@ std::vector<std::string> tuned_parts(const Config& config, [[maybe_unused]] bool
   std::vector<std::string> parts;
   if (config.fused_layers()) parts.emplace_back("layers");
 #if DDPBENCH_CUDA
-  // They are a quarter of the speed, which a comparison must not put down to the hardware.
-  const bool bottlenecks = config.workload != "resnet18" && config.workload != "resnet34";
+  // These kernels give a quarter of the speed. A comparison must not credit that to the hardware.
+  const bool bottlenecks = config.spec().fused_layers == FusedLayers::bottleneck_blocks;
   if (config.fused_layers() && bottlenecks && on_gpu && has_product_kernel()) {
     parts.emplace_back("products");
   }
@@ -35,7 +37,7 @@ void add_caveats(Result& result, const Session& session, const Config& config) {
            {"cpu", !on_gpu},
            {"shared_gpu", session.shares_gpu() && config.world_size > 1},
            {"injected", config.inject.ms > 0},
-           {"timed_workload", config.workload == "timed"},
+           {"timed_workload", config.spec().traits.sleeps},
            {"forced_collectives", config.force_collectives && config.world_size == 1},
            {"synthetic_data", !images},
            {"data_in_page_cache", images && fits_page_cache(*images)},
@@ -56,10 +58,16 @@ int loader_workers(const Config& config, double usable_cores, bool on_gpu) {
   return config.workers.value_or(std::clamp(static_cast<int>(spare), 1, kMostWorkers));
 }
 
-int steps_to_turn_queue_over(const Config& config) {
+int least_warmup_steps(const Config& config) {
   // Each epoch starts with an empty queue.
   return kSetUpSteps +
-         (config.synthetic() || config.epochs ? 0 : 2 * (kHostBatches + kDeviceBatches));
+         (!config.uses_loader() || config.epochs ? 0 : 2 * (kHostBatches + kDeviceBatches));
+}
+
+std::shared_ptr<const WorkloadRecord> record_of(const Config& config, const Model* model) {
+  WorkloadRecord record{.traits = config.spec().traits};
+  if (model != nullptr) record.shape = describe_shape(*model, config);
+  return std::make_shared<WorkloadRecord>(std::move(record));
 }
 
 Result describe_case(const Session& session, const Config& config, const Survey& survey) {
@@ -72,7 +80,8 @@ Result describe_case(const Session& session, const Config& config, const Survey&
                 .precision_effective = effective_precision(config.precision, gpu),
                 .machine = survey.machine,
                 .software = software_of(session.device()),
-                .startup_s = session.startup()};
+                .startup_s = session.startup(),
+                .workload = record_of(config, nullptr)};
   if (config.tuned) result.tuned_parts = tuned_parts(config, gpu.has_value());
   add_caveats(result, session, config);
   if (survey.starved_by_binding) add_caveat(result, "cpu_binding");
@@ -92,7 +101,7 @@ Result describe_case(const Session& session, const Config& config, const Survey&
   for (std::string& warning : session.inputs().warnings(config)) {
     result.warnings.push_back(std::move(warning));
   }
-  if (const int least = steps_to_turn_queue_over(config); config.warmup.value_or(least) < least) {
+  if (const int least = least_warmup_steps(config); config.warmup.value_or(least) < least) {
     result.warnings.push_back(fmt::format(
         "A warm-up under {} steps leaves {} in the measured steps; --warmup auto avoids that.",
         least,

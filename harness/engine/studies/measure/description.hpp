@@ -7,13 +7,18 @@
 
 namespace ddpbench {
 
+class Model;
+
 /// What is known of a case before it runs: its configuration, machine, caveats and warnings.
 Result describe_case(const Session& session, const Config& config, const Survey& survey);
 
 /// Loader threads for a rank that may use this many cores.
 int loader_workers(const Config& config, double usable_cores, bool on_gpu);
 
-/// Warm-up steps after which the batches that were loaded during start-up are long gone.
-int steps_to_turn_queue_over(const Config& config);
+/// The warm-up steps that it takes to use up the batches that were loaded during start-up.
+int least_warmup_steps(const Config& config);
+
+/// The workload's traits, and the shape of `model` unless that is null.
+std::shared_ptr<const WorkloadRecord> record_of(const Config& config, const Model* model);
 
 }  // namespace ddpbench

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "engine/data/feed/cifar_feed.hpp"
-#include "engine/data/transforms/random.hpp"
 #include "engine/dist/job/gather.hpp"
 #include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/pace.hpp"
@@ -21,18 +19,11 @@
 namespace ddpbench {
 namespace {
 
-std::optional<ValidationSet> validation_of(const Training& training, const Feed& feed) {
+std::optional<ValidationSet> validation_of(const Training& training) {
   const Config& config = training.config;
   const Device& device = training.session.device();
-  if (const auto cifar = training.session.inputs().cifar(config)) {
-    const Batch all = cifar_tensors(cifar->test, device.torch_device());
-    const Batch held{dynamic_cast<const CifarFeed&>(feed).normalised(all.images), all.labels};
-    return ValidationSet{cifar->test.size(), [held, stride = config.world_size](auto& numbers) {
-                           const auto part = [&](const at::Tensor& whole) {
-                             return whole.slice(0, numbers.front(), numbers.back() + 1, stride);
-                           };
-                           return Batch{part(held.images), part(held.labels)};
-                         }};
+  if (const auto own = training.session.inputs().own_data(config)) {
+    return own->make_validation_set(config, device.torch_device());
   }
   const auto images = training.session.inputs().validation(config);
   if (!images) return std::nullopt;
@@ -54,43 +45,16 @@ std::vector<Guess> gather_guesses(Rendezvous& rendezvous, const std::vector<Gues
 
 }  // namespace
 
-void EpochFeed::end_epoch() {
-  for (const CorruptImage& image : feed_->corrupt()) earlier_corrupt_[image.path] = image;
-  earlier_times_ = loader_times();
-  feed_.reset();
-  config_.seed = Random({config_.seed}).bits();
-}
-
-Batch EpochFeed::next() {
-  if (!feed_) feed_ = make_(config_);
-  return feed_->next();
-}
-
-std::vector<CorruptImage> EpochFeed::corrupt() const {
-  std::vector<CorruptImage> all = feed_ ? feed_->corrupt() : std::vector<CorruptImage>{};
-  for (const auto& entry : earlier_corrupt_) all.push_back(entry.second);
-  return all;
-}
-
-LoaderTimes EpochFeed::loader_times() const {
-  LoaderTimes times = earlier_times_;
-  if (feed_) times += feed_->loader_times();
-  return times;
-}
-
 EpochRun::EpochRun(const Training& training, Feed& feed, double initialisation_s)
-    : training_(training),
-      trainer_(dynamic_cast<Trainer&>(training.engine)),
-      feed_(feed),
-      began_ms_(host_ms() - 1000 * initialisation_s) {
+    : training_(training), feed_(feed), began_ms_(host_ms() - 1000 * initialisation_s) {
   const Config& config = training_.config;
-  validation_ = validation_of(training_, feed_);
+  validation_ = validation_of(training_);
   if (config.epochs->count > 0) {
     const std::int64_t per_epoch = training_.session.inputs().steps_per_epoch(config);
     report_.steps_per_epoch = per_epoch;
     times_.set_up_steps = std::min<std::int64_t>(
         {config.warmup.value_or(kSetUpSteps), per_epoch, config.epochs->count * per_epoch - 1});
-    trainer_.plan_epochs(per_epoch);
+    training_.engine.optimizer().plan(*config.epochs, per_epoch);
     if (times_.set_up_steps < std::min(config.warmup.value_or(kSetUpSteps), kSetUpSteps)) {
       warn("The epochs are so short that the measured steps hold one-time set-up work.");
     }
@@ -122,7 +86,7 @@ void EpochRun::before_step() {
 }
 
 void EpochRun::after_step() {
-  loss_sum_ = loss_sum_.defined() ? loss_sum_ + trainer_.loss() : trainer_.loss();
+  loss_sum_ = loss_sum_.defined() ? loss_sum_ + training_.engine.loss() : training_.engine.loss();
   const bool ends_epoch = ++done_ % *report_.steps_per_epoch == 0;
   if (!ends_epoch && done_ != times_.set_up_steps) return;
   training_.session.device().synchronize();
@@ -143,15 +107,15 @@ void EpochRun::conclude_epoch() {
     row.train_s = (epoch_ended_ms_ - epoch_began_ms_) / 1000;
     row.images_per_s =
         steps * *config.batch_size * config.accumulate * config.world_size / *row.train_s;
-    row.lr = trainer_.optimizer().rate();
+    row.lr = training_.engine.optimizer().rate();
     const double own = std::exchange(loss_sum_, {}).item<double>() / steps;
     const std::vector<double> losses = all_gather_values(training_.rendezvous, own);
     if (std::isfinite(mean(losses))) row.loss = mean(losses);
-    if (auto* feed = dynamic_cast<EpochFeed*>(&feed_)) feed->end_epoch();
+    feed_.end_epoch();
   }
   if (training_.group != nullptr && done_ > 0) {
     const double shared_ms = host_ms();
-    share_buffers(trainer_.evaluated_model(), *training_.group, config.epochs->average_bn);
+    share_buffers(training_.engine.evaluated_model(), *training_.group, config.epochs->average_bn);
     training_.session.device().synchronize();
     times_.buffers_s.push_back((host_ms() - shared_ms) / 1000);
   }
@@ -169,7 +133,7 @@ void EpochRun::conclude_epoch() {
 
 void EpochRun::run_validation(EpochRow& row) {
   const double began_ms = host_ms();
-  RankValidation own = validate(trainer_.evaluated_model(), *validation_, training_.config,
+  RankValidation own = validate(training_.engine.evaluated_model(), *validation_, training_.config,
                                 training_.rendezvous.rank(), training_.session.device(),
                                 [&] { training_.session.job().progress("validating"); });
   const double finished_ms = host_ms();
@@ -194,8 +158,8 @@ void EpochRun::score(EpochRow& row) const {
     among_five += guess.in_top5;
   }
   row.validated_images = judged;
-  const auto cifar = training_.session.inputs().cifar(training_.config);
-  if (judged == 0 || (cifar && cifar->is_noise)) return;
+  const auto own = training_.session.inputs().own_data(training_.config);
+  if (judged == 0 || (own && !own->has_true_labels())) return;
   row.top1_percent = 100 * first / static_cast<double>(judged);
   row.top5_percent = 100 * among_five / static_cast<double>(judged);
 }

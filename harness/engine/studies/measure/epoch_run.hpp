@@ -1,41 +1,15 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 
 #include "analysis/profile/job_phases.hpp"
-#include "engine/stock/trainer.hpp"
+#include "engine/stock/engine.hpp"
 #include "engine/stock/validation.hpp"
 #include "engine/studies/measure/recorder.hpp"
 #include "engine/studies/measure/training.hpp"
 
 namespace ddpbench {
-
-/// The feed of an image folder in a run of whole epochs. As a DataLoader does, it starts each epoch
-/// with new workers and an empty queue.
-class EpochFeed final : public Feed {
- public:
-  using Maker = std::function<std::unique_ptr<Feed>(const Config&)>;
-
-  EpochFeed(Config config, Maker make) : config_(std::move(config)), make_(std::move(make)) {}
-
-  /// The device must be idle.
-  void end_epoch();
-
-  Batch next() override;
-  bool copies() const override { return feed_->copies(); }
-  void await_copy() override { feed_->await_copy(); }
-  std::vector<CorruptImage> corrupt() const override;
-  LoaderTimes loader_times() const override;
-
- private:
-  Config config_;
-  Maker make_;
-  std::unique_ptr<Feed> feed_;
-  std::map<std::string, CorruptImage> earlier_corrupt_;
-  LoaderTimes earlier_times_;
-};
 
 /// Divides a case's steps into epochs, and validates between them. Every rank makes each call.
 class EpochRun {
@@ -55,7 +29,7 @@ class EpochRun {
   double between_ms() const { return between_ms_; }
   /// After the last step.
   void finish();
-  /// Writes those of the last validation, on rank 0.
+  /// Writes the predictions of the last validation, on rank 0.
   void save_predictions() const;
 
  private:
@@ -67,7 +41,6 @@ class EpochRun {
   void publish() const;
 
   Training training_;
-  Trainer& trainer_;
   Feed& feed_;
   Recorder* recorder_ = nullptr;
   std::optional<ValidationSet> validation_;

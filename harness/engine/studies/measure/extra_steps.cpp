@@ -5,7 +5,7 @@
 #include "analysis/profile/profiles.hpp"
 #include "engine/dist/job/gather.hpp"
 #include "engine/dist/job/message.hpp"
-#include "engine/stock/trainer.hpp"
+#include "engine/stock/engine.hpp"
 #include "engine/timing/profiler.hpp"
 #include "engine/timing/ranges.hpp"
 #include "results/io/json.hpp"
@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::int64_t kTimedSteps = 10;
 constexpr std::int64_t kProfiledSteps = 3;
-/// After these the host is as far ahead of the GPU as it gets, and the loader's queue as empty.
+/// After this many steps, the host's lead over the GPU and the loader's queue are steady.
 constexpr std::int64_t kLeadInSteps = 5;
 
 void add(TimerReport& report, const std::string& phase, Figure TimerRow::*column, double ms) {
@@ -39,11 +39,10 @@ class ExtraSteps {
 
   void run() {
     const Config& config = training_.config;
-    auto* trainer = dynamic_cast<Trainer*>(&training_.engine);
-    if (trainer != nullptr) trainer->read_metrics_in_every_step();
+    training_.engine.read_metrics_in_every_step();
     if (config.timers) {
-      add_events(time_on_host(*trainer, &TimerRow::unsynchronised_ms, false));
-      time_on_host(*trainer, &TimerRow::synchronised_ms, true);
+      add_events(time_on_host(&TimerRow::unsynchronised_ms, false));
+      time_on_host(&TimerRow::synchronised_ms, true);
     }
     const std::vector<TraceEvent> events = trace();
     const Profile own =
@@ -68,12 +67,12 @@ class ExtraSteps {
   }
 
   /// Reads the host's clock after each phase, as a script would. Returns those steps' intervals.
-  std::vector<RankStep> time_on_host(Trainer& trainer, Figure TimerRow::*column, bool synchronise) {
+  std::vector<RankStep> time_on_host(Figure TimerRow::*column, bool synchronise) {
     training_.rendezvous.barrier();
     training_.timeline.start();
     bool counts = false;
     double last_ms = 0;
-    trainer.after_each_phase([&](Activity phase) {
+    training_.engine.after_each_phase([&](Activity phase) {
       if (synchronise) device_.synchronize();
       const double now_ms = host_ms();
       const double ms = now_ms - std::exchange(last_ms, now_ms);
@@ -82,7 +81,7 @@ class ExtraSteps {
     take(std::min(kLeadInSteps, measured_steps_));
     counts = true;
     take(timers_.steps);
-    trainer.after_each_phase({});
+    training_.engine.after_each_phase({});
     const std::vector<RankStep> steps = finish();
     return {steps.end() - timers_.steps, steps.end()};
   }

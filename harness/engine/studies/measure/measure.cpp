@@ -3,8 +3,8 @@
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
 
-#include "engine/data/feed/cifar_feed.hpp"
 #include "engine/stock/trainer.hpp"
+#include "engine/studies/measure/case_feed.hpp"
 #include "engine/studies/measure/description.hpp"
 #include "engine/studies/measure/engines.hpp"
 #include "engine/studies/measure/epoch_run.hpp"
@@ -14,6 +14,7 @@
 #include "engine/studies/measure/preflight.hpp"
 #include "engine/studies/measure/rank_report.hpp"
 #include "engine/studies/measure/recorder.hpp"
+#include "engine/studies/measure/step_loop.hpp"
 #include "engine/timing/ranges.hpp"
 #include "machine/telemetry.hpp"
 #include "results/schema/caveats.hpp"
@@ -23,7 +24,8 @@
 namespace ddpbench {
 namespace {
 
-/// One case on one rank. Its parts are members so that an error unwinds none of them.
+/// One case on one rank. Its parts are members, so an exception does not destroy what another rank
+/// is waiting on.
 class CaseRun {
  public:
   CaseRun(Session& session, const CaseRequest& request)
@@ -74,7 +76,7 @@ class CaseRun {
     RankReport own = measure();
     const std::int64_t steps = own.steps;
     if (epochs_) epochs_->finish();
-    if (auto stop = check_in(std::move(own))) return stop;
+    if (auto stop = collect_reports(std::move(own))) return stop;
     if (epochs_) epochs_->save_predictions();
     take_extra_steps(training(), *feed_, steps);
     return std::nullopt;
@@ -116,7 +118,7 @@ class CaseRun {
     record_->finish(stop ? stop->status : Status::complete,
                     stop ? std::optional(stop->message) : std::nullopt);
     log::clear_progress();
-    // Saved first, as stdout may block; and shown even when the disk is full.
+    // Save before printing, as stdout may block. Print the result even if saving failed.
     std::exception_ptr unsaved;
     try {
       record_->save();
@@ -158,22 +160,6 @@ class CaseRun {
     });
   }
 
-  std::unique_ptr<Feed> make_feed(std::int64_t classes) {
-    if (const auto cifar = session_.inputs().cifar(config_)) {
-      auto feed = std::make_unique<CifarFeed>(cifar->train, config_, rendezvous_.rank(),
-                                              device_.torch_device());
-      if (!config_.weights) dynamic_cast<Trainer&>(*engine_).whiten(feed->whitening_sample());
-      return feed;
-    }
-    const auto images = session_.inputs().images(config_);
-    if (!images) return make_synthetic_feed(config_, classes, rendezvous_.rank(), device_);
-    workers_ = loader_workers(config_, usable_cores_, device_.gpu().has_value());
-    const auto start = [this, images](const Config& config) {
-      return make_loader_feed(config, images, workers_, rendezvous_.rank(), device_);
-    };
-    return config_.epochs ? std::make_unique<EpochFeed>(config_, start) : start(config_);
-  }
-
   void start_recorder() {
     recorder_.emplace(job_, rendezvous_, device_, *timeline_, record_ ? &*record_ : nullptr,
                       config_.steps);
@@ -201,14 +187,19 @@ class CaseRun {
     stopwatch_.lap("model");
 
     job_.progress("starting the loader");
-    feed_ = make_feed(classes);
+    if (config_.uses_loader()) {
+      workers_ = loader_workers(config_, usable_cores_, device_.gpu().has_value());
+    }
+    feed_ = make_case_feed(training());
     edit([&](Result& result) {
       const std::int64_t batch = config_.batch_size.value();
       result.summary = {.world_size = config_.world_size,
                         .batch_size = batch,
                         .global_batch = batch * config_.world_size * config_.accumulate,
+                        .unit = config_.spec().unit,
                         .gflop_per_image = engine_->model().gflop_per_image(),
                         .parameters = count_parameters(engine_->model())};
+      result.workload = record_of(config_, &engine_->model());
       if (group_ == nullptr) return;
       result.allreduce = {.transport = group_->transport()};
       if (group_->transport() == "store" && group_->size() > 1)
@@ -230,28 +221,12 @@ class CaseRun {
     if (epochs_) epochs_->after_step();
   }
 
-  /// Takes `fixed` steps, or as many as rank 0's `more` asks for. Rank 0 answers one step before
-  /// the others listen, so their devices never wait for the answer.
-  std::int64_t take_steps(std::optional<int> fixed,
-                          const std::function<void(std::int64_t)>& one_step,
-                          const std::function<std::int64_t(std::int64_t)>& more) {
-    std::int64_t planned = fixed.value_or(1);
-    for (std::int64_t done = 0; done < planned;) {
-      const bool last_planned = !fixed && done + 1 == planned;
-      if (last_planned && rendezvous_.rank() == 0)
-        rendezvous_.announce(std::to_string(more(planned)));
-      one_step(done++);
-      if (last_planned) planned += std::stoll(rendezvous_.hear());
-    }
-    return planned;
-  }
-
   void warm_up() {
     double seconds = 0;
     bool settled = false;
     timeline_->start();
     const std::int64_t steps = take_steps(
-        config_.warmup,
+        rendezvous_, config_.warmup,
         [&](std::int64_t number) {
           step("warm-up", number);
           if (number > 0) return;
@@ -260,7 +235,7 @@ class CaseRun {
         },
         [&](std::int64_t /*planned*/) {
           const std::vector<double> step_ms = recorder_->warmup_ms();
-          const int least = steps_to_turn_queue_over(config_);
+          const int least = least_warmup_steps(config_);
           settled = steps_have_settled(step_ms);
           return request_.limits ? more_warmup_steps(step_ms, least, *request_.limits, host_ms())
                                  : more_warmup_steps(step_ms, least);
@@ -286,7 +261,7 @@ class CaseRun {
     const double began_ms = host_ms();
     timeline_->start();
     const std::int64_t steps = take_steps(
-        config_.steps,
+        rendezvous_, config_.steps,
         [&](std::int64_t number) {
           step("measured", number);
           if (number == 0) first_loss = engine_->loss();
@@ -315,7 +290,7 @@ class CaseRun {
         .last_loss = engine_->loss().item<double>(),
         .fingerprint = parameter_fingerprint(engine_->model()),
         .corrupt = feed_->corrupt()};
-    // It would hold validation's too, and be set against the training rate.
+    // The energy includes validation, so the images per joule would be wrong.
     if (epochs_ && report.own.telemetry) report.own.telemetry->energy_j.reset();
     if (skipped_before.defined()) {
       report.skipped_updates =
@@ -324,7 +299,7 @@ class CaseRun {
     return report;
   }
 
-  std::optional<Stop> check_in(RankReport own) {
+  std::optional<Stop> collect_reports(RankReport own) {
     job_.progress("collecting the ranks' steps");
     recorder_->finish(own.steps);
     own.own.step_ms_by_fifth = medians_by_fifth(recorder_->measured_ms());

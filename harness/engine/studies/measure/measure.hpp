@@ -20,7 +20,7 @@ struct CaseRequest {
   std::optional<int> repeat;
   /// Makes running out of memory end only this case, at the cost of a trial before it.
   bool survive_out_of_memory = false;
-  /// Without them each rank trains by itself, and the replicas drift apart.
+  /// If false, each rank trains by itself, and the replicas drift apart.
   bool collectives = true;
   /// Replaces the rules of `warmup: auto` and `steps: auto`.
   std::optional<TimeLimits> limits;

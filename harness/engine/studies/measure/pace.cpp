@@ -41,7 +41,7 @@ bool steps_have_settled(std::span<const double> step_ms) {
   if (steps.size() < 2 * window) return false;
   const auto late = steps.last(window);
   const auto early = steps.last(2 * window).first(window);
-  // The late window's noise alone: a slow start would otherwise excuse itself.
+  // Take the noise from the late window only: a slow start would inflate it and hide the drift.
   const double noise = std::sqrt(2 * variance(late) / static_cast<double>(window));
   return std::abs(mean(late) - mean(early)) <= std::max(kSettledShare * mean(late), 2 * noise);
 }
@@ -78,7 +78,7 @@ std::int64_t more_warmup_steps(std::span<const double> step_ms, int least_steps,
 std::int64_t more_measured_steps(std::int64_t steps, double elapsed_ms, const TimeLimits& limits,
                                  double now_ms) {
   if (steps < kFewestSteps) return kFewestSteps - steps;
-  // The answer is given as the last of `steps` begins.
+  // Rank 0 answers when the last of `steps` begins, so that step has not been timed yet.
   const double step_ms = elapsed_ms / static_cast<double>(steps - 1);
   const double wanted_ms = std::max(limits.window_ms, kLeastStepsInWindow * step_ms) - elapsed_ms;
   const double left_ms = limits.deadline_ms - now_ms - 2 * step_ms;

@@ -24,10 +24,10 @@ constexpr double kHeadroomShare = 0.05;
 std::vector<at::Tensor> reserve_for_run(const Config& config, const Engine& engine,
                                         c10::Device device) {
   std::vector<at::Tensor> held;
-  for (int i = 0; i < kDeviceBatches && !config.synthetic(); ++i) {
+  for (int i = 0; i < kDeviceBatches && config.uses_loader(); ++i) {
     held.push_back(empty_loader_batch(config, device).images);
   }
-  if (!config.synthetic() && device.is_cuda()) {
+  if (config.uses_loader() && device.is_cuda()) {
     held.push_back(at::empty({decoder_gpu_bytes(config)}, at::device(device).dtype(at::kByte)));
   }
   if (config.distributed()) {
@@ -53,7 +53,7 @@ bool fits(Session& session, Config config, double headroom_mib) {
     Timeline untimed;
     const auto engine = make_engine(config, classes, device, nullptr, untimed);
     const auto held = reserve_for_run(config, *engine, device.torch_device());
-    const auto feed = make_synthetic_feed(config, classes, session.rank(), device);
+    const auto feed = workload_of(config).make_random_feed(config, classes, session.rank(), device);
     for (int step = 0; step < kSetUpSteps; ++step) engine->step(*feed);
     device.synchronize();
   } catch (const std::exception& error) {
@@ -86,7 +86,7 @@ int largest_own_batch(Session& session, Config config) {
 }
 
 /// Runs `check` on every rank, and returns the lowest rank's refusal.
-std::optional<Stop> vote(Rendezvous& rendezvous, const std::function<void()>& check) {
+std::optional<Stop> first_refusal(Rendezvous& rendezvous, const std::function<void()>& check) {
   nlohmann::json own;  // Null if this rank has no objection.
   try {
     check();
@@ -124,7 +124,7 @@ std::optional<Stop> preflight(Session& session, Rendezvous& rendezvous, Config& 
                               bool try_memory) {
   const Device& device = session.device();
   int own_batch = 0;
-  auto refusal = vote(rendezvous, [&] {
+  auto refusal = first_refusal(rendezvous, [&] {
     require_precision(config, device.gpu());
     require_decoder(config, device);
     if (config.memory_limit_mib && !device.gpu()) {
@@ -140,7 +140,7 @@ std::optional<Stop> preflight(Session& session, Rendezvous& rendezvous, Config& 
     config.batch_size = std::ranges::min(all_gather_values(rendezvous, own_batch));
   }
   if (!try_memory) return std::nullopt;
-  return vote(rendezvous, [&] {
+  return first_refusal(rendezvous, [&] {
     if (!fits(session, config, 0)) throw OutOfMemoryError(out_of_memory_message(config, device));
   });
 }

@@ -25,7 +25,7 @@ class RunRecord {
   /// Appends to steps.csv and returns the number of steps so far.
   std::int64_t add(const StepLedger& step);
 
-  /// Settles the result, the first time only.
+  /// Sets the final status and figures. Later calls do nothing.
   void finish(Status status, std::optional<std::string> error);
 
   Result result() const;

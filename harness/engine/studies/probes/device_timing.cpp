@@ -125,7 +125,7 @@ double device_images_per_s(Session& session, const Config& config) {
   at::set_num_threads(1);
   Timeline unrecorded;
   const auto engine = make_engine(config, classes, device, nullptr, unrecorded);
-  const auto feed = make_synthetic_feed(config, classes, session.rank(), device);
+  const auto feed = workload_of(config).make_random_feed(config, classes, session.rank(), device);
   const auto step = [&] {
     session.job().progress("measuring the GPU's own rate");
     engine->step(*feed);

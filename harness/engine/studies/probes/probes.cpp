@@ -24,7 +24,7 @@ void conclude(Probe& probe, Status status, std::optional<std::string> error) {
 
 void open_record(Probe& probe, const std::filesystem::path& folder) {
   Result result = describe_case(probe.session, probe.config, probe.survey);
-  // These speak of training steps.
+  // The loader's figures and these caveats describe training steps, and a probe takes none.
   result.loader.reset();
   for (const char* caveat :
        {"injected", "timed_workload", "synthetic_data", "data_in_page_cache"}) {

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "config/options.hpp"
 #include "engine/dist/job/message.hpp"
 #include "engine/runtime/libraries.hpp"
 #include "engine/studies/session/source_digest.hpp"
@@ -13,7 +14,7 @@
 namespace ddpbench {
 namespace {
 
-/// By the name that a message gives them.
+/// What the ranks must agree on, by the name that the error message uses.
 using Terms = std::map<std::string, std::string>;
 
 void require_same(Rendezvous& everyone, const Terms& terms) {
@@ -40,7 +41,7 @@ void require_same_settings(Rendezvous& everyone, const std::vector<Settings>& ca
   Terms terms;
   for (const Settings& settings : cases) {
     for (const auto& [key, value] : settings) {
-      if (key != "data" && key != "weights" && key != "label") terms[key] += to_text(value) + " ";
+      if (!option_facts(key).per_host) terms[key] += to_text(value) + " ";
     }
   }
   require_same(everyone, terms);
@@ -53,13 +54,13 @@ void require_same_inputs(Rendezvous& everyone, const Inputs& inputs,
   for (const Config& config : configs) {
     const auto images = inputs.images(config);
     const auto validation = inputs.validation(config);
-    const auto cifar = inputs.cifar(config);
+    const auto own = inputs.own_data(config);
     add("the number of images in data", images ? images->size() : 0);
     add("which files data holds", images ? images->info().digest : 0);
     add("which files there are to validate on", validation ? validation->info().digest : 0);
     add("the size of the model", inputs.script_parameters(config));
-    add("the number of CIFAR-10 images", cifar ? cifar->train.size() : 0);
-    add("the number of CIFAR-10 images", cifar ? cifar->test.size() : 0);
+    add("the number of training samples", own ? own->training_samples() : 0);
+    add("the number of validation samples", own ? own->validation_samples() : 0);
   }
   require_same(everyone, terms);
 }

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "config/cifar.hpp"
 #include "engine/data/sources/class_map.hpp"
 #include "engine/data/sources/splits.hpp"
 #include "engine/layers/weights.hpp"
@@ -16,9 +15,6 @@ namespace {
 constexpr std::int64_t kImageNetClasses = 1000;
 constexpr std::int64_t kMostUpdates = 1'000'000'000;
 
-/// cifar10 counts as synthetic, having no loader, so its source is in the stored settings only.
-std::string cifar_source(const Config& config) { return to_text(config.stored.at("data")); }
-
 bool only_validates(const Config& config) { return config.epochs && config.epochs->count == 0; }
 
 }  // namespace
@@ -30,7 +26,7 @@ Inputs::Key Inputs::key_of(const Config& config) {
 void Inputs::index(Job& job, const std::vector<Config>& configs) {
   std::set<std::string> training;
   for (const Config& config : configs) {
-    if (!config.synthetic()) training.insert(config.data);
+    if (config.uses_loader()) training.insert(config.data);
   }
   folders_ = index_once_per_host(job, training);
   std::set<std::string> validation;
@@ -41,28 +37,26 @@ void Inputs::index(Job& job, const std::vector<Config>& configs) {
 }
 
 std::optional<std::filesystem::path> Inputs::validation_source(const Config& config) const {
-  if (config.synthetic() || !config.epochs) return std::nullopt;
+  if (!config.uses_loader() || !config.epochs) return std::nullopt;
   return validation_folder(*folders_.at(config.data));
 }
 
 void Inputs::prepare(const Config& config) {
-  if (config.cifar()) prepare_cifar(cifar_source(config));
-  if (!config.synthetic()) prepare_images(config);
+  if (config.spec().traits.own_data) prepare_own_data(config);
+  if (config.uses_loader()) prepare_images(config);
   if (config.scripted()) prepare_script(config);
   if (config.weights || !config.inject.layer.empty()) {
-    const auto model = make_workload(config, classes(config));
+    const auto model = workload_of(config).make_model(config, classes(config));
     if (config.weights) check_weights(*model, *config.weights);
     name_layers(*model, config.inject, 0, 1);
   }
-  const bool counts_steps = config.epochs ? !only_validates(config) : cifar(config) != nullptr;
+  const bool counts_steps = config.epochs ? !only_validates(config) : own_data(config) != nullptr;
   if (counts_steps && config.batch_size) steps_per_epoch(config);
 }
 
-void Inputs::prepare_cifar(const std::string& source) {
-  if (source == "synthetic" || cifar_.contains(source)) return;
-  cifar_[source] = std::make_shared<CifarSet>(
-      source == "generated" ? cifar_noise(kCifarTrainingImages, kCifarTestImages)
-                            : read_cifar(source));
+void Inputs::prepare_own_data(const Config& config) {
+  if (config.data == "synthetic" || own_data(config)) return;
+  own_data_[{config.workload, config.data}] = workload_of(config).read_data(config.data);
 }
 
 void Inputs::prepare_images(const Config& config) {
@@ -84,7 +78,7 @@ void Inputs::prepare_script(const Config& config) {
   if (examined_.emplace(key, trial_images(config), config.channels_last).second) {
     scripts_[key] = examine_torchscript(config);
   }
-  const std::int64_t needed = config.synthetic() ? 0 : labelled_.at(key_of(config)).classes;
+  const std::int64_t needed = config.uses_loader() ? labelled_.at(key_of(config)).classes : 0;
   if (needed > classes(config)) {
     throw InputError(fmt::format("workload {}: has {} outputs, and the labels of {} need {}",
                                  config.workload, classes(config),
@@ -98,24 +92,25 @@ Inputs::ScriptKey Inputs::script_key_of(const Config& config) {
 }
 
 std::shared_ptr<const DataSet> Inputs::images(const Config& config) const {
-  return config.synthetic() ? nullptr : labelled_.at(key_of(config)).training;
+  return config.uses_loader() ? labelled_.at(key_of(config)).training : nullptr;
 }
 
 std::shared_ptr<const DataSet> Inputs::validation(const Config& config) const {
-  if (config.synthetic() || !config.epochs) return nullptr;
+  if (!config.uses_loader() || !config.epochs) return nullptr;
   const Labelled& set = labelled_.at(key_of(config));
   return !set.validation && only_validates(config) ? set.training : set.validation;
 }
 
-std::shared_ptr<const CifarSet> Inputs::cifar(const Config& config) const {
-  const auto found = config.cifar() ? cifar_.find(cifar_source(config)) : cifar_.end();
-  return found == cifar_.end() ? nullptr : found->second;
+std::shared_ptr<const OwnData> Inputs::own_data(const Config& config) const {
+  const auto found = own_data_.find({config.workload, config.data});
+  return found == own_data_.end() ? nullptr : found->second;
 }
 
 std::int64_t Inputs::classes(const Config& config) const {
-  if (config.cifar()) return kCifarClasses;
+  if (const auto fixed = workload_of(config).classes) return *fixed;
   if (config.scripted()) return scripts_.at(script_key_of(config)).classes;
-  return std::max(kImageNetClasses, config.synthetic() ? 0 : labelled_.at(key_of(config)).classes);
+  return std::max(kImageNetClasses,
+                  config.uses_loader() ? labelled_.at(key_of(config)).classes : 0);
 }
 
 std::int64_t Inputs::script_parameters(const Config& config) const {
@@ -128,14 +123,13 @@ bool Inputs::validates_on_training_data(const Config& config) const {
 }
 
 std::int64_t Inputs::steps_per_epoch(const Config& config) const {
-  const std::int64_t size =
-      config.cifar() ? cifar(config)->train.size() : std::ssize(*images(config));
+  const auto own = own_data(config);
+  const std::int64_t size = own ? own->training_samples() : std::ssize(*images(config));
   const std::int64_t batch =
       std::int64_t{*config.batch_size} * config.accumulate * config.world_size;
   if (size < batch) {
-    throw InputError(
-        fmt::format("data {} has {} training images, fewer than the global batch of {}",
-                    to_text(config.stored.at("data")), size, batch));
+    throw InputError(fmt::format("data {} has {} training {}, fewer than the global batch of {}",
+                                 config.data, size, config.spec().unit, batch));
   }
   if (config.epochs && config.epochs->count * (size / batch) > kMostUpdates) {
     throw InputError(fmt::format("these epochs make more than {} updates", kMostUpdates));
@@ -146,17 +140,7 @@ std::int64_t Inputs::steps_per_epoch(const Config& config) const {
 std::vector<std::string> Inputs::warnings(const Config& config) const {
   std::vector<std::string> all;
   if (config.scripted()) all = scripts_.at(script_key_of(config)).warnings;
-  if (const auto set = cifar(config); set && set->is_noise) {
-    all.emplace_back(
-        "The images are noise of CIFAR-10's size, so there is no accuracy. For that, give --data "
-        "the folder with data_batch_1.bin.");
-  } else if (set &&
-             (set->train.size() != kCifarTrainingImages || set->test.size() != kCifarTestImages)) {
-    all.push_back(
-        fmt::format("The data is not all of CIFAR-10: it has {} training and {} test "
-                    "images, so neither times nor accuracy compare with published ones.",
-                    set->train.size(), set->test.size()));
-  }
+  if (const auto own = own_data(config)) all = own->warnings();
   if (images(config)) {
     const auto& of_map = labelled_.at(key_of(config)).warnings;
     all.insert(all.end(), of_map.begin(), of_map.end());
@@ -165,7 +149,7 @@ std::vector<std::string> Inputs::warnings(const Config& config) const {
     all.emplace_back(
         "The weights that are validated are random. Give trained ones with --weights.");
   }
-  if (!config.epochs || config.cifar()) return all;
+  if (!config.epochs || !config.uses_loader()) return all;
   const auto set = validation(config);
   if (!set) {
     all.emplace_back("The data has no val/ beside a train/, so nothing is validated.");

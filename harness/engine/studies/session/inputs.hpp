@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "config/config.hpp"
-#include "engine/data/sources/cifar.hpp"
 #include "engine/data/sources/data_set.hpp"
 #include "engine/dist/job/job.hpp"
 #include "workloads/torchscript.hpp"
 
 namespace ddpbench {
+
+class OwnData;
 
 /// The files that a launch's configurations read.
 class Inputs {
@@ -25,14 +26,14 @@ class Inputs {
   /// InputError, naming the file.
   void prepare(const Config& config);
 
-  /// Of a prepared configuration; null for synthetic data.
+  /// Of a prepared configuration; null if no loader runs.
   std::shared_ptr<const DataSet> images(const Config& config) const;
   /// Null unless the configuration has epochs, and its data something to validate on.
   std::shared_ptr<const DataSet> validation(const Config& config) const;
-  /// Null for another workload, and for synthetic data.
-  std::shared_ptr<const CifarSet> cifar(const Config& config) const;
+  /// Null unless the workload reads its data itself, and for synthetic data.
+  std::shared_ptr<const OwnData> own_data(const Config& config) const;
   /// ImageNet's 1,000, so that a small data set trains the same model, or more if it has more.
-  /// cifar10 and a TorchScript model have their own number.
+  /// Some workloads, and every TorchScript model, have their own number.
   std::int64_t classes(const Config& config) const;
   /// Of a TorchScript model; 0 for the others, which their settings decide.
   std::int64_t script_parameters(const Config& config) const;
@@ -59,12 +60,12 @@ class Inputs {
   /// All that a model's ScriptFacts depend on.
   static ScriptKey script_key_of(const Config& config);
   std::optional<std::filesystem::path> validation_source(const Config& config) const;
-  void prepare_cifar(const std::string& source);
+  void prepare_own_data(const Config& config);
   void prepare_images(const Config& config);
   void prepare_script(const Config& config);
 
   std::map<Key, Labelled> labelled_;
-  std::map<std::string, std::shared_ptr<const CifarSet>> cifar_;
+  std::map<Key, std::shared_ptr<const OwnData>> own_data_;  ///< By workload and data.
   std::map<ScriptKey, ScriptFacts> scripts_;
   /// With the batch and layout in which it has worked.
   std::set<std::tuple<ScriptKey, std::int64_t, bool>> examined_;

@@ -18,7 +18,7 @@ class ReadyHook final : public torch::autograd::PostAccumulateGradHook {
 
 class AutogradPasses final : public Passes {
  public:
-  AutogradPasses(Config config, Workload& model, const std::vector<at::Tensor>& parameters,
+  AutogradPasses(Config config, Model& model, const std::vector<at::Tensor>& parameters,
                  const at::Tensor& flat)
       : config_(std::move(config)), model_(model), gradients_(flat.grad()) {
     for (const at::Tensor& parameter : parameters) {
@@ -48,7 +48,7 @@ class AutogradPasses final : public Passes {
 
  private:
   Config config_;
-  Workload& model_;
+  Model& model_;
   at::Tensor gradients_;
   std::shared_ptr<Ready> ready_ = std::make_shared<Ready>();
   at::Tensor images_;
@@ -57,7 +57,7 @@ class AutogradPasses final : public Passes {
 
 }  // namespace
 
-std::unique_ptr<Passes> make_autograd_passes(const Config& config, Workload& model,
+std::unique_ptr<Passes> make_autograd_passes(const Config& config, Model& model,
                                              const std::vector<at::Tensor>& parameters,
                                              const at::Tensor& flat) {
   return std::make_unique<AutogradPasses>(config, model, parameters, flat);

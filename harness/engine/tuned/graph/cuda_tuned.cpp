@@ -59,7 +59,7 @@ class TunedEngine final : public Engine {
         parameters_(trained(model_->parameters())),
         flat_(flatten_parameters(parameters_)),
         buffers_(flatten_buffers(*model_)),
-        optimizer_({flat_}, config.sgd, config.precision == Precision::fp16),
+        optimizer_({flat_}, config),
         buckets_(plan_buckets(parameters_, flat_, config)),
         backend_(make_cuda_backend(config.cudnn_benchmark)) {
     if (config.accumulate > 1) accumulated_ = at::empty_like(flat_);
@@ -91,8 +91,8 @@ class TunedEngine final : public Engine {
     if (graphs_.empty()) capture();
   }
 
-  Workload& model() const override { return *model_; }
-  const Optimizer& optimizer() const override { return optimizer_; }
+  Model& model() const override { return *model_; }
+  Optimizer& optimizer() override { return optimizer_; }
   Tensor loss() const override { return loss_.clone(); }
   Tensor logits() const override { return logits_.clone(); }
   double replayed_mib() const override { return replayed_mib_; }
@@ -214,11 +214,11 @@ class TunedEngine final : public Engine {
   const Device& device_;
   Group* group_;
   Timeline& timeline_;
-  std::shared_ptr<Workload> model_;
+  std::shared_ptr<Model> model_;
   std::vector<Tensor> parameters_;
   Tensor flat_;
   std::vector<Tensor> buffers_;
-  Optimizer optimizer_;
+  Sgd optimizer_;
   FlatBuckets buckets_;
   std::unique_ptr<FusedBackend> backend_;
   std::optional<GradientExchange> exchange_;

@@ -12,7 +12,7 @@ std::unique_ptr<Engine> make_tuned_engine(const Config& config, std::int64_t cla
 
 /// PyTorch's own layers and autograd, for a model that has no fused layers. `flat` is what
 /// flatten_parameters made of `parameters`.
-std::unique_ptr<Passes> make_autograd_passes(const Config& config, Workload& model,
+std::unique_ptr<Passes> make_autograd_passes(const Config& config, Model& model,
                                              const std::vector<at::Tensor>& parameters,
                                              const at::Tensor& flat);
 

@@ -148,7 +148,7 @@ class ProductTile {
     sum = {sum.x + pair.x, sum.y + pair.y};
   }
 
-  /// A thread holds pairs of channels, and wants vectors. They change hands in the free stage.
+  /// A thread holds pairs of channels, and wants vectors. Threads exchange them through the unused stage.
   __device__ void stage_result() {
     auto* pairs = reinterpret_cast<std::uint32_t*>(stage(slices_ + 1)) + lane() % 4;
 #pragma unroll

@@ -48,14 +48,14 @@ class FusedResNet final : public Passes {
   void backward(const Tensor& logits_gradient, const Ready& ready) override {
     const at::NoGradGuard no_grad;
     BlockGradient gradient = {.main = head_backward(logits_gradient)};
-    announce("fc.", ready);
+    report_gradients("fc.", ready);
     for (std::size_t i = blocks_.size(); i-- > 0;) {
       gradient = blocks_[i].backward(gradient, i > 0 ? blocks_[i - 1].gate() : stem_.gate());
-      announce(names_[i], ready);
+      report_gradients(names_[i], ready);
     }
     stem_.backward(gradient);
-    announce("bn1.", ready);
-    announce("conv1.", ready);
+    report_gradients("bn1.", ready);
+    report_gradients("conv1.", ready);
   }
 
  private:
@@ -76,7 +76,7 @@ class FusedResNet final : public Passes {
     return spread.view(per_pixel.scalar_type());
   }
 
-  void announce(const std::string& prefix, const Ready& ready) const {
+  void report_gradients(const std::string& prefix, const Ready& ready) const {
     for (auto at = context_.tensors.lower_bound(prefix);
          at != context_.tensors.end() && at->first.starts_with(prefix); ++at) {
       if (at->second.requires_grad()) ready(at->second);

@@ -1,10 +1,11 @@
 // The ResNet-9 of the fast CIFAR-10 recipe (github.com/99991/cifar10-fast-simple).
 
+#include "workloads/cifar10/net.hpp"
+
 #include <array>
 
-#include "config/cifar.hpp"
 #include "engine/layers/sync_batch_norm.hpp"
-#include "workloads/workload.hpp"
+#include "workloads/cifar10/constants.hpp"
 
 namespace ddpbench {
 namespace {
@@ -65,13 +66,15 @@ constexpr std::array<UnitShape, 8> kUnits = {{{64, 1},
 
 class Unit : public Layer {
  public:
-  Unit(std::int64_t inputs, const UnitShape& shape)
+  Unit(std::int64_t inputs, const UnitShape& shape, std::int64_t multiply_adds)
       : pools_(shape.pools),
         conv_(register_module(
             "conv",
             std::make_shared<Dense>(
                 at::IntArrayRef{shape.channels, inputs, shape.kernel, shape.kernel}, false))),
-        norm_(register_module("norm", std::make_shared<GhostNorm>(shape.channels))) {}
+        norm_(register_module("norm", std::make_shared<GhostNorm>(shape.channels))) {
+    conv_->set_work(multiply_adds);
+  }
 
   Tensor forward(const Tensor& input) override {
     const Tensor x = (*conv_)(input);
@@ -84,7 +87,7 @@ class Unit : public Layer {
   std::shared_ptr<GhostNorm> norm_;
 };
 
-class CifarNet : public Workload {
+class CifarNet : public Model {
  public:
   CifarNet() {
     whiten_ = register_module(
@@ -94,18 +97,20 @@ class CifarNet : public Workload {
     std::int64_t side = kCifarSide;
     multiply_adds_ = kPatchValues * kPatchValues * side * side;
     for (const UnitShape& shape : kUnits) {
+      const std::int64_t unit_work =
+          channels * shape.channels * shape.kernel * shape.kernel * side * side;
       units_.push_back(register_module("unit" + std::to_string(units_.size() + 1),
-                                       std::make_shared<Unit>(channels, shape)));
-      multiply_adds_ += channels * shape.channels * shape.kernel * shape.kernel * side * side;
+                                       std::make_shared<Unit>(channels, shape, unit_work)));
+      multiply_adds_ += unit_work;
       channels = shape.channels;
       if (shape.pools) side /= 2;
     }
     fc_ = register_module("fc",
                           std::make_shared<Dense>(at::IntArrayRef{kCifarClasses, channels}, false));
     multiply_adds_ += kCifarClasses * channels;
+    fc_->set_work(kCifarClasses * channels);
   }
 
-  void initialize(at::Generator& random) override { initialize_dense_layers(*this, random); }
   Figure gflop_per_image() const override { return training_gflop(multiply_adds_); }
 
   Tensor forward(const Tensor& images) override {
@@ -137,6 +142,6 @@ class CifarNet : public Workload {
 
 }  // namespace
 
-std::shared_ptr<Workload> make_cifar_net() { return std::make_shared<CifarNet>(); }
+std::shared_ptr<Model> make_cifar_net() { return std::make_shared<CifarNet>(); }
 
 }  // namespace ddpbench

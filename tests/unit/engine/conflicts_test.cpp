@@ -14,6 +14,8 @@ Settings asked(const std::string& keys) {
 Config config_of(const std::string& keys) { return make_config(asked(keys), 2, /*on_gpu=*/true); }
 
 TEST(Conflicts, DefaultsFollowTheWorkload) {
+  EXPECT_EQ(config_of("").workload, "resnet50");
+  EXPECT_EQ(config_of("").stored.at("timed_layers"), Setting());
   EXPECT_EQ(config_of("workload: conv3d").stored.at("batch_size"), Setting(std::int64_t{1}));
   EXPECT_EQ(config_of("workload: cifar10").batch_size, 512);
   EXPECT_EQ(config_of("workload: cifar10, batch_size: 128").batch_size, 128);

@@ -1,10 +1,10 @@
-#include "engine/studies/measure/case_turn.hpp"
+#include "engine/studies/measure/launch_case.hpp"
 
 #include <thread>
 
 namespace ddpbench {
 
-void take_turn(Session& session, const CaseRequest& request, Autotuning autotuning) {
+void launch_case(Session& session, const CaseRequest& request, Autotuning autotuning) {
   Job& job = session.job();
   if (session.rank() < request.config.world_size) {
     if (autotuning == Autotuning::shared) {

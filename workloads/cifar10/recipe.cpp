@@ -1,12 +1,13 @@
-#include "engine/stock/cifar_recipe.hpp"
+#include "workloads/cifar10/recipe.hpp"
 
 #include <ATen/ATen.h>
 
 #include <cmath>
 
-#include "config/cifar.hpp"
 #include "engine/dist/collectives/group.hpp"
 #include "engine/runtime/precision.hpp"
+#include "workloads/cifar10/constants.hpp"
+#include "workloads/cifar10/net.hpp"
 
 namespace ddpbench {
 namespace {
@@ -37,7 +38,7 @@ at::Tensor whitening_filters(const at::Tensor& images) {
   return (vectors / (values + kWhiteningEpsilon).sqrt()).t().flip(0).reshape({-1, 3, 3, 3});
 }
 
-std::vector<at::Tensor> state_of(const Workload& model) {
+std::vector<at::Tensor> state_of(const Model& model) {
   std::vector<at::Tensor> state = model.parameters();
   for (const at::Tensor& buffer : model.buffers()) state.push_back(buffer);
   return state;
@@ -45,23 +46,23 @@ std::vector<at::Tensor> state_of(const Workload& model) {
 
 }  // namespace
 
-CifarRecipe::CifarRecipe(std::shared_ptr<Workload> model, const Config& config, c10::Device device)
-    : Optimizer(model->parameters(), {}, /*scale_loss=*/false),
+CifarRecipe::CifarRecipe(std::shared_ptr<Model> model, const Config& config)
+    : Optimizer(model->parameters(), /*lr=*/0, /*scale_loss=*/false),
       model_(std::move(model)),
       average_(make_cifar_net()),
       global_batch_(1.0 * config.batch_size.value() * config.accumulate * config.world_size) {
   for (const at::Tensor& parameter : trained(model_->parameters())) {
-    Part& part = parameter.dim() == 1 ? biases_ : weights_;
+    TensorGroup& part = parameter.dim() == 1 ? biases_ : weights_;
     part.values.push_back(parameter);
     part.velocities.push_back(at::zeros_like(parameter));
   }
   plan({.count = kCifarEpochs}, kCifarTrainingImages / kCifarBatch);
-  place_model(*average_, config, device);
+  place_model(*average_, config, parameters().at(0).device());
   const at::NoGradGuard no_grad;
   at::_foreach_copy_(state_of(*average_), state_of(*model_));
 }
 
-void CifarRecipe::whiten(const at::Tensor& images, const Group* group) {
+void CifarRecipe::calibrate(const at::Tensor& images, const Group* group) {
   const at::NoGradGuard no_grad;
   const at::Tensor filters = whitening_filters(images).to(images.device()).contiguous();
   if (group != nullptr) {
@@ -74,9 +75,9 @@ void CifarRecipe::whiten(const at::Tensor& images, const Group* group) {
 }
 
 /// Up from 0 over a fifth of the updates, down over three fifths, and then level.
-double CifarRecipe::rate_of(std::int64_t update) const {
+double CifarRecipe::rate_of(std::int64_t number) const {
   const std::int64_t rise = planned_updates() / 5;
-  const std::int64_t place = update + 1;
+  const std::int64_t place = number + 1;
   const auto share = [](std::int64_t done, std::int64_t length) {
     return done + 1 >= length ? 1 : static_cast<double>(done) / static_cast<double>(length - 1);
   };
@@ -84,12 +85,12 @@ double CifarRecipe::rate_of(std::int64_t update) const {
                       : std::lerp(kPeakRate, kFinalRate, share(place - rise, 3 * rise));
 }
 
-void CifarRecipe::update(const Part& part, double rate, double decay) {
+void CifarRecipe::update_part(const TensorGroup& part, double lr, double decay) {
   std::vector<at::Tensor> gradients;
   gradients.reserve(part.values.size());
   for (const at::Tensor& value : part.values) gradients.push_back(value.grad());
   const std::vector<at::Tensor> change = at::_foreach_add(gradients, part.values, decay);
-  at::_foreach_mul_(change, -rate);
+  at::_foreach_mul_(change, -lr);
   at::_foreach_mul_(part.velocities, kMomentum);
   at::_foreach_add_(part.velocities, change, 1);
   at::_foreach_add_(change, part.velocities, kMomentum);
@@ -100,13 +101,11 @@ void CifarRecipe::update_average(double share) {
   at::_foreach_lerp_(state_of(*average_), state_of(*model_), share);
 }
 
-void CifarRecipe::step() {
-  const at::NoGradGuard no_grad;
+void CifarRecipe::update(at::TensorList /*gradients*/) {
   const bool averages = place_in_epoch() % kAverageEvery == 0;
-  const double rate = begin_update();
   const double decay = kDecayPerImage * global_batch_;
-  update(weights_, rate, decay);
-  update(biases_, rate * kBiasFactor, decay / kBiasFactor);
+  update_part(weights_, rate(), decay);
+  update_part(biases_, rate() * kBiasFactor, decay / kBiasFactor);
   if (averages) update_average(1 - std::pow(kKeptPerStep, kAverageEvery));
 }
 

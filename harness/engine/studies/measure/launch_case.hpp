@@ -9,6 +9,6 @@ enum class Autotuning { shared, afresh };
 
 /// One of a launch's several cases. Every launched rank calls this: those beyond the case's world
 /// size stay idle, and all return together.
-void take_turn(Session& session, const CaseRequest& request, Autotuning autotuning);
+void launch_case(Session& session, const CaseRequest& request, Autotuning autotuning);
 
 }  // namespace ddpbench

@@ -1,4 +1,4 @@
-#include "engine/data/sources/cifar.hpp"
+#include "workloads/cifar10/files.hpp"
 
 #include <fmt/core.h>
 

@@ -1,16 +1,15 @@
-#include "engine/data/feed/cifar_feed.hpp"
+#include "workloads/cifar10/feed.hpp"
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
-#include "config/cifar.hpp"
 #include "engine/data/transforms/random.hpp"
+#include "workloads/cifar10/constants.hpp"
 
 namespace ddpbench {
 namespace {
 
 constexpr int kPadding = 4;
-constexpr std::int64_t kWhiteningImages = 10'000;
 
 at::Tensor by_channel(std::initializer_list<float> values, c10::Device device) {
   return at::tensor(at::ArrayRef<float>(values)).view({3, 1, 1}).to(device);
@@ -20,33 +19,28 @@ at::Tensor window(const at::Tensor& padded, int top, int left) {
   return padded.narrow(2, top, kCifarSide).narrow(3, left, kCifarSide);
 }
 
+at::Tensor view_of(const Bytes& bytes) {
+  return at::from_blob(const_cast<std::uint8_t*>(bytes.data()), {std::ssize(bytes)}, at::kByte);
+}
+
 }  // namespace
 
-Batch cifar_tensors(const CifarImages& images, c10::Device device) {
-  // Only read, and then copied.
-  const auto view = [](const Bytes& bytes) {
-    return at::from_blob(const_cast<std::uint8_t*>(bytes.data()), {std::ssize(bytes)}, at::kByte);
-  };
-  return {
-      view(images.pixels).view({-1, 3, kCifarSide, kCifarSide}).to(device, at::kByte, false, true),
-      view(images.labels).to(device, at::kLong)};
+at::Tensor cifar_pixels(const CifarImages& images) {
+  return view_of(images.pixels).view({-1, 3, kCifarSide, kCifarSide});
 }
+
+Batch cifar_tensors(const CifarImages& images, c10::Device device) {
+  return {cifar_pixels(images).to(device, at::kByte, false, /*copy=*/true),
+          view_of(images.labels).to(device, at::kLong)};
+}
+
+CifarNormaliser::CifarNormaliser(c10::Device device)
+    : mean_(by_channel({125.31F, 122.95F, 113.87F}, device)),
+      deviation_(by_channel({62.99F, 62.09F, 66.70F}, device)) {}
 
 CifarFeed::CifarFeed(const CifarImages& images, const Config& config, int rank, c10::Device device)
-    : config_(config),
-      rank_(rank),
-      padded_(cifar_tensors(images, device)),
-      mean_(by_channel({125.31F, 122.95F, 113.87F}, device)),
-      deviation_(by_channel({62.99F, 62.09F, 66.70F}, device)) {
+    : config_(config), rank_(rank), padded_(cifar_tensors(images, device)), normalise_(device) {
   padded_.images = at::reflection_pad2d(padded_.images, {kPadding, kPadding, kPadding, kPadding});
-}
-
-at::Tensor CifarFeed::normalised(const at::Tensor& pixels) const {
-  return (pixels - mean_).div_(deviation_);
-}
-
-at::Tensor CifarFeed::whitening_sample() const {
-  return normalised(window(padded_.images.slice(0, 0, kWhiteningImages), kPadding, kPadding));
 }
 
 Batch CifarFeed::next() {
@@ -69,7 +63,7 @@ Batch CifarFeed::next() {
     const at::Tensor mirrored = pixels.slice(0, 0, size / 2 - first);
     mirrored.copy_(mirrored.flip(3));
   }
-  return {normalised(pixels), padded_.labels.index({chosen})};
+  return {normalise_(pixels), padded_.labels.index({chosen})};
 }
 
 }  // namespace ddpbench
