@@ -1,5 +1,7 @@
 #include "engine/dist/job/message.hpp"
 
+#include "engine/dist/job/rendezvous.hpp"
+
 namespace ddpbench {
 
 std::string to_message(const nlohmann::json& value) {
@@ -10,6 +12,10 @@ std::string to_message(const nlohmann::json& value) {
 
 nlohmann::json parse_message(const std::string& message) {
   return nlohmann::json::from_msgpack(message);
+}
+
+std::vector<std::string> all_gather_messages(Rendezvous& rendezvous, const nlohmann::json& own) {
+  return rendezvous.all_gather(to_message(own));
 }
 
 }  // namespace ddpbench
