@@ -68,6 +68,15 @@ struct LoaderPoint {
   double read_mb_per_s = 0;
 };
 
+/// What PyTorch's DataLoader delivers from the same files.
+struct DataLoaderRate {
+  int workers = 0;          ///< On rank 0.
+  double images_per_s = 0;  ///< Of all ranks together, at the pace of the slowest.
+  /// measured; scaled, from a measurement of another case of the launch; or estimated.
+  std::string basis;
+  std::optional<std::string> why_not_measured;
+};
+
 struct LoaderStudy {
   std::vector<LoaderPoint> warm;    ///< Files in the page cache, by rising worker count.
   std::optional<LoaderPoint> cold;  ///< First reads after the files left the page cache.
@@ -76,6 +85,9 @@ struct LoaderStudy {
   Figure target_images_per_s;       ///< What all ranks' GPUs take.
   std::optional<std::string> target_basis;  ///< measured or given
   Figure cores_needed;                      ///< For the workers of all ranks, at the target.
+  Figure headroom;             ///< The warm rate with the most workers, over the target.
+  Figure dataloader_headroom;  ///< The same for `dataloader`.
+  std::optional<DataLoaderRate> dataloader;
 };
 
 struct PredictedStep {

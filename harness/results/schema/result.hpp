@@ -145,6 +145,7 @@ struct LoaderReport {
   std::vector<std::string> corrupt_files;  ///< "path: reason", at most 100.
   Figure headroom;             ///< The rate that the loader can deliver, over the rate consumed.
   Figure dataloader_headroom;  ///< The same for PyTorch's DataLoader with as many workers.
+  std::optional<DataLoaderRate> dataloader;
 };
 
 struct Warmup {

@@ -57,6 +57,13 @@ void fields(auto&& visit, LoaderPoint& value) {
   DDPBENCH_FIELD(read_mb_per_s);
 }
 
+void fields(auto&& visit, DataLoaderRate& value) {
+  DDPBENCH_FIELD(workers);
+  DDPBENCH_FIELD(images_per_s);
+  DDPBENCH_FIELD(basis);
+  DDPBENCH_FIELD(why_not_measured);
+}
+
 void fields(auto&& visit, LoaderStudy& value) {
   DDPBENCH_FIELD(warm);
   DDPBENCH_FIELD(cold);
@@ -65,6 +72,9 @@ void fields(auto&& visit, LoaderStudy& value) {
   DDPBENCH_FIELD(target_images_per_s);
   DDPBENCH_FIELD(target_basis);
   DDPBENCH_FIELD(cores_needed);
+  DDPBENCH_FIELD(headroom);
+  DDPBENCH_FIELD(dataloader_headroom);
+  DDPBENCH_FIELD(dataloader);
 }
 
 void fields(auto&& visit, PredictedStep& value) {

@@ -119,6 +119,7 @@ void fields(auto&& visit, LoaderReport& value) {
   DDPBENCH_FIELD(corrupt_files);
   DDPBENCH_FIELD(headroom);
   DDPBENCH_FIELD(dataloader_headroom);
+  DDPBENCH_FIELD(dataloader);
 }
 
 void fields(auto&& visit, Warmup& value) {
