@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/log_flags.hpp"
 #include "importers/inputs.hpp"
 #include "report/terminal/result_text.hpp"
 #include "results/io/result_writer.hpp"
@@ -13,8 +14,6 @@
 namespace ddpbench {
 namespace fs = std::filesystem;
 namespace {
-
-constexpr int kLargestCount = 100000000;
 
 struct ImportRequest {
   std::string log;
@@ -55,6 +54,14 @@ void save_all(const ResultSet& set, const fs::path& root, const std::vector<fs::
   }
 }
 
+/// A folder of logs gives a folder for each, and a log of several runs gives one for each run.
+fs::path folder_of(const StoredResult& stored, const ResultSet& set, const ImportRequest& request) {
+  fs::path folder = stored.origin == fs::path(request.log) ? "" : stored.origin.filename();
+  const auto run = stored.result.imported ? stored.result.imported->run : std::nullopt;
+  const std::size_t digits = std::to_string(set.results.size() + set.notes.size()).size();
+  return run ? folder / fmt::format("run-{:0{}}", *run, digits) : folder;
+}
+
 int import_log(const ImportRequest& request) {
   if (request.out && request.out->empty()) throw InputError("--out needs a folder's name");
   const ResultSet set = read_log(request.log, request.options);
@@ -63,9 +70,8 @@ int import_log(const ImportRequest& request) {
   check_unused(root);
   std::vector<fs::path> folders;
   for (const StoredResult& stored : set.results) {
-    const auto run = stored.result.imported ? stored.result.imported->run : std::nullopt;
-    const std::size_t digits = std::to_string(set.results.size() + set.notes.size()).size();
-    check_unused(folders.emplace_back(run ? root / fmt::format("run-{:0{}}", *run, digits) : root));
+    const fs::path own = folder_of(stored, set, request);
+    check_unused(folders.emplace_back(own.empty() ? root : root / own));
   }
   save_all(set, root, folders);
   for (std::size_t i = 0; i < folders.size(); ++i) {
@@ -82,22 +88,13 @@ Command add_import_command(CLI::App& app) {
   const auto request = std::make_shared<ImportRequest>();
   CLI::App* parser = app.add_subcommand("import", "Turn another tool's log into a result");
   parser
-      ->add_option("LOG", request->log,
-                   "A log of timm, PyTorch's or Apex's ImageNet example, torchvision's references, "
-                   "NVIDIA's DeepLearningExamples or nccl-tests")
+      ->add_option(
+          "LOG", request->log,
+          "A training log, the output of nccl-tests or nvidia-smi topo -m, or a folder of those")
       ->required();
   parser->add_option("--out", request->out, "The result's folder (default: results/import-TIME)")
       ->type_name("DIR");
-  parser
-      ->add_option("--global-batch", request->options.global_batch,
-                   "Images per step over all ranks, if the log does not state it")
-      ->check(CLI::Range(1, kLargestCount).description(""))
-      ->type_name("N");
-  parser
-      ->add_option("--world-size", request->options.world_size,
-                   "The number of ranks, if the log does not state it")
-      ->check(CLI::Range(1, kLargestCount).description(""))
-      ->type_name("N");
+  add_log_flags(*parser, request->options);
   parser->add_option("--label", request->options.label,
                      "The name in reports (default: the file's name without its extension)");
   return {parser, [request] { return import_log(*request); }};

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/log_flags.hpp"
 #include "cli/report_options.hpp"
 #include "report/export/anonymize.hpp"
 #include "report/export/output_file.hpp"
@@ -27,14 +28,7 @@ void add_anonymize_flag(CLI::App& parser, bool& anonymous) {
 void ReportOptions::add_flags(CLI::App& parser) {
   add_output_flags(parser, output);
   add_anonymize_flag(parser, anonymous);
-  parser
-      .add_option("--global-batch", import.global_batch,
-                  "Images per step over all ranks, for logs that do not state it")
-      ->check(CLI::Range(1, 1'000'000'000).description(""));
-  parser
-      .add_option("--world-size", import.world_size,
-                  "The number of ranks, for logs that do not state it")
-      ->check(CLI::Range(1, 1'000'000).description(""));
+  add_log_flags(parser, import);
 }
 
 std::vector<Input> ReportOptions::read() const {

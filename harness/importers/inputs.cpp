@@ -2,101 +2,112 @@
 
 #include <fmt/core.h>
 
-#include "importers/links/nccl_tests.hpp"
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "importers/file_kind.hpp"
+#include "importers/logs/log_reader.hpp"
 #include "importers/logs/scanner.hpp"
-#include "importers/logs/training_result.hpp"
 #include "importers/stored/stored_results.hpp"
 #include "results/io/json.hpp"
 #include "results/io/result_writer.hpp"
+#include "results/io/stored_file.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
-#include "support/text.hpp"
+#include "support/size_limit.hpp"
 
 namespace ddpbench {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::size_t kLargestLog = 256 * kMiB;
-
-bool is_result_json(std::string_view text) {
-  return trim(text).starts_with('{') && contains(text, "\"format_version\"");
-}
+constexpr std::size_t kMostLogFiles = 10000;
 
 [[noreturn]] void refuse(const fs::path& path, std::string_view why) {
   throw InputError(fmt::format("{}: {}", path.string(), why));
 }
 
-[[noreturn]] void refuse_unknown(const fs::path& path, LogLines lines) {
-  if (lines.empty()) refuse(path, "is empty");
-  const auto failure = find_failure(lines);
-  refuse(path,
-         "has no step line of timm, PyTorch's or Apex's ImageNet example, torchvision's references "
-         "or NVIDIA's DeepLearningExamples, and no table of nccl-tests" +
-             (failure ? "; it holds the error " + in_quotes(failure->error) : ""));
-}
-
-std::vector<Result> results_in(const fs::path& path, LogLines lines, const ImportOptions& options) {
-  const std::vector<TrainingRun> runs = find_training_runs(lines);
-  const std::vector<Result> tables = nccl_tests_results(lines);
-  if (runs.size() + tables.size() > kMostRuns) {
-    refuse(path, fmt::format("holds more than the limit of {} runs", kMostRuns));
+/// A pipe can be read only once, so the start of the text decides what it is.
+ResultSet read_one_file(const fs::path& path, const ImportOptions& options, bool may_be_result) {
+  size_within_limit(path, kLargestLog);
+  LineReader lines(path);
+  const FileKind kind = kind_of_file(lines.peek());
+  if (kind == FileKind::log) return read_log_lines(lines, options);
+  if (kind == FileKind::binary) refuse(path, "is not text, so it is neither a log nor a result");
+  if (kind == FileKind::other_json) {
+    refuse(
+        path,
+        "is one JSON value, but not a ddpbench result. A log in JSON has one object on each line");
   }
-  if (runs.empty() && tables.empty()) refuse_unknown(path, lines);
-  std::vector<Result> results;
-  results.reserve(runs.size() + tables.size());
-  for (const TrainingRun& run : runs) results.push_back(training_result(run, options));
-  results.insert(results.end(), tables.begin(), tables.end());
-  return results;
+  if (!may_be_result) refuse(path, "is a ddpbench result already: show it with `report`");
+  size_within_limit(path, kMaxStoredBytes);
+  return {
+      .results = {{.origin = path,
+                   .result = from_json_text<Result>(lines.rest(kMaxStoredBytes), path.string())}}};
 }
 
-bool says_anything(const Result& result) {
-  return result.summary || result.error ||
-         (result.collectives && !result.collectives->rows.empty());
+bool has_log_extension(fs::path file) {
+  if (file.extension() == ".gz") file = file.stem();
+  return is_one_of(file.extension().string(), {".log", ".out", ".txt", ".csv", ".jsonl", ""});
 }
 
-ResultSet parse_log(const fs::path& path, std::string text, const ImportOptions& options) {
-  const std::vector<LogLine> lines = clean_lines(text, path.string());
-  std::vector<Result> results = results_in(path, lines, options);
-  ResultSet set;
-  int number = 0;
-  for (Result& result : results) {
-    ++number;
-    if (!says_anything(result) || !result.imported) {
-      set.notes.push_back(
-          fmt::format("{}: run {} ends during start-up and is left out", path.string(), number));
-      continue;
-    }
-    result.label = options.label.value_or(path.stem().string());
-    result.imported->file = path.filename().string();
-    if (results.size() > 1) {
-      // The runs of one file may differ in ways that it does not show, so they are not repeats.
-      result.label += fmt::format(" run {}", number);
-      result.imported->run = number;
-    }
-    set.results.push_back({.origin = path, .result = std::move(result)});
+std::set<fs::path> logs_in(const fs::path& folder) {
+  std::set<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code ignored;
+    const fs::path& file = entry->path();
+    if (file.filename().string().starts_with('.') || !entry->is_regular_file(ignored)) continue;
+    if (has_log_extension(file) || file.extension() == ".err") files.insert(file);
+    if (files.size() > kMostLogFiles)
+      refuse(folder, fmt::format("holds more than the limit of {} logs", kMostLogFiles));
   }
-  if (set.results.empty()) refuse(path, "ends during start-up, before any steady figure");
-  return set;
+  if (error) refuse(folder, error.message());
+  return files;
+}
+
+/// One file that cannot be read must not hide the others, so it becomes a note.
+ResultSet read_log_folder(const fs::path& folder, const ImportOptions& options) {
+  ResultSet all;
+  for (const fs::path& file : logs_in(folder)) {
+    ImportOptions own = options;
+    if (own.label) *own.label += " " + file.stem().string();
+    try {
+      ResultSet set = read_one_file(file, own, false);
+      std::ranges::move(set.results, std::back_inserter(all.results));
+      std::ranges::move(set.notes, std::back_inserter(all.notes));
+    } catch (const InputError& error) {
+      // Slurm's error file and a README are no gap in the input.
+      if (file.has_extension() && file.extension() != ".err") all.notes.emplace_back(error.what());
+    }
+  }
+  return all;
+}
+
+std::string first_note_of(const ResultSet& set) {
+  return set.notes.empty() ? "" : ". " + set.notes.front();
 }
 
 }  // namespace
 
 ResultSet read_log(const fs::path& path, const ImportOptions& options) {
-  std::string text = read_text_file(path, kLargestLog);
-  if (is_result_json(text)) refuse(path, "is a ddpbench result already: show it with `report`");
-  return parse_log(path, std::move(text), options);
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return read_one_file(path, options, false);
+  ResultSet set = read_log_folder(path, options);
+  if (set.results.empty())
+    refuse(path, "is a folder that holds no log that can be read" + first_note_of(set));
+  return set;
 }
 
 ResultSet read_input(const fs::path& path, const ImportOptions& options) {
   std::error_code ignored;
-  if (fs::is_directory(path, ignored) || path.filename() == kResultFile ||
-      path.filename() == kSweepFile) {
-    return read_results(path);
-  }
-  // A pipe can be read only once, so its text decides.
-  std::string text = read_text_file(path, kLargestLog);
-  if (!is_result_json(text)) return parse_log(path, std::move(text), options);
-  return {.results = {{.origin = path, .result = from_json_text<Result>(text, path.string())}}};
+  if (path.filename() == kResultFile || path.filename() == kSweepFile) return read_results(path);
+  if (!fs::is_directory(path, ignored)) return read_one_file(path, options, true);
+  ResultSet set = find_results(path);
+  if (set.results.empty()) set = read_log_folder(path, options);
+  if (set.results.empty())
+    refuse(path, no_results_in_folder() + ", and no log that can be read" + first_note_of(set));
+  return set;
 }
 
 }  // namespace ddpbench

@@ -1,178 +1,153 @@
 #include "importers/links/nccl_tests.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <map>
+#include <fmt/core.h>
 
-#include "importers/logs/failure.hpp"
+#include <algorithm>
+#include <utility>
+
 #include "importers/logs/scanner.hpp"
+#include "support/errors.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
 
-constexpr std::size_t kLongestRow = 500;
-constexpr std::array<std::string_view, 14> kTypes = {
-    "float",  "half",  "double", "bfloat16", "int8",   "uint8", "int32",
-    "uint32", "int64", "uint64", "f8e4m3",   "f8e5m2", "int",   "char"};
+constexpr std::size_t kMostEntries = 200000;
+constexpr std::size_t kMostEndingLines = 20;
+constexpr std::size_t kLongestText = 300;
 
-using Words = std::vector<std::string_view>;
-
-struct Device {
-  std::string host;
-  std::string gpu;
-};
-
-struct Table {
-  std::size_t first = 0;  ///< Its lines in the log.
-  std::optional<std::size_t> end;
-  bool has_header = false;
-  std::optional<std::string> operation;
-  std::map<std::int64_t, Device> devices;
-  std::vector<CollectiveRow> rows;
-};
-
-Words words_of(std::string_view text) {
-  Words words = split(text.substr(0, kLongestRow), ' ');
-  std::erase(words, std::string_view());
-  return words;
-}
-
-/// Finds "size count type", which starts a row, and drops the words up to its end.
-std::optional<std::int64_t> take_size(Words& words) {
-  for (std::size_t i = 2; i < words.size(); ++i) {
-    if (std::find(kTypes.begin(), kTypes.end(), words[i]) == kTypes.end()) continue;
-    // A long size may touch the launcher's tag.
-    const std::string_view size = words[i - 2];
-    const auto bytes = parse_integer(size.substr(size.find_last_not_of("0123456789") + 1));
-    if (!bytes || !parse_integer(words[i - 1])) continue;
-    words.erase(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(i) + 1);
-    return bytes;
+/// The operation of the program that a line names, as in "$ ./build/all_reduce_perf -b 8".
+std::optional<std::string> operation_named_in(std::string_view text) {
+  const std::size_t at = text.find("_perf");
+  if (at == std::string_view::npos) return std::nullopt;
+  for (const char* name : {"all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce",
+                           "alltoallv", "alltoall", "sendrecv", "scatter", "gather", "hypercube"}) {
+    if (text.substr(0, at).ends_with(name)) return name;
   }
   return std::nullopt;
 }
 
-/// The columns before the time vary by version and operation, so the time is the first figure that
-/// agrees with the bandwidth after it.
-std::optional<CollectiveRow> find_figures(const Words& words, std::int64_t bytes) {
-  for (std::size_t i = 0; i + 2 < words.size(); ++i) {
-    const Figure time_us = parse_number(words[i]);
-    const Figure algorithm = parse_number(words[i + 1]);
-    const Figure bus = parse_number(words[i + 2]);
-    if (!time_us || !algorithm || !bus || *time_us <= 0 || *bus < 0) continue;
-    if (!contains(words[i + 1], ".")) continue;
-    const double expected = static_cast<double>(bytes) / *time_us / 1000;
-    if (std::abs(*algorithm - expected) <= 0.006 + 0.05 * expected) {
-      return CollectiveRow{bytes, *time_us, *algorithm, *bus};
-    }
-  }
-  return std::nullopt;
-}
-
-class TableReader {
- public:
-  void read(std::string_view text, std::size_t index) {
-    if (const auto program = word_after(text, "Collective test starting:"); !program.empty()) {
-      start(index).operation = program.substr(0, program.find("_perf"));
-    } else if (contains(text, "nThread ") && contains(text, " nGpus ")) {
-      if (!is_open() || tables.back().has_header || !tables.back().rows.empty()) start(index);
-      tables.back().has_header = true;
-    } else if (!is_open()) {
-      if (contains(text, " algbw ") && contains(text, " busbw ")) start(index);
-    } else if (contains(text, "Avg bus bandwidth")) {
-      tables.back().end = index;
-    } else if (!read_device(text)) {
-      read_row(text, index);
-    }
-  }
-
-  std::vector<Table> tables;
-
- private:
-  bool is_open() const { return !tables.empty() && !tables.back().end; }
-
-  Table& start(std::size_t index) {
-    if (is_open()) tables.back().end = index;
-    pending_bytes_.reset();
-    return tables.emplace_back(Table{.first = index});
-  }
-
-  bool read_device(std::string_view text) {
-    Scanner scan(text);
-    std::int64_t rank = 0;
-    if (!(scan.seek("Rank ") && scan.integer(rank) && scan.seek("Pid ") && scan.seek(" on "))) {
-      return false;
-    }
-    const std::string_view gpu = trim(text.substr(text.rfind(']') + 1).substr(0, kLongestRow));
-    tables.back().devices[rank] = {std::string(scan.word()), std::string(gpu)};
-    return true;
-  }
-
-  /// NCCL's debug messages can come between a row's size and its figures.
-  void read_row(std::string_view text, std::size_t index) {
-    Words words = words_of(text);
-    if (const auto bytes = take_size(words)) pending_bytes_ = bytes;
-    if (!pending_bytes_ || *pending_bytes_ == 0) return;
-    const auto row = find_figures(words, *pending_bytes_);
-    if (!row) return;
-    pending_bytes_.reset();
-    // One program runs through the sizes again for each type, reduction and cycle.
-    if (const Table& open = tables.back();
-        !open.rows.empty() && row->bytes < open.rows.back().bytes) {
-      const auto operation = open.operation;
-      const auto devices = open.devices;
-      start(index).operation = operation;
-      tables.back().devices = devices;
-    }
-    tables.back().rows.push_back(*row);
-  }
-
-  std::optional<std::int64_t> pending_bytes_;
-};
-
-/// Only an all-reduce has busbw = algbw * 2(n-1)/n, which exceeds algbw from 3 ranks on.
-bool looks_like_all_reduce(const Table& table) {
-  const auto ranks = static_cast<double>(table.devices.size());
-  if (ranks < 3 || table.rows.empty() || table.rows.back().algorithm_gb_per_s < 0.5) return false;
-  const CollectiveRow& row = table.rows.back();
-  return std::abs(row.bus_gb_per_s / row.algorithm_gb_per_s - 2 * (ranks - 1) / ranks) < 0.05;
-}
-
-Result result_of(const Table& table, const std::optional<Failure>& failure) {
-  Result result{.source = Source::imported};
-  record_ending(failure, result);
-  ImportedLog& log = result.imported.emplace(ImportedLog{.format = "nccl_tests"});
-  CollectiveSweep& sweep = result.collectives.emplace();
-  sweep.operation = table.operation;
-  sweep.rows = table.rows;
-  if (!sweep.operation && looks_like_all_reduce(table)) {
-    sweep.operation = "all_reduce";
-    log.inferred.emplace_back("operation");
-  }
-  std::map<std::string, std::vector<GpuInfo>> hosts;
-  for (const auto& [rank, device] : table.devices) hosts[device.host].push_back({device.gpu});
-  for (const auto& [name, gpus] : hosts)
-    result.machine.hosts.push_back({.name = name, .gpus = gpus});
-  if (!hosts.empty()) {
-    sweep.ranks = static_cast<int>(table.devices.size());
-    sweep.hosts = static_cast<int>(hosts.size());
-  }
-  return result;
+/// An excerpt may start in the middle of a table.
+bool is_whole_row(std::string_view text) {
+  if (!contains(text, "float") && !contains(text, " half ")) return false;
+  RowWords words = row_words(text);
+  const auto start = take_row_start(words);
+  return start && find_row_figures(words, start->bytes);
 }
 
 }  // namespace
 
-std::vector<Result> nccl_tests_results(LogLines lines) {
-  TableReader reader;
-  for (std::size_t i = 0; i < lines.size() && reader.tables.size() <= kMostRuns; ++i) {
-    reader.read(lines[i].whole_figures(), i);
+NcclTable& NcclTestsReader::start() {
+  give_up_row();
+  if (is_open()) tables_.back().ended = true;
+  if (tables_.size() >= kMostRuns)
+    throw InputError(fmt::format("holds more than the limit of {} runs", kMostRuns));
+  return tables_.emplace_back(NcclTable{.operation = std::exchange(next_operation_, std::nullopt),
+                                        .notes = std::exchange(next_notes_, {})});
+}
+
+void NcclTestsReader::read(const LogLine& line, bool shows_ending) {
+  const std::string_view text = line.whole_figures();
+  if (const auto program = word_after(text, "Collective test starting:"); !program.empty()) {
+    start().operation =
+        operation_named_in(program).value_or(std::string(program.substr(0, program.find("_perf"))));
+  } else if (contains(text, "nThread ") && contains(text, " nGpus ")) {
+    if (!is_open() || tables_.back().has_header || !tables_.back().rows.empty()) start();
+    tables_.back().has_header = true;
+    tables_.back().validates = word_after(text, "validation:") != "0";
+  } else if (!is_open()) {
+    read_between_tables(text);
+    if (is_open()) read_row(text);
+  } else if (contains(text, "Avg bus bandwidth")) {
+    give_up_row();
+    tables_.back().ended = true;
+  } else if (!read_device(text)) {
+    NcclTable& table = tables_.back();
+    if (shows_ending && table.ending.size() < kMostEndingLines)
+      table.ending.emplace_back(text.substr(0, kLongestText));
+    if (contains(text, "Out of bounds values")) {
+      if (contains(text, "FAILED")) table.sums_correct = false;
+      if (table.validates && !table.sums_correct) table.sums_correct = true;
+    }
+    // The table before may have broken off.
+    if (const auto operation = operation_named_in(text);
+        operation && !table.rows.empty() && contains(text, " -"))
+      next_operation_ = operation;
+    table.notes.read(text);
+    read_row(text);
   }
+  if (entries_ > kMostEntries)
+    throw InputError(
+        fmt::format("holds more than the limit of {} rows of nccl-tests", kMostEntries));
+}
+
+void NcclTestsReader::read_between_tables(std::string_view text) {
+  next_notes_.read(text);
+  if (const auto operation = operation_named_in(text); operation && !contains(text, "concluded"))
+    next_operation_ = operation;
+  if (contains(text, "# Using devices") ||
+      (contains(text, " algbw ") && contains(text, " busbw ")) || is_whole_row(text))
+    start();
+}
+
+bool NcclTestsReader::read_device(std::string_view text) {
+  Scanner scan(text);
+  std::int64_t rank = 0;
+  NcclDevice device;
+  if (!(scan.seek("Rank ") && scan.integer(rank))) return false;
+  if (scan.skip("Group")) scan.integer(device.group);
+  if (!(scan.seek("Pid ") && scan.seek(" on "))) return false;
+  device.host = scan.word();
+  device.gpu = trim(text.substr(text.rfind(']') + 1).substr(0, kLongestText));
+  tables_.back().devices[rank] = std::move(device);
+  ++entries_;
+  return true;
+}
+
+void NcclTestsReader::give_up_row() {
+  if (std::exchange(pending_, std::nullopt)) ++tables_.back().unread_rows;
+}
+
+/// NCCL's debug messages can come between a row's size and its figures.
+void NcclTestsReader::read_row(std::string_view text) {
+  RowWords words = row_words(text);
+  if (const auto row_start = take_row_start(words)) {
+    give_up_row();
+    // A size below one element for each rank moves nothing.
+    if (row_start->bytes > 0) pending_ = row_start;
+  }
+  const auto figures = pending_ ? find_row_figures(words, pending_->bytes) : std::nullopt;
+  if (!figures) return;
+  const RowStart row_start = std::exchange(pending_, std::nullopt).value_or(RowStart{});
+  // One program runs through the sizes again for each type, reduction and cycle.
+  if (!tables_.back().rows.empty() && figures->row.bytes < tables_.back().rows.back().bytes) {
+    const NcclTable& open = tables_.back();
+    NcclTable next{.operation = open.operation,
+                   .devices = open.devices,
+                   .notes = open.notes,
+                   .has_header = open.has_header,
+                   .validates = open.validates};
+    entries_ += next.devices.size();
+    start() = std::move(next);
+  }
+  NcclTable& table = tables_.back();
+  table.rows.push_back(figures->row);
+  table.last_start = row_start;
+  if (figures->wrong) table.sums_correct = false;
+  ++entries_;
+}
+
+std::vector<Result> NcclTestsReader::results() const {
   std::vector<Result> results;
-  for (const Table& table : reader.tables) {
-    const auto failure =
-        find_failure(lines.subspan(table.first, table.end.value_or(lines.size()) - table.first));
-    results.push_back(result_of(table, failure));
+  for (NcclTable table : tables_) {
+    if (pending_ && !table.ended) ++table.unread_rows;
+    if (table.rows.empty() && table.unread_rows > 0 && table.ending.empty()) {
+      throw InputError(
+          fmt::format("has a table of nccl-tests, but none of its {} rows has a time and two "
+                      "bandwidths that fit its size",
+                      table.unread_rows));
+    }
+    results.push_back(result_of_table(table));
   }
   return results;
 }

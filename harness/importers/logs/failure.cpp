@@ -14,7 +14,17 @@ namespace {
 constexpr std::size_t kLongestError = 300;
 constexpr std::size_t kSearched = 1000;
 
-constexpr std::array kStopSigns = {"KeyboardInterrupt", "SignalException", " CANCELLED AT "};
+constexpr std::array kStopSigns = {
+    "KeyboardInterrupt",     "SignalException",      " CANCELLED AT ",
+    " death signal",         "job killed: walltime", "TERM_RUNLIMIT",
+    "by signal: Terminated", "(exitcode: -15)",      "(exitcode: -2)"};
+/// Scripts print these after their last step.
+constexpr std::array kFinishSigns = {"*** Best metric",       "Training time ",
+                                     "Training completed",    "'train_runtime'",
+                                     "`Trainer.fit` stopped", "[after training is done]"};
+/// What follows these is an error that Python or a clean-up at exit only prints.
+constexpr std::array kIgnoredSigns = {"Exception ignored", "--- Logging error ---",
+                                      "Error in atexit", "in _run_finalizers"};
 constexpr std::array kCrashSigns = {"RuntimeError: ",
                                     "OutOfMemoryError: ",
                                     "ChildFailedError",
@@ -71,9 +81,7 @@ Failure failure_of(Status status, std::string_view text) {
 class FailureReader {
  public:
   std::optional<Failure> read(std::string_view text) {
-    if (contains(text, "Exception ignored") || contains(text, "--- Logging error ---")) {
-      ignored_ = true;
-    }
+    if (has_any(text, kIgnoredSigns)) ignored_ = true;
     if (contains(text, "Traceback (most recent call last)")) {
       in_traceback_ = true;
       return std::nullopt;
@@ -103,10 +111,18 @@ class FailureReader {
 
 }  // namespace
 
+bool tells_of_ending(std::string_view text) {
+  text = text.substr(0, kSearched);
+  return contains(text, "Error") || contains(text, "Exception") || contains(text, "Traceback") ||
+         was_killed(text) || is_wrong_answer(text) || has_any(text, kStopSigns) ||
+         has_any(text, kCrashSigns) || has_any(text, kFinishSigns) || has_any(text, kIgnoredSigns);
+}
+
 std::optional<Failure> find_failure(LogLines lines) {
   FailureReader reader;
   std::optional<Failure> first;
   for (const LogLine& line : lines) {
+    if (has_any(line.text, kFinishSigns)) return first;
     auto failure = reader.read(line.text.substr(0, kSearched));
     if (failure && contains(lower(failure->error), "out of memory")) return failure;
     if (!first) first = std::move(failure);

@@ -1,27 +1,26 @@
 #include "importers/logs/log_lines.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "importers/logs/scanner.hpp"
-#include "support/errors.hpp"
-#include "support/text.hpp"
+#include "support/files.hpp"
 
 namespace ddpbench {
 namespace {
 
-constexpr std::size_t kMostLines = 4000000;
 constexpr std::size_t kLongestPrefix = 200;
 constexpr int kMostRanks = 1000000;
 constexpr auto kAbsent = std::string_view::npos;
+
+constexpr std::size_t kLongestKeptLine = 16384;
+constexpr std::size_t kMostKeptBytes = 8 * kMiB;
 
 /// The length of the terminal escape sequence that starts `text`.
 std::size_t escape_length(std::string_view text) {
   if (text.starts_with("\x1b(")) return 3;
   if (!text.starts_with("\x1b[")) return 1;
   const std::size_t last = text.find_first_not_of("0123456789;:?", 2);
-  return last == kAbsent ? text.size() : last + (text[last] == '\n' ? 0 : 1);
+  return last == kAbsent ? text.size() : last + 1;
 }
 
 void remove_controls(std::string& text) {
@@ -34,11 +33,43 @@ void remove_controls(std::string& text) {
       text[kept++] = ' ';
       i += 2;
     } else {
-      text[kept++] = byte < ' ' && byte != '\n' ? ' ' : text[i];
+      text[kept++] = byte < ' ' ? ' ' : text[i];
       ++i;
     }
   }
   text.resize(kept);
+}
+
+}  // namespace
+
+std::string_view LogLine::whole_figures() const {
+  return cut ? text.substr(0, text.find_last_not_of("0123456789.") + 1) : text;
+}
+
+LogLines lines_between(LogLines lines, std::size_t first, std::size_t end) {
+  const auto from = std::ranges::lower_bound(lines, first, {}, &LogLine::index);
+  return {from, std::ranges::lower_bound(from, lines.end(), end, {}, &LogLine::index)};
+}
+
+std::string_view without_controls(std::string_view raw, std::string& buffer) {
+  const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte != 0xC2; };
+  if (std::all_of(raw.begin(), raw.end(), is_plain)) return raw;
+  buffer = raw;
+  remove_controls(buffer);
+  return buffer;
+}
+
+std::string_view take_one_ranks_line(std::string_view& rest) {
+  std::size_t end = kAbsent;
+  for (const std::string_view marker : {"Epoch: [", "Train: "}) {
+    const std::size_t first = rest.find(marker);
+    if (first == kAbsent) continue;
+    end = rest.find(marker, first + 1);
+    break;
+  }
+  const std::string_view line = rest.substr(0, end);
+  rest.remove_prefix(line.size());
+  return line;
 }
 
 std::optional<int> tagged_rank(std::string_view line) {
@@ -58,38 +89,26 @@ std::optional<int> tagged_rank(std::string_view line) {
   return std::nullopt;
 }
 
-/// The marker that starts the step lines in `line`, if it holds any.
-std::string_view step_marker(std::string_view line) {
-  for (const std::string_view marker : {"Epoch: [", "Train: "}) {
-    if (contains(line, marker)) return marker;
-  }
-  return {};
+void KeptLines::add(Kind& kind, const LogLine& line) {
+  const auto bytes_of = [](const Kept& each) { return sizeof(Kept) + each.text.size(); };
+  Kept& added =
+      kind.kept.emplace_back(Kept{std::string(line.text.substr(0, kLongestKeptLine)), line});
+  added.line.cut = line.cut || line.text.size() > kLongestKeptLine;
+  kind.bytes += bytes_of(added);
+  if (kind.bytes <= kMostKeptBytes) return;
+  const auto quarter = std::ssize(kind.kept) / 4;
+  kind.kept.erase(kind.kept.begin() + quarter, kind.kept.end() - quarter);
+  kind.bytes = 0;
+  for (const Kept& each : kind.kept) kind.bytes += bytes_of(each);
 }
 
-}  // namespace
-
-std::string_view LogLine::whole_figures() const {
-  return cut ? text.substr(0, text.find_last_not_of("0123456789.") + 1) : text;
-}
-
-std::vector<LogLine> clean_lines(std::string& text, const std::string& origin) {
-  remove_controls(text);
+std::vector<LogLine> KeptLines::lines() const {
   std::vector<LogLine> lines;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    std::string_view rest = trim(std::string_view(text).substr(start, end - start));
-    const std::string_view marker = step_marker(rest);
-    while (!rest.empty()) {
-      if (lines.size() == kMostLines) {
-        throw InputError(fmt::format("{}: longer than the limit of {} lines", origin, kMostLines));
-      }
-      const std::size_t next = marker.empty() ? kAbsent : rest.find(marker, rest.find(marker) + 1);
-      const std::string_view line = rest.substr(0, next);
-      rest.remove_prefix(line.size());
-      lines.push_back({line, tagged_rank(line), end == text.size() && rest.empty()});
-    }
-    start = end + 1;
+  for (const Kind* kind : {&settings_, &errors_}) {
+    for (const Kept& each : kind->kept) lines.emplace_back(each.line).text = each.text;
   }
+  std::ranges::inplace_merge(lines, lines.begin() + std::ssize(settings_.kept), {},
+                             &LogLine::index);
   return lines;
 }
 

@@ -15,18 +15,13 @@ struct Bounds {
   double high;
 };
 
-template <class T>
-T median(std::vector<T> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 /// Whether the first step is printed as 1, which PyTorch's example does in current versions.
 bool counts_from_one(std::span<const StepLine> epoch) {
   const StepLine& first = epoch.front();
   if (first.at.step == 1 && first.step_s == first.mean_step_s) return true;
   const std::int64_t interval = print_interval(epoch);
+  // A script that prints only a mean does so after each whole interval.
+  if (first.covers > 1 && first.at.step == interval) return true;
   return interval > 1 && first.at.step % interval == 1;
 }
 
@@ -37,6 +32,22 @@ bool means_are_coarse(std::span<const StepLine> epoch) {
   const StepLine& last = epoch.back();
   return first.rounding_s + last.rounding_s >
          0.0025 * (last.total_s.value_or(0) - first.total_s.value_or(0));
+}
+
+/// Some scripts never reset their meters, so that the means reach back into earlier epochs. Where
+/// lines are one step apart, the totals must grow by the printed step.
+bool means_are_of_this_epoch(std::span<const StepLine> epoch) {
+  int balance = 0;
+  for (std::size_t i = 1; i < epoch.size(); ++i) {
+    const StepLine& before = epoch[i - 1];
+    const StepLine& line = epoch[i];
+    if (line.done != before.done + 1 || !line.step_s || line.covers > 1) continue;
+    const double added_s = line.total_s.value_or(0) - before.total_s.value_or(0);
+    balance +=
+        std::abs(added_s - *line.step_s) <= 3 * line.rounding_s + 0.2 * *line.step_s ? 1 : -1;
+  }
+  const StepLine& first = epoch.front();
+  return balance >= 0 && (first.done > 1 || first.step_s == first.mean_step_s);
 }
 
 void refine_from_rates(std::span<StepLine> epoch, double batch) {
@@ -57,10 +68,18 @@ void refine_from_rates(std::span<StepLine> epoch, double batch) {
 
 }  // namespace
 
+double lower_median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
 bool read_epoch_header(Scanner& scan, StepLine& line) {
-  return scan.seek("Epoch:") && scan.skip("[") && scan.integer(line.at.epoch) && scan.skip("]") &&
-         scan.skip("[") && scan.integer(line.at.step) && scan.skip("/") &&
-         scan.integer(line.steps_per_epoch) && scan.skip("]");
+  std::int64_t epochs = 0;
+  return scan.seek("Epoch:") && scan.skip("[") && scan.integer(line.at.epoch) &&
+         (!scan.skip("/") || scan.integer(epochs)) && scan.skip("]") && scan.skip("[") &&
+         scan.integer(line.at.step) && scan.skip("/") && scan.integer(line.steps_per_epoch) &&
+         scan.skip("]");
 }
 
 std::int64_t print_interval(std::span<const StepLine> epoch) {
@@ -68,7 +87,7 @@ std::int64_t print_interval(std::span<const StepLine> epoch) {
   std::int64_t usual = 0;
   int most = 0;
   for (std::size_t i = 1; i < epoch.size(); ++i) {
-    const std::int64_t gap = epoch[i].at.step - epoch[i - 1].at.step;
+    const std::int64_t gap = epoch[i].at.step - epoch[i - 1].at.step - epoch[i].folded.steps;
     if (++counts[gap] > most) {
       most = counts[gap];
       usual = gap;
@@ -101,7 +120,7 @@ void infer_batch_from_rates(std::span<const StepLine> run, RunFacts& facts) {
   }
   if (centres.empty()) return;
   // Lines far from the median are short last batches. The others each narrow the range.
-  const double centre = median(centres);
+  const double centre = lower_median(centres);
   Bounds agreed{0.9 * centre, 1.1 * centre};
   for (const Bounds& product : products) {
     if (product.high < 0.98 * centre || product.low > 1.02 * centre) continue;
@@ -119,9 +138,11 @@ void tally_running_means(std::span<StepLine> epoch, const RunFacts& facts) {
     const auto done = static_cast<double>(line.done);
     if (line.mean_step_s) line.total_s = *line.mean_step_s * done;
     if (line.mean_data_s) line.total_data_s = *line.mean_data_s * done;
-    line.rounding_s = kTimeRoundingS * done;
+    line.rounding_s = line.data_rounding_s = line.mean_rounding_s * done;
   }
-  if (facts.global_batch && means_are_coarse(epoch)) {
+  if (!means_are_of_this_epoch(epoch)) {
+    for (StepLine& line : epoch) line.total_s = line.total_data_s = std::nullopt;
+  } else if (facts.global_batch && means_are_coarse(epoch)) {
     refine_from_rates(epoch, static_cast<double>(*facts.global_batch));
   }
 }

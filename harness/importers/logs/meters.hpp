@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "importers/logs/scanner.hpp"
 #include "importers/logs/training_format.hpp"
@@ -11,10 +12,10 @@
 // What several tools' step lines have in common.
 namespace ddpbench {
 
-/// Half the last digit of a time printed with three decimals.
-inline constexpr double kTimeRoundingS = 0.0005;
+/// `values` must not be empty.
+double lower_median(std::vector<double> values);
 
-/// Reads up to the end of "Epoch: [3][ 50/5005]".
+/// Reads up to the end of "Epoch: [3][ 50/5005]" or "Epoch: [3/100]  [ 50/5005]".
 bool read_epoch_header(Scanner& scan, StepLine& line);
 
 /// The usual distance between an epoch's lines, in steps; 0 for a single line.

@@ -1,43 +1,21 @@
 #include "importers/logs/runs.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <limits>
 #include <tuple>
 
 namespace ddpbench {
 namespace {
 
-// Apex's and NVIDIA's scripts grew from PyTorch's example and print its banner too, so it is last.
-const std::array kFormats = {&kTimm, &kApex, &kTorchvision, &kDeepLearningExamples,
-                             &kPytorchExample};
+constexpr std::size_t kNoIndex = std::numeric_limits<std::size_t>::max();
 
-std::vector<StepLine> find_steps(LogLines lines) {
-  std::vector<StepLine> steps;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    for (const TrainingFormat* format : kFormats) {
-      auto step = format->parse_step(lines[i].whole_figures());
-      if (!step) continue;
-      step->format = format;
-      step->index = i;
-      step->rank = lines[i].rank;
-      steps.push_back(*step);
-      break;
-    }
-  }
-  return steps;
-}
-
-const TrainingFormat* format_by_banner(LogLines lines) {
-  for (const TrainingFormat* format : kFormats) {
+const TrainingFormat* format_by_banner(TrainingFormats formats, LogLines lines) {
+  for (const TrainingFormat* format : formats) {
     const auto is_banner = [&](const LogLine& line) { return format->is_banner(line.text); };
     if (std::any_of(lines.begin(), lines.end(), is_banner)) return format;
   }
   return nullptr;
-}
-
-LogLines between(LogLines lines, std::size_t first, std::size_t end) {
-  return lines.subspan(first, end - first);
 }
 
 /// The step lines from some point to the end of their run.
@@ -55,6 +33,7 @@ class Tail {
            (!lowest_rank_ || lowest_rank_ == lowest_rank);
   }
 
+  std::size_t positions() const { return counts_.size(); }
   std::optional<int> lowest_rank() const { return lowest_rank_; }
 
  private:
@@ -63,8 +42,69 @@ class Tail {
   std::optional<int> lowest_rank_;
 };
 
-/// The positions in `steps` at which runs start, in order.
-std::vector<std::size_t> find_starts(LogLines lines, const std::vector<StepLine>& steps) {
+/// The line at which a run reached its furthest step. An error before it did not end the run.
+std::size_t last_advance(const std::vector<StepLine>& steps) {
+  const auto earlier = [](const StepLine& a, const StepLine& b) { return a.at < b.at; };
+  return std::max_element(steps.begin(), steps.end(), earlier)->index;
+}
+
+std::size_t next_banner(const LogText& log, std::size_t first, std::size_t end) {
+  for (const LogLine& line : lines_between(log.lines, first, end)) {
+    if (format_by_banner(log.formats, {&line, 1}) != nullptr) return line.index;
+  }
+  return end;
+}
+
+/// Adds the runs from `first` to `end` that died before their first step, and returns the first
+/// line that is left for the next run.
+std::size_t add_early_crashes(const LogText& log, std::size_t first, std::size_t end,
+                              std::vector<TrainingRun>& runs) {
+  for (std::size_t banner = next_banner(log, first, end); banner < end;) {
+    const std::size_t next = next_banner(log, banner + 1, end);
+    // An error between the last banner and a step was survived.
+    if (next == end && end != kNoIndex) break;
+    if (auto failure = find_failure(lines_between(log.lines, banner, next))) {
+      const LogLines own = lines_between(log.lines, first, banner + 1);
+      runs.push_back(
+          {.format = format_by_banner(log.formats, own), .lines = own, .failure = failure});
+      first = banner + 1;
+    }
+    banner = next;
+  }
+  return first;
+}
+
+/// Ranks wait for each other in every step, so their times agree more closely than two runs' do.
+bool ran_in_lockstep(const TrainingRun& run, const TrainingRun& next) {
+  // Of the tools with a reader of their own, only this one prints on every rank.
+  if (run.format != &kPytorchExample || next.format != run.format) return false;
+  const std::size_t count = next.steps.size();
+  if (count < 3 || run.steps.size() != count * run.joined_blocks) return false;
+  const auto close = [](const Figure& a, const Figure& b, double share) {
+    return std::abs(a.value_or(0) - b.value_or(0)) <= 2 * kTimeRoundingS + share * a.value_or(0);
+  };
+  std::size_t alike = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const StepLine& a = run.steps[i];
+    const StepLine& b = next.steps[i];
+    if (a.at != b.at || (i > 0 && b.at == next.steps[i - 1].at)) return false;
+    if (close(a.step_s, b.step_s, 0.02) && close(a.mean_step_s, b.mean_step_s, 0.005)) ++alike;
+  }
+  return 5 * alike >= 4 * count;
+}
+
+/// A rank whose output fits into its buffer writes all of it at its exit, as if it were a run.
+void add_run(std::vector<TrainingRun>& runs, TrainingRun run) {
+  if (runs.empty() || !ran_in_lockstep(runs.back(), run)) return runs.push_back(std::move(run));
+  TrainingRun& first = runs.back();
+  first.steps.insert(first.steps.end(), run.steps.begin(), run.steps.end());
+  if (!first.failure) first.failure = run.failure;
+  ++first.joined_blocks;
+}
+
+}  // namespace
+
+std::vector<std::size_t> find_starts(const LogText& log, const std::vector<StepLine>& steps) {
   Tail all;
   std::int64_t first_printed = std::numeric_limits<std::int64_t>::max();
   for (const StepLine& line : steps) {
@@ -77,6 +117,9 @@ std::vector<std::size_t> find_starts(LogLines lines, const std::vector<StepLine>
     return step <= std::max<std::int64_t>(1, first_printed) ||
            (i + 1 < steps.size() && steps[i + 1].at.step == 2 * step);
   };
+  // A job that counts its steps from the start of training resumes at any checkpoint.
+  const bool resumes_anywhere =
+      !steps.empty() && steps.front().format == &kStepLog && 3 * all.positions() > 2 * steps.size();
   std::vector<std::size_t> starts;
   Tail tail;
   for (std::size_t i = steps.size(); i-- > 1;) {
@@ -85,8 +128,9 @@ std::vector<std::size_t> find_starts(LogLines lines, const std::vector<StepLine>
     tail.add(line);
     const bool other_job =
         line.format != before.format || line.steps_per_epoch != before.steps_per_epoch;
-    const bool restarts = (line.at < before.at && opens_epoch(i)) ||
-                          format_by_banner(between(lines, before.index, line.index)) != nullptr;
+    const bool restarts = (line.at < before.at && (opens_epoch(i) || resumes_anywhere)) ||
+                          format_by_banner(log.formats, lines_between(log.lines, before.index,
+                                                                      line.index)) != nullptr;
     if (other_job || (restarts && tail.is_whole_run(line, all.lowest_rank()))) {
       starts.push_back(i);
       tail = {};
@@ -97,62 +141,31 @@ std::vector<std::size_t> find_starts(LogLines lines, const std::vector<StepLine>
   return starts;
 }
 
-/// The line at which a run reached its furthest step. An error before it did not end the run.
-std::size_t last_advance(const std::vector<StepLine>& steps) {
-  const auto earlier = [](const StepLine& a, const StepLine& b) { return a.at < b.at; };
-  return std::max_element(steps.begin(), steps.end(), earlier)->index;
-}
-
-std::size_t next_banner(LogLines lines, std::size_t first, std::size_t end) {
-  while (first < end && format_by_banner(lines.subspan(first, 1)) == nullptr) ++first;
-  return first;
-}
-
-/// Adds the runs from `first` to `end` that died before their first step, and returns the first
-/// line that is left for the next run.
-std::size_t add_early_crashes(LogLines lines, std::size_t first, std::size_t end,
-                              std::vector<TrainingRun>& runs) {
-  for (std::size_t banner = next_banner(lines, first, end); banner < end;) {
-    const std::size_t next = next_banner(lines, banner + 1, end);
-    // An error between the last banner and a step was survived.
-    if (next == end && end < lines.size()) break;
-    if (auto failure = find_failure(between(lines, banner, next))) {
-      const LogLines own = between(lines, first, banner + 1);
-      runs.push_back({.format = format_by_banner(own), .lines = own, .failure = failure});
-      first = banner + 1;
-    }
-    banner = next;
-  }
-  return first;
-}
-
-}  // namespace
-
-std::vector<TrainingRun> find_training_runs(LogLines lines) {
-  const std::vector<StepLine> steps = find_steps(lines);
+std::vector<TrainingRun> find_training_runs(const LogText& log,
+                                            const std::vector<StepLine>& steps) {
   std::vector<TrainingRun> runs;
   if (steps.empty()) {
     // Buffering can put the error before the banner, and every rank may print both.
-    const TrainingFormat* format = format_by_banner(lines);
-    const auto failure = format == nullptr ? std::nullopt : find_failure(lines);
-    if (failure) runs.push_back({.format = format, .lines = lines, .failure = failure});
+    const TrainingFormat* format = format_by_banner(log.formats, log.lines);
+    const auto failure = format == nullptr ? std::nullopt : find_failure(log.lines);
+    if (failure) runs.push_back({.format = format, .lines = log.lines, .failure = failure});
     return runs;
   }
-  std::vector<std::size_t> starts = find_starts(lines, steps);
+  std::vector<std::size_t> starts = find_starts(log, steps);
   starts.push_back(steps.size());
-  std::size_t first = add_early_crashes(lines, 0, steps.front().index, runs);
-  for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
+  std::size_t first = add_early_crashes(log, 0, steps.front().index, runs);
+  for (std::size_t i = 0; i + 1 < starts.size() && runs.size() <= kMostRuns; ++i) {
     const auto own = std::span(steps).subspan(starts[i], starts[i + 1] - starts[i]);
     const std::size_t after = own.back().index + 1;
-    const std::size_t next = i + 2 < starts.size() ? steps[starts[i + 1]].index : lines.size();
-    const std::size_t end = next_banner(lines, after, next);
-    TrainingRun& run = runs.emplace_back();
-    run.format = own.front().format;
-    run.lines = between(lines, first, after);
-    run.closing = between(lines, after, end);
-    run.steps.assign(own.begin(), own.end());
-    run.failure = find_failure(between(lines, last_advance(run.steps), end));
-    first = add_early_crashes(lines, after, next, runs);
+    const std::size_t next = i + 2 < starts.size() ? steps[starts[i + 1]].index : kNoIndex;
+    const std::size_t end = next_banner(log, after, next);
+    TrainingRun run{.format = own.front().format,
+                    .lines = lines_between(log.lines, first, after),
+                    .closing = lines_between(log.lines, after, end),
+                    .steps = {own.begin(), own.end()}};
+    run.failure = find_failure(lines_between(log.lines, last_advance(run.steps), end));
+    add_run(runs, std::move(run));
+    first = add_early_crashes(log, after, next, runs);
   }
   return runs;
 }

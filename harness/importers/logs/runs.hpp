@@ -9,6 +9,12 @@
 
 namespace ddpbench {
 
+/// What a log holds beside its step lines.
+struct LogText {
+  LogLines lines;           ///< Those with settings, banners and errors.
+  TrainingFormats formats;  ///< Whose banners count.
+};
+
 /// One start of a training script.
 struct TrainingRun {
   const TrainingFormat* format = nullptr;
@@ -16,10 +22,15 @@ struct TrainingRun {
   LogLines closing;             ///< What follows, which may reach into the next run's header.
   std::vector<StepLine> steps;  ///< Of all ranks, in the log's order. None after an early crash.
   std::optional<Failure> failure;
+  std::size_t joined_blocks = 1;  ///< Above 1 where its ranks wrote their output one after another.
 };
 
-/// Finds the runs in a log, telling a restart from ranks that print the same steps.
-std::vector<TrainingRun> find_training_runs(LogLines lines);
+/// The positions in `steps` at which runs start, in order. It tells a restart from ranks that print
+/// the same steps.
+std::vector<std::size_t> find_starts(const LogText& log, const std::vector<StepLine>& steps);
+
+/// Stops once it has more than kMostRuns.
+std::vector<TrainingRun> find_training_runs(const LogText& log, const std::vector<StepLine>& steps);
 
 /// A run's step lines in order, for each rank that prints. Steps that some of them left out are
 /// dropped. Untagged ranks are told apart by their running data time, which is right for their sum.

@@ -5,39 +5,27 @@
 #include <span>
 #include <vector>
 
-#include "importers/logs/training_format.hpp"
+#include "importers/logs/stretches.hpp"
+#include "results/schema/imported.hpp"
 
 namespace ddpbench {
-
-/// The steps after one line up to the next.
-struct Stretch {
-  enum class Basis { printed, totals, sample };
-
-  std::int64_t steps = 0;
-  double seconds = 0;
-  Figure data_s;
-  Basis basis = Basis::printed;
-  const StepLine* last = nullptr;
-  bool late = false;  ///< Beyond any start-up that may have outlasted the first line.
-};
-
-/// A sum of stretches. Its means are times over steps.
-struct Elapsed {
-  std::int64_t steps = 0;
-  double seconds = 0;
-  std::int64_t data_steps = 0;
-  double data_s = 0;
-
-  void add(const Stretch& stretch);
-  Figure step_ms() const;
-  Figure data_ms() const;
-};
 
 /// One rank's run without its start-up.
 struct SteadyState {
   std::vector<Stretch> stretches;
-  double rounding_s = 0;  ///< How far their sum may be off.
+  Elapsed elapsed;        ///< Their sum.
+  double rounding_s = 0;  ///< How far it may be off.
+  double data_rounding_s = 0;
+  std::int64_t paused = 0;  ///< See LoggedEpoch for these three.
+  bool includes_pauses = false;
+  Elapsed overruled;
+
   int epochs = 0;
+  std::int64_t dropped_epochs = 0;  ///< Those of a very long log that were not kept.
+  std::int64_t epoch_steps = 0;     ///< The length of a whole epoch; 0 where none ended.
+  std::optional<EpochStarts> epoch_starts;
+  Figure untimed_s_per_epoch;  ///< Between two epochs, by the stamps, where starts are not timed.
+
   std::int64_t early_steps = 0;  ///< Those that come before the first stretch.
   Figure early_s;
   Figure startup_s;     ///< Up to the first line, unless the log starts later than the run did.
@@ -45,7 +33,8 @@ struct SteadyState {
 };
 
 /// Tallies one rank's `lines`, into which the stretches point. Each epoch counts from its first
-/// line. The first epoch is left out when the later ones hold as many steps.
+/// line, and what the later epochs lose before that line is in `epoch_starts`. The first epoch is
+/// left out when the later ones hold as many steps.
 SteadyState find_steady_state(std::span<StepLine> lines, const RunFacts& facts);
 
 }  // namespace ddpbench

@@ -26,7 +26,7 @@ bool is_timm_banner(std::string_view line) { return contains(line, "Scheduled ep
 void read_timm_facts(std::string_view line, RunFacts& facts) {
   if (contains(line, "Training in distributed mode")) read_count(line, " total ", facts.world_size);
   if (contains(line, "Training with a single process on 1 ")) facts.world_size = 1;
-  if (contains(line, " created, param count")) read_setting(line, "Model ", "workload", facts);
+  if (contains(line, " created")) read_setting(line, "Model ", "workload", facts);
   // The native message is the same for fp16 and bf16.
   if (contains(line, "Using native Torch AMP")) facts.config["precision"] = "amp";
   if (contains(line, "Using NVIDIA APEX AMP")) facts.config["precision"] = "fp16";

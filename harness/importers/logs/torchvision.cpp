@@ -1,4 +1,4 @@
-// references/classification/train.py of pytorch/vision:
+// MetricLogger, from references/ of pytorch/vision, and its copies in DeiT, DINO, MAE and others:
 // Epoch: [0]  [ 30/5005]  eta: 0:20:44  lr: 0.1  img/s: 130.5  ...  time: 0.2500  data: 0.0010 ...
 // `time` and `data` are means of the last 20 steps. `eta` is the mean of all steps times the steps
 // left, cut to whole seconds. `img/s` is one step of one rank, without its data wait.
@@ -40,27 +40,46 @@ std::optional<StepLine> parse_torchvision_step(std::string_view text) {
   return matches ? std::optional(line) : std::nullopt;
 }
 
-bool is_torchvision_banner(std::string_view line) { return line.ends_with("Start training"); }
+bool is_torchvision_banner(std::string_view line) {
+  return line.ends_with("Start training") || contains(line, "Start training for ") ||
+         contains(line, "Starting DINO training");
+}
 
-/// The text from the value of `name` on, in a printed argparse Namespace.
-std::string_view argument(std::string_view line, const std::string& name) {
-  for (const char before : {' ', '('}) {
-    const std::size_t at = line.find(before + name + "=");
-    if (at != std::string_view::npos) return line.substr(at + name.size() + 1);
+/// The value of `name` among the printed arguments, and what follows it. They come as one argparse
+/// Namespace, as MAE's `name=value,` lines, or as DINO's `name: value` lines.
+std::string_view argument(std::string_view line, std::string_view name) {
+  for (std::size_t at = line.find(name); at != std::string_view::npos;
+       at = line.find(name, at + 1)) {
+    const std::string_view before = line.substr(0, at);
+    std::string_view after = line.substr(at + name.size());
+    const bool starts_line = before.empty() || before.ends_with("] ") || before.ends_with(": ") ||
+                             before.ends_with(">:") || before.ends_with("]:");
+    const bool listed =
+        contains(before, "Namespace(") && (before.ends_with(' ') || before.ends_with('('));
+    const bool alone =
+        starts_line && after.size() > 2 && after.find(' ', 2) == std::string_view::npos;
+    if ((after.starts_with('=') && (listed || alone)) || (after.starts_with(": ") && alone)) {
+      after.remove_prefix(1);
+      return after;
+    }
   }
   return {};
 }
 
 void read_torchvision_facts(std::string_view line, RunFacts& facts) {
   if (contains(line, "Not using distributed mode")) facts.world_size = 1;
-  if (!contains(line, "Namespace(")) return;
-  read_count(argument(line, "batch_size"), "=", facts.batch_size);
-  read_count(argument(line, "world_size"), "=", facts.world_size);
-  read_setting(argument(line, "model"), "=", "workload", facts);
-  if (const auto amp = word_after(argument(line, "amp"), "="); !amp.empty()) {
+  read_count(line, "effective batch size:", facts.effective_batch);
+  read_count(argument(line, "batch_size"), "", facts.batch_size);
+  read_count(argument(line, "batch_size_per_gpu"), "", facts.batch_size);
+  read_count(argument(line, "world_size"), "", facts.world_size);
+  read_count(argument(line, "accum_iter"), "", facts.accumulation);
+  read_count(line, "accumulate grad iterations:", facts.accumulation);
+  read_setting(argument(line, "arch"), "", "workload", facts);
+  read_setting(argument(line, "model"), "", "workload", facts);
+  if (const auto amp = word_after(argument(line, "amp"), ""); !amp.empty()) {
     facts.config["precision"] = amp == "True" ? "fp16" : "fp32";
   }
-  if (const auto sync_bn = word_after(argument(line, "sync_bn"), "="); !sync_bn.empty()) {
+  if (const auto sync_bn = word_after(argument(line, "sync_bn"), ""); !sync_bn.empty()) {
     facts.config["sync_bn"] = sync_bn == "True";
   }
 }
@@ -128,6 +147,10 @@ std::optional<std::int64_t> batch_from_single_steps(std::span<const StepLine> ru
 }
 
 void infer_batch(std::span<const StepLine> run, RunFacts& facts) {
+  // MAE's steps are batches, while its effective batch is that of an update.
+  if (facts.effective_batch && *facts.effective_batch >= facts.accumulation.value_or(1)) {
+    facts.global_batch = *facts.effective_batch / facts.accumulation.value_or(1);
+  }
   if (facts.batch_size) return;
   facts.batch_size = batch_from_single_steps(run);
   facts.batch_inferred = facts.batch_size.has_value();

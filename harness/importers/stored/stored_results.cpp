@@ -117,6 +117,12 @@ class FolderWalk {
 
 }  // namespace
 
+ResultSet find_results(const fs::path& folder) { return FolderWalk(folder).read(); }
+
+std::string no_results_in_folder() {
+  return fmt::format("holds no {}, down to {} folders deep", kResultFile, kDeepestFolder);
+}
+
 ResultSet read_results(const fs::path& path) {
   std::error_code ignored;
   fs::path folder = path;
@@ -128,11 +134,8 @@ ResultSet read_results(const fs::path& path) {
     }
     folder = path.has_parent_path() ? path.parent_path() : ".";
   }
-  ResultSet found = FolderWalk(folder).read();
-  if (found.results.empty()) {
-    throw InputError(fmt::format("{}: holds no {}, down to {} folders deep", folder.string(),
-                                 kResultFile, kDeepestFolder));
-  }
+  ResultSet found = find_results(folder);
+  if (found.results.empty()) throw InputError(folder.string() + ": " + no_results_in_folder());
   return found;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "results/io/result_set.hpp"
 
@@ -11,5 +12,9 @@ namespace ddpbench {
 /// `running` result gets its summary and ranks from the whole steps in its steps.csv.
 /// Throws InputError, naming the file, for damage or when there is no result.
 ResultSet read_results(const std::filesystem::path& path);
+
+/// The same for a folder, which may hold none. no_results_in_folder() then says so.
+ResultSet find_results(const std::filesystem::path& folder);
+std::string no_results_in_folder();
 
 }  // namespace ddpbench

@@ -42,6 +42,8 @@ const std::map<std::string_view, std::string_view>& known_caveats() {
       {"some_ranks_log",
        "Not every rank is known to log. A wait on another rank shows only as a longer step, and "
        "the log cannot show its cause."},
+      {"no_data_time",
+       "The log does not time the wait for data, so it cannot rule the loader out."},
       {"stopped_early",
        "The job was stopped by Ctrl-C or a time limit. The figures cover its steps up to then."},
       {"includes_startup", "The log is too short to set start-up apart: the figures include it."},

@@ -172,7 +172,7 @@ TEST(NcclTests, KeepsTablesApartWithTheirOwnEndings) {
   ASSERT_EQ(results.size(), 3U);
   EXPECT_EQ(results[0].collectives.value().operation, "all_gather");
   EXPECT_EQ(results[0].status, Status::complete);
-  EXPECT_FALSE(results[1].collectives.value().operation);
+  EXPECT_EQ(results[1].collectives.value().operation, "reduce");
   EXPECT_EQ(results[1].status, Status::failed);
   EXPECT_EQ(results[2].status, Status::failed);
 }

@@ -94,14 +94,30 @@ TEST(Variations, LaterEpochsAreTheSteadyState) {
   for (const Printer print : kPrinters) {
     const Lines cold =
         print({.step_s = 2}) + Lines{"Test: [ 0/48]\tTime 9.0 (9.0)\tData 1.0 (1.0)"};
-    const Result result =
-        import_one(cold + print({.step_s = 0.3, .epoch = 1}) + print({.step_s = 0.5, .epoch = 2}),
-                   {.global_batch = 1024});
+    const Result result = import_one(cold + print({.step_s = 0.3, .startup_s = 0, .epoch = 1}) +
+                                         print({.step_s = 0.5, .startup_s = 0, .epoch = 2}),
+                                     {.global_batch = 1024});
     EXPECT_EQ(result.imported.value().epochs, 3);
     EXPECT_NEAR(result.summary.value().samples_per_s.value(), 1024 / 0.4, 4);
     EXPECT_NE(result.warnings.at(0).find("first epoch"), std::string::npos);
     // A stub of a second epoch does not displace the first.
-    EXPECT_NEAR(step_ms(import_one(print({}) + print({.epoch = 1, .steps = 21}))), 400, 1);
+    EXPECT_NEAR(step_ms(import_one(print({}) + print({.startup_s = 0, .epoch = 1, .steps = 21}))),
+                400, 1);
+  }
+}
+
+TEST(Variations, AStallAtEachEpochsStartIsPartOfTheRate) {
+  const auto epoch = [](int number, int steps) {
+    return Job{.startup_s = 20, .epoch = number, .steps = steps, .steps_per_epoch = 201};
+  };
+  for (const Printer print : {kPrinters[0], kPrinters[1], kPrinters[3]}) {
+    // However little of the last epoch the log holds, a start is spread over a whole one.
+    for (const int last_steps : {201, 21}) {
+      const Result result = import_one(print(epoch(0, 201)) + print(epoch(1, last_steps)));
+      EXPECT_NEAR(step_ms(result), 400 + 20000.0 / 201, 1);
+      EXPECT_NEAR(data_ms(result), 10 + 20000.0 / 201, 1);
+      EXPECT_NE(result.findings.at(0).remedy.find("persistent_workers"), std::string::npos);
+    }
   }
 }
 
@@ -184,8 +200,13 @@ TEST(BadLogs, AreRefusedWithTheFileAndCause) {
   }
   const Scratch scratch;
   const auto huge = scratch.write("huge.log", "");
-  std::filesystem::resize_file(huge, 257UL << 20U);
-  EXPECT_THROW(read_log(huge, {}), InputError);
+  std::filesystem::resize_file(huge, 17UL << 30U);
+  try {
+    read_log(huge, {});
+    ADD_FAILURE() << "accepted";
+  } catch (const InputError& error) {
+    EXPECT_NE(std::string(error.what()).find("limit of 16384 MiB"), std::string::npos);
+  }
 }
 
 TEST(BadLogs, DamageNeverGivesAResultThatCannotBeReadBack) {
