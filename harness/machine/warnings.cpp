@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "machine/gpu_topology.hpp"
 #include "machine/topology.hpp"
 #include "support/text.hpp"
 
@@ -226,6 +227,7 @@ std::vector<std::string> machine_warnings(const Machine& machine) {
                              narrow_pcie, low_power_limit, tight_quota, rotating_disk}) {
       if (const Warning warning = check(host)) warnings.push_back(where + *warning);
     }
+    for (const std::string& warning : topology_warnings(host)) warnings.push_back(where + warning);
   }
   return warnings;
 }

@@ -30,7 +30,12 @@ class WeightedMean {
   double weight_ = 0;
 };
 
-bool is_complete(const Result& result) { return result.status == Status::complete; }
+/// A speed test with another tool usually ends in Ctrl-C or a time limit.
+bool is_complete(const Result& result) {
+  const bool stopped_log =
+      result.imported && result.summary && result.status == Status::interrupted;
+  return result.status == Status::complete || stopped_log;
+}
 
 Figure rate_of(const Result& result) {
   const Figure rate = result.summary ? result.summary->samples_per_s : std::nullopt;
@@ -96,6 +101,15 @@ bool needs_paths(const Side& side, const Keys& keys) {
     general.insert(only(without_paths(group.configuration), keys));
   }
   return exact.size() > general.size();
+}
+
+bool holds_one_log(const Side& side) {
+  std::set<std::optional<std::string>> files;
+  for (const Case& group : side.cases) {
+    const auto& log = group.first().imported;
+    files.insert(log ? std::optional(log->file) : std::nullopt);
+  }
+  return files.size() == 1;
 }
 
 /// The versions in which a measured case differs from another on its side.
@@ -195,6 +209,7 @@ void name_cases(std::vector<Side>& sides) {
     std::map<std::string, int> uses;
     std::set<std::string> labels;
     for (const Case& group : side.cases) labels.insert(group.first().label);
+    const bool one_file = holds_one_log(side);
     const std::vector<std::string> suffixes = hardware_suffixes(side);
     for (std::size_t i = 0; i < side.cases.size(); ++i) {
       Case& group = side.cases[i];
@@ -203,7 +218,13 @@ void name_cases(std::vector<Side>& sides) {
       if (shown.size() > 1 && !is_tuned(group.first())) shown.erase("engine");
       group.name = describe_settings(shown);
       if (group.name.empty()) group.name = "run";
-      if (labels.size() > 1) group.name += " on " + group.first().label;
+      if (const auto& log = group.first().imported;
+          labels.size() > 1 && log && log->run && one_file) {
+        group.name =
+            fmt::format("run {}{}", *log->run, group.name == "run" ? "" : ", " + group.name);
+      } else if (labels.size() > 1) {
+        group.name += " on " + group.first().label;
+      }
       if (labels.size() == 1) group.name += suffixes[i] + software_suffix(side, group);
       if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
     }

@@ -35,9 +35,19 @@ Keys varied_in_either(const Side& baseline, const Side& other) {
   return varied;
 }
 
+bool are_runs_of_one_log(const std::vector<const Case*>& cases) {
+  // Two long logs would otherwise make a million pairs.
+  constexpr std::size_t kMostRunsToPair = 20;
+  return !cases.empty() && cases.size() <= kMostRunsToPair &&
+         std::ranges::all_of(cases, [&](const Case* group) {
+           const auto& log = group->first().imported;
+           return log && log->run && log->file == cases.front()->first().imported.value().file;
+         });
+}
+
 Comparison pair_cases(const Side& baseline, const Side& other) {
   const Keys varied = varied_in_either(baseline, other);
-  std::map<const Case*, const Case*> partners;
+  std::map<const Case*, std::vector<const Case*>> partners;
   std::set<const Case*> paired;
   for (const Match match :
        {Match::with_label, Match::with_paths, Match::without_paths, Match::any_image_files}) {
@@ -49,14 +59,15 @@ Comparison pair_cases(const Side& baseline, const Side& other) {
     }
     for (const Case& group : other.cases) {
       const auto& found = candidates[match_key(group, varied, match)];
-      if (found.size() == 1 && partners.emplace(&group, found.front()).second)
-        paired.insert(found.front());
+      if ((found.size() == 1 || are_runs_of_one_log(found)) &&
+          partners.emplace(&group, found).second)
+        paired.insert(found.begin(), found.end());
     }
   }
   Comparison comparison{&baseline, &other};
   for (const Case& group : other.cases) {
     if (partners.contains(&group)) {
-      comparison.pairs.push_back({partners.at(&group), &group});
+      for (const Case* partner : partners.at(&group)) comparison.pairs.push_back({partner, &group});
     } else {
       comparison.only_in_other.push_back(&group);
     }
@@ -65,20 +76,6 @@ Comparison pair_cases(const Side& baseline, const Side& other) {
     if (!paired.contains(&group)) comparison.only_in_baseline.push_back(&group);
   }
   return comparison;
-}
-
-/// What makes a pair two different jobs, whose ratio says nothing about a regression.
-std::vector<std::string> different_work(const Pair& pair) {
-  std::vector<std::string> found;
-  for (const Difference& each : pair.differences) {
-    if (each.what == "workload" || each.what == "image_size" || each.what == kModelSize)
-      found.push_back(fmt::format("{} ({} against {})", each.what, each.other, each.baseline));
-  }
-  const auto before = pair.baseline->kind_of_data();
-  const auto after = pair.other->kind_of_data();
-  if (before && after && before != after)
-    found.push_back(fmt::format("kind of data ({} against {})", *after, *before));
-  return found;
 }
 
 /// Empty for a comparable case.
@@ -90,6 +87,8 @@ std::string obstacle(const Side& side, const Case& group) {
   }
   return group.comparable() ? "" : "ranks shared a GPU on " + side.name;
 }
+
+bool has_ratio(const Pair& pair) { return pair.main_ratio().has_value(); }
 
 bool hit_a_limit(const Result* run) {
   return run->status == Status::out_of_memory || run->status == Status::unsupported;
@@ -113,7 +112,7 @@ void check_side(Gate& gate, const Comparison& comparison) {
     gate.misses.push_back(fmt::format("{} ({}): {}.", comparison.other->name, group.name, what));
   };
   for (const Pair& pair : comparison.pairs) {
-    if (!pair.ratio) {
+    if (!has_ratio(pair)) {
       if (pair.baseline->runs.empty()) continue;
       miss(*pair.other, "not checked, " + why_not_compared(comparison, pair));
       continue;
@@ -123,6 +122,13 @@ void check_side(Gate& gate, const Comparison& comparison) {
       continue;
     }
     ++gate.checked;
+    if (pair.probe) {
+      const GatedRatio worst = std::ranges::min(pair.probe->gated, {}, &GatedRatio::ratio);
+      const double below = 100 * (1 - worst.ratio);
+      if (below > gate.max_slowdown_percent + 1e-9)
+        miss(*pair.other, fmt::format("{:.1f}% below the baseline {}", below, worst.what));
+    }
+    if (!pair.ratio) continue;
     const double slowdown = 100 * (1 - pair.ratio->value);
     if (slowdown <= gate.max_slowdown_percent + 1e-9) continue;
     const bool certain = pair.ratio->verdict == Verdict::slower;
@@ -133,7 +139,7 @@ void check_side(Gate& gate, const Comparison& comparison) {
   for (const Case* group : comparison.only_in_baseline) {
     if (!group->runs.empty()) miss(*group, "not checked, no case pairs with the baseline's");
   }
-  if (comparison.ratios.count == 0) {
+  if (std::ranges::none_of(comparison.pairs, has_ratio)) {
     gate.misses.push_back(comparison.other->name + ": nothing could be compared.");
   }
   add_broken_runs(gate, *comparison.other);
@@ -153,6 +159,7 @@ std::vector<Comparison> compare_sides(const std::vector<Side>& sides) {
     for (Pair& pair : comparison.pairs) {
       if (pair.baseline->runs.empty() || pair.other->runs.empty()) continue;
       pair.ratio = ratio_of(*pair.baseline, *pair.other, family);
+      pair.probe = probe_ratios_of(*pair.baseline, *pair.other);
       pair.gap = gap_between(*pair.baseline, *pair.other);
       pair.differences = differences_between(*pair.baseline, *pair.other);
       if (pair.ratio) comparison.ratios.add(*pair.ratio);
@@ -161,7 +168,21 @@ std::vector<Comparison> compare_sides(const std::vector<Side>& sides) {
   return comparisons;
 }
 
+std::vector<std::string> different_work(const Pair& pair) {
+  std::vector<std::string> found = pair.probe ? pair.probe->unlike : std::vector<std::string>{};
+  for (const Difference& each : pair.differences) {
+    if (each.what == "workload" || each.what == "image_size" || each.what == kModelSize)
+      found.push_back(fmt::format("{} ({} against {})", each.what, each.other, each.baseline));
+  }
+  const auto before = pair.baseline->kind_of_data();
+  const auto after = pair.other->kind_of_data();
+  if (before && after && before != after)
+    found.push_back(fmt::format("kind of data ({} against {})", *after, *before));
+  return found;
+}
+
 std::string why_not_compared(const Comparison& comparison, const Pair& pair) {
+  if (pair.probe) return pair.probe->obstacle;
   const std::string first = obstacle(*comparison.baseline, *pair.baseline);
   const std::string second = obstacle(*comparison.other, *pair.other);
   if (first.empty() && second.empty()) {

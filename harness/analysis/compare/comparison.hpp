@@ -6,6 +6,7 @@
 
 #include "analysis/compare/cases.hpp"
 #include "analysis/compare/gap.hpp"
+#include "analysis/compare/probe_ratios.hpp"
 #include "analysis/compare/ratio.hpp"
 
 namespace ddpbench {
@@ -16,6 +17,12 @@ struct Pair {
   std::optional<Ratio> ratio;  ///< The other's rate over the baseline's; see why_not_compared.
   std::optional<Gap> gap;
   std::vector<Difference> differences;
+  std::optional<ProbeRatios> probe;  ///< In place of `ratio`, for two link or loader tests.
+
+  /// `ratio`, or the headline of `probe`.
+  std::optional<Ratio> main_ratio() const {
+    return probe && !probe->rows.empty() ? Ratio{probe->headline.ratio} : ratio;
+  }
 };
 
 /// One side against the baseline. It points into the sides.
@@ -30,8 +37,12 @@ struct Comparison {
 
 /// Each later side against the first. Cases pair when they agree in every key that varies within
 /// either side; a key that is fixed within both is listed as a difference instead. So two sides
-/// with one case each always pair. A case that several baseline cases would fit stays unpaired.
+/// with one case each always pair. A case that several baseline cases would fit stays unpaired,
+/// unless they are the runs of one log: then it pairs with each.
 std::vector<Comparison> compare_sides(const std::vector<Side>& sides);
+
+/// What makes a pair two different jobs, whose ratio says nothing about a regression.
+std::vector<std::string> different_work(const Pair& pair);
 
 /// Why a pair has no ratio.
 std::string why_not_compared(const Comparison& comparison, const Pair& pair);

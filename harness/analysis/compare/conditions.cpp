@@ -93,15 +93,29 @@ Settings nccl_settings(const Result& result) {
 }
 
 void add_nccl_settings(Differences& found, const Result& baseline, const Result& other) {
-  if (baseline.source == Source::imported || other.source == Source::imported) return;
   const Settings a = nccl_settings(baseline);
   const Settings b = nccl_settings(other);
+  // A log shows its settings only with NCCL_DEBUG=INFO.
+  if ((baseline.source == Source::imported && a.empty()) ||
+      (other.source == Source::imported && b.empty()))
+    return;
   for (const std::string& name : differing_keys(a, b)) {
     const auto value = [&](const Settings& settings) {
       return settings.contains(name) ? to_text(settings.at(name)) : "unset";
     };
     found.push_back({name + " setting", value(a), value(b)});
   }
+}
+
+void add_link_transport(Differences& found, const Result& baseline, const Result& other) {
+  if (!baseline.collectives || !other.collectives) return;
+  const CollectiveSweep& a = *baseline.collectives;
+  const CollectiveSweep& b = *other.collectives;
+  if (a.network && b.network) found.push_back({"network", *a.network, *b.network});
+  if (!a.paths.empty() && !b.paths.empty())
+    found.push_back({"path between the ranks", join(a.paths, ", "), join(b.paths, ", ")});
+  if (a.hosts && b.hosts)
+    found.push_back({"host count", std::to_string(*a.hosts), std::to_string(*b.hosts)});
 }
 
 std::string tuned_parts_of(const Result& result) {
@@ -187,6 +201,7 @@ std::vector<Difference> condition_differences(const Case& baseline, const Case& 
         {"number of usable cores per rank", fmt::format("{:.3g}", *a), fmt::format("{:.3g}", *b)});
   }
   add_nccl_settings(found, baseline.first(), other.first());
+  add_link_transport(found, baseline.first(), other.first());
   add_tuning(found, baseline, other);
   add_caveats(found, baseline, other);
   std::erase_if(found, [](const Difference& each) { return each.baseline == each.other; });

@@ -21,6 +21,9 @@ Settings configuration_of(const Result& result) {
   std::erase_if(configuration, [&](const auto& entry) {
     return is_incidental(entry.first) || entry.second == Setting{};
   });
+  if (result.collectives && result.collectives->operation) {
+    configuration["operation"] = *result.collectives->operation;
+  }
   return configuration;
 }
 
@@ -56,7 +59,7 @@ Keys differing_keys(const Settings& a, const Settings& b) {
 std::string describe_setting(const std::string& key, const Setting& value) {
   std::string text = to_text(value);
   if (value == Setting{}) return "no " + key;
-  if (key == "workload" || key == "precision" || key == "engine") return text;
+  if (key == "workload" || key == "precision" || key == "engine" || key == "operation") return text;
   if (key == "channels_last") return text == "true" ? "channels-last" : "NCHW";
   if (key == "sync_bn") return text == "true" ? "SyncBN" : "plain BN";
   if (key == "data") return text == "real" ? "real data" : text;

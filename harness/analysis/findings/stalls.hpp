@@ -18,7 +18,14 @@ struct Stalls {
   bool proven = false;   ///< The cause was timed, rather than inferred from uneven steps.
   std::string evidence;  ///< Whole sentences.
   std::string remedy;
+  std::optional<std::string> pytorch;  ///< The remedy as code, where it is not more workers.
 };
+
+/// Stalls of that cost, with the loader as their cause.
+Stalls stalls_costing(double cost_ms, double step_ms);
+
+/// The rate if a step took that long; null where the batch is unknown.
+Figure rate_at_step(const Summary& summary, double step_ms);
 
 /// Finds stalls that cost a tenth of the steady time or more, in a measured or imported result.
 std::optional<Stalls> find_stalls(const Result& result);

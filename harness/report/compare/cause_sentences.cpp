@@ -12,6 +12,7 @@
 #include "report/run/diagnosis_blocks.hpp"
 #include "report/run/finding_blocks.hpp"
 #include "report/run/run_blocks.hpp"
+#include "results/schema/caveats.hpp"
 
 namespace ddpbench {
 namespace {
@@ -48,6 +49,11 @@ StalledSide stalls_on(const Side& side) {
   return found;
 }
 
+/// A log with only time stamps cannot.
+bool could_show_stalls(const Result& run) {
+  return !has_caveat(run, "no_data_time") || (run.imported && run.imported->printed);
+}
+
 /// The worst machine in full, and the others by name.
 void add_stalls(Lines& lines, const Report& report) {
   std::multimap<double, StalledSide, std::greater<>> stalled;
@@ -56,7 +62,8 @@ void add_stalls(Lines& lines, const Report& report) {
     const StalledSide found = stalls_on(side);
     if (found.cases > 0) {
       stalled.emplace(found.stalls.lost_share, found);
-    } else if (fastest_case(side) != nullptr) {
+    } else if (const Case* best = fastest_case(side);
+               best != nullptr && could_show_stalls(best->first())) {
       clean.push_back(side.name);
     }
   }

@@ -131,6 +131,7 @@ Table ratio_table(const Report& report) {
                  verdict});
     };
     for (const Pair& pair : comparison.pairs) {
+      if (pair.probe) continue;
       add(pair.baseline, pair.other, pair.ratio,
           pair.ratio ? std::string(name_of(pair.ratio->verdict))
                      : "not compared: " + why_not_compared(comparison, pair));

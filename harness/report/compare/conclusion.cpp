@@ -11,6 +11,7 @@
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/cause_sentences.hpp"
 #include "report/compare/first_runs.hpp"
+#include "report/compare/probe_comparison.hpp"
 #include "report/compare/rate_labels.hpp"
 #include "report/compare/verdicts.hpp"
 #include "report/document/wording.hpp"
@@ -157,6 +158,22 @@ void add_toggles(Lines& lines, const Side& side) {
   if (!items.empty()) lines.push_back("The rate typically changes by " + join(items, "; ") + ".");
 }
 
+/// It comes before the ratio, which would otherwise read as that of the machines.
+void add_different_models(Lines& lines, const Report& report) {
+  std::set<std::string> models;
+  for (const Comparison& comparison : report.comparisons) {
+    for (const Pair& pair : comparison.pairs) {
+      for (const Difference& each : pair.differences) {
+        if (each.what == "workload" && pair.ratio)
+          models.insert(each.other + " against " + each.baseline);
+      }
+    }
+  }
+  if (models.empty()) return;
+  lines.push_back(fmt::format("The models differ ({}), so the ratio does not compare the machines.",
+                              listed({models.begin(), models.end()}, 3)));
+}
+
 void add_other_differences(Lines& lines, const Report& report) {
   std::set<std::string> names;
   for (const Comparison& comparison : report.comparisons) {
@@ -175,6 +192,7 @@ void add_other_differences(Lines& lines, const Report& report) {
 void add_gaps_in_the_data(Lines& lines, const Report& report) {
   std::size_t unfinished = 0;
   std::set<std::string> voiding;
+  const bool judges_pairs = !host_pairs_of(report).pairs.empty();
   for (const Side& side : report.sides) {
     for (const Case& group : side.cases) {
       unfinished += group.unfinished.size();
@@ -183,6 +201,11 @@ void add_gaps_in_the_data(Lines& lines, const Report& report) {
       }
       if (!group.runs.empty() && group.first().source == Source::predicted)
         voiding.insert("predicted");
+      if (group.has_caveat("stopped_early")) {
+        lines.push_back(named(side, group) +
+                        " was stopped by Ctrl-C or a time limit, and counts up to there.");
+      }
+      if (judges_pairs && group.first().machine.hosts.size() == 2) continue;
       for (const std::string& line : probe_conclusions(group.first())) {
         lines.push_back(report.stored.size() > 1 ? named(side, group) + ": " + line : line);
       }
@@ -245,6 +268,8 @@ Sentences conclusion_of(const Report& report) {
   if (report.comparisons.empty()) {
     for (const Side& side : report.sides) lines.push_back(summary_of(side));
   }
+  append(lines, describe_host_pairs(host_pairs_of(report)));
+  add_different_models(lines, report);
   add_verdicts(lines, report);
   add_other_differences(lines, report);
   if (!report.comparisons.empty()) add_highest_rate(lines, report);

@@ -16,7 +16,14 @@ constexpr std::size_t kLongestName = 100;
 
 std::set<std::string> labels_in(const Input& input) {
   std::set<std::string> labels;
-  for (const StoredResult& stored : input.set.results) labels.insert(stored.result.label);
+  for (const StoredResult& stored : input.set.results) {
+    std::string label = stored.result.label;
+    // The runs of one log go by the log's name.
+    const auto run = stored.result.imported ? stored.result.imported->run : std::nullopt;
+    const std::string suffix = fmt::format(" run {}", run.value_or(0));
+    if (run && label.ends_with(suffix)) label.resize(label.size() - suffix.size());
+    labels.insert(label);
+  }
   return labels;
 }
 
@@ -33,7 +40,7 @@ void add_skipped(Report& report, const Input& input,
                  const std::map<std::string, std::size_t>& places) {
   const std::set<std::string> labels = labels_in(input);
   for (const SkippedCase& skipped : input.set.skipped) {
-    if (labels.size() == 1) {
+    if (labels.size() == 1 && places.contains(*labels.begin())) {
       report.sides[places.at(*labels.begin())].skipped.push_back(skipped);
     } else {
       report.notes.push_back(fmt::format("A sweep in {} skipped {}: {}", input.argument,

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/findings/run_facts.hpp"
+#include "report/compare/probe_comparison.hpp"
 #include "report/compare/rate_labels.hpp"
 #include "report/compare/report.hpp"
 #include "report/document/wording.hpp"
@@ -126,6 +127,18 @@ std::string many_pairs(const Comparison& comparison, const DataSlice& slice) {
                      unsure ? ", so not certain" : "");
 }
 
+/// Each such run gets its own sentence: they are not alike, so their mean would describe none.
+bool is_few_runs_of_a_log(const DataSlice& slice) {
+  constexpr std::size_t kMostSentences = 4;
+  const auto is_run = [](const Case* group) {
+    return group->first().imported && group->first().imported->run;
+  };
+  return slice.pairs.size() > 1 && slice.pairs.size() <= kMostSentences &&
+         std::ranges::all_of(slice.pairs, [&](const Pair* pair) {
+           return is_run(pair->baseline) || is_run(pair->other);
+         });
+}
+
 std::string why_no_ratio(const Comparison& comparison) {
   if (!comparison.pairs.empty()) return why_not_compared(comparison, comparison.pairs.front());
   const Case& first = *comparison.only_in_other.front();
@@ -141,11 +154,6 @@ std::string where_time_goes(const Case& group) {
     parts.push_back(fmt::format("{} ({})", part_title(part), percent(ms / step_ms)));
   }
   return fmt::format(" Its step of {} goes mostly to {}.", quantity(step_ms, "ms"), listed(parts));
-}
-
-bool holds_only_collectives(const Side& side) {
-  return std::all_of(side.cases.begin(), side.cases.end(),
-                     [](const Case& group) { return group.first().collectives; });
 }
 
 }  // namespace
@@ -190,14 +198,16 @@ std::vector<DataSlice> slices_of(const Comparison& comparison) {
 }
 
 std::vector<std::string> verdicts_on(const Comparison& comparison) {
-  if (holds_only_collectives(*comparison.other) && holds_only_collectives(*comparison.baseline))
-    return {};
-  if (comparison.ratios.count == 0) {
+  Lines lines = probe_verdicts(comparison);
+  if (comparison.ratios.count == 0 && lines.empty()) {
     return {fmt::format("{} has no ratio to {}: {}.", comparison.other->name,
                         comparison.baseline->name, why_no_ratio(comparison))};
   }
-  Lines lines;
   for (const DataSlice& slice : slices_of(comparison)) {
+    if (is_few_runs_of_a_log(slice)) {
+      for (const Pair* pair : slice.pairs) lines.push_back(one_pair(comparison, {.pairs = {pair}}));
+      continue;
+    }
     lines.push_back(
         (slice.data.empty() ? "" : "On " + slice.data + ", ") +
         (slice.pairs.size() == 1 ? one_pair(comparison, slice) : many_pairs(comparison, slice)) +
@@ -220,6 +230,7 @@ std::string summary_of(const Side& side) {
     if (group.runs.empty()) continue;
     if (is_probe(group.first())) return "";
     if (group.first().epochs && !group.step_ms) return side.name + " only validated.";
+    if (!group.first().summary) return "";
     if (group.samples_per_s) return side.name + " ran its ranks on one GPU, so no time is a cost.";
     return fmt::format("{} takes {} per step. Its rate is unknown: {}.{}", side.name,
                        quantity(group.step_ms, "ms"), why_no_rate(group), where_time_goes(group));

@@ -106,9 +106,12 @@ class Anonymizer {
 
   void clean(Result& result, const std::string& input) {
     if (result.imported) {
-      const std::string stem = std::filesystem::path(result.imported->file).stem().string();
+      std::filesystem::path file = result.imported->file;
+      if (file.extension() == ".gz") file = file.stem();
+      const std::string stem = file.stem().string();
       if (result.label.starts_with(stem)) result.label.replace(0, stem.size(), input);
       result.imported->file = input;
+      result.imported->fields.clear();  // A name may hold a launcher's prefix.
       if (result.error) result.error = kind_of_error(*result.error);
     }
     Json json = Json::parse(to_json_text(result));

@@ -209,13 +209,30 @@ std::map<const Case*, Record> ratio_records(const Report& report) {
             fmt::format("{}: {} against {}", each.what, each.other, each.baseline));
       }
       record["differences"] = csv_text(join(differences, "; "));
-      if (!pair.ratio) continue;
-      record["ratio"] = figure(pair.ratio->value);
-      put_interval(record, "ratio", pair.ratio->ci95);
-      record["verdict"] = name_of(pair.ratio->verdict);
+      const auto ratio = pair.main_ratio();
+      if (!ratio) continue;
+      // Of a log with several runs, the last one is the baseline here.
+      if (const Result& run = pair.baseline->first(); run.imported && run.imported->run) {
+        record["baseline"] = csv_text(run.label);
+      }
+      record["ratio"] = figure(ratio->value);
+      put_interval(record, "ratio", ratio->ci95);
+      record["verdict"] = name_of(ratio->verdict);
     }
   }
   return records;
+}
+
+Figure ratio_at_size(const Report& report, const Case& group, std::int64_t bytes) {
+  Figure ratio;
+  for (const Comparison& comparison : report.comparisons) {
+    for (const Pair& pair : comparison.pairs) {
+      if (pair.other != &group || !pair.probe) continue;
+      const auto row = std::ranges::find(pair.probe->rows, bytes, &ProbeRatio::at);
+      if (row != pair.probe->rows.end()) ratio = row->ratio;
+    }
+  }
+  return ratio;
 }
 
 }  // namespace
@@ -241,6 +258,7 @@ std::string to_csv(const Report& report) {
         for (const CollectiveRow& row : sizes) {
           record["message_bytes"] = std::to_string(row.bytes);
           record["bus_gb_per_s"] = figure(row.bus_gb_per_s);
+          record["ratio"] = figure(ratio_at_size(report, group, row.bytes));
           write(record);
         }
       }

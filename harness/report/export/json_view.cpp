@@ -6,6 +6,7 @@
 #include "analysis/findings/findings.hpp"
 #include "analysis/profile/profiles.hpp"
 #include "report/compare/conclusion.hpp"
+#include "report/compare/probe_comparison.hpp"
 #include "report/export/formats.hpp"
 #include "results/io/json.hpp"
 
@@ -185,14 +186,43 @@ Json slower_layers_json(const Pair& pair) {
   });
 }
 
+Json probe_rows_json(const Pair& pair, bool of_link) {
+  if (!pair.probe || pair.probe->is_link != of_link) return nullptr;
+  const std::string figure = of_link ? "bus_gb_per_s" : "images_per_s";
+  return list_of(pair.probe->rows, [&](const ProbeRatio& row) {
+    return Json{{of_link ? "bytes" : "workers", row.at},
+                {"baseline_" + figure, row.baseline},
+                {figure, row.other},
+                {"ratio", row.ratio}};
+  });
+}
+
+Json host_pairs_json(const PairVerdict& verdict) {
+  if (verdict.pairs.empty()) return nullptr;
+  return {{"bytes", verdict.bytes},
+          {"usual_bus_gb_per_s", or_null(verdict.usual_gb_per_s)},
+          {"bad_hosts", verdict.bad_hosts},
+          {"pairs", list_of(verdict.pairs, [](const HostPair& pair) {
+             return Json{{"hosts", pair.hosts},
+                         {"bus_gb_per_s", or_null(pair.bus_gb_per_s)},
+                         {"bad", pair.bad}};
+           })}};
+}
+
 Json comparison_json(const Comparison& comparison) {
   const auto name = [](const Case* group) { return group->name; };
+  RatioSummary ratios;
+  for (const Pair& pair : comparison.pairs) {
+    if (const auto ratio = pair.main_ratio()) ratios.add(*ratio);
+  }
   const auto pair_json = [&](const Pair& pair) {
     return Json{
         {"baseline_case", pair.baseline->name},
         {"case", pair.other->name},
-        {"ratio", json_of(pair.ratio)},
-        {"not_compared", pair.ratio ? Json() : Json(why_not_compared(comparison, pair))},
+        {"ratio", json_of(pair.main_ratio())},
+        {"by_size", probe_rows_json(pair, true)},
+        {"by_workers", probe_rows_json(pair, false)},
+        {"not_compared", pair.main_ratio() ? Json() : Json(why_not_compared(comparison, pair))},
         {"gap", gap_json(pair)},
         {"slower_layers", slower_layers_json(pair)},
         {"differences", list_of(pair.differences, [](const Difference& each) {
@@ -201,7 +231,7 @@ Json comparison_json(const Comparison& comparison) {
   };
   return {{"baseline", comparison.baseline->name},
           {"machine", comparison.other->name},
-          {"typical_ratio", comparison.ratios.count > 0 ? Json(comparison.ratios.typical) : Json()},
+          {"typical_ratio", ratios.count > 0 ? Json(ratios.typical) : Json()},
           {"pairs", list_of(comparison.pairs, pair_json)},
           {"only_in_baseline", list_of(comparison.only_in_baseline, name)},
           {"only_in_other", list_of(comparison.only_in_other, name)}};
@@ -214,6 +244,7 @@ std::string to_json(const Report& report) {
                {"conclusion", conclusion_of(report).items},
                {"notes", report.notes},
                {"gate", nullptr},
+               {"host_pairs", host_pairs_json(host_pairs_of(report))},
                {"comparisons", list_of(report.comparisons, comparison_json)},
                {"machines",
                 list_of(report.sides, [&](const Side& side) { return side_json(report, side); })}};

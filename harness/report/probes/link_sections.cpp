@@ -8,6 +8,7 @@
 #include "report/document/wording.hpp"
 #include "report/probes/probe_parts.hpp"
 #include "report/run/imported_text.hpp"
+#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
@@ -15,11 +16,6 @@ namespace {
 // A pair or a copy is slow below this share of the fastest.
 constexpr double kSlowShare = 0.6;
 constexpr std::size_t kMostMatrixRanks = 64;
-
-std::string gb_per_s(const Figure& value) {
-  if (!value) return kUnknown;
-  return *value < 1 ? fmt::format("{:.3g}", *value) : fixed(value, 2);
-}
 
 std::string name_of_pair(const PairLink& pair) {
   return fmt::format("{}-{}", pair.ranks[0], pair.ranks[1]);
@@ -43,15 +39,15 @@ std::string describe_pairs(const CollectiveSweep& sweep) {
     for (const int rank : pair.ranks) ++slow_links[rank];
   }
   if (slow.empty()) {
-    return fmt::format("No pair stands out: they reach {} to {} GB/s.", gb_per_s(slowest),
-                       gb_per_s(fastest));
+    return fmt::format("No pair stands out: they reach {} to {} GB/s.", bandwidth_figure(slowest),
+                       bandwidth_figure(fastest));
   }
   std::string hint = "Compare them with the layout that `nvidia-smi topo -m` shows.";
   for (const auto& [rank, count] : slow_links) {
     if (count == slow.size() && count > 1) hint = fmt::format("Rank {} is in all of them.", rank);
   }
   return fmt::format("Slow pairs: {}, down to {} GB/s where the fastest pair reaches {}. {}",
-                     listed(slow), gb_per_s(slowest), gb_per_s(fastest), hint);
+                     listed(slow), bandwidth_figure(slowest), bandwidth_figure(fastest), hint);
 }
 
 std::string describe_copies(const std::vector<HostCopy>& copies) {
@@ -59,14 +55,15 @@ std::string describe_copies(const std::vector<HostCopy>& copies) {
       copies.begin(), copies.end(),
       [](const HostCopy& a, const HostCopy& b) { return a.alone_gb_per_s < b.alone_gb_per_s; });
   if (slowest->alone_gb_per_s >= kSlowShare * fastest->alone_gb_per_s) {
-    return fmt::format("Copies from the host reach {} GB/s{}.", gb_per_s(slowest->alone_gb_per_s),
+    return fmt::format("Copies from the host reach {} GB/s{}.",
+                       bandwidth_figure(slowest->alone_gb_per_s),
                        copies.size() > 1 ? " or more on every GPU" : "");
   }
   return fmt::format(
       "Copies from the host reach only {} GB/s on rank {}, against {} on rank {}: check its PCIe "
       "link with `ddpbench machine`.",
-      gb_per_s(slowest->alone_gb_per_s), slowest->rank, gb_per_s(fastest->alone_gb_per_s),
-      fastest->rank);
+      bandwidth_figure(slowest->alone_gb_per_s), slowest->rank,
+      bandwidth_figure(fastest->alone_gb_per_s), fastest->rank);
 }
 
 double total_ms(const std::vector<CollectiveRow>& rows) {
@@ -85,8 +82,8 @@ Table size_table(const CollectiveSweep& sweep, const std::vector<CollectiveRow>&
     // On one rank no byte moves.
     const bool moves = sweep.ranks != 1;
     table.add({message_size(row.bytes), number(row.time_us),
-               moves ? gb_per_s(row.algorithm_gb_per_s) : kUnknown,
-               moves ? gb_per_s(row.bus_gb_per_s) : kUnknown, whole(row.iterations)});
+               moves ? bandwidth_figure(row.algorithm_gb_per_s) : kUnknown,
+               moves ? bandwidth_figure(row.bus_gb_per_s) : kUnknown, whole(row.iterations)});
   }
   return table;
 }
@@ -98,15 +95,26 @@ Chart size_chart(const CollectiveSweep& sweep) {
     if (row.bytes <= 0) continue;
     const std::string size = message_size(row.bytes);
     line.points.push_back({static_cast<double>(row.bytes), size, row.bus_gb_per_s,
-                           fmt::format("{}: {} GB/s, {}", size, gb_per_s(row.bus_gb_per_s),
+                           fmt::format("{}: {} GB/s, {}", size, bandwidth_figure(row.bus_gb_per_s),
                                        quantity(row.time_us, "us"))});
   }
   return {"Higher is faster.", draw(LinePlot{"message size", "bus bandwidth (GB/s)", {line}})};
 }
 
-Facts size_facts(const CollectiveSweep& sweep) {
+Facts size_facts(const Result& result) {
+  const CollectiveSweep& sweep = result.collectives.value();
   Facts facts;
   facts.add("Transport", sweep.transport.value_or(""));
+  facts.add("Network", sweep.network.value_or(""));
+  facts.add("Paths between ranks", join(sweep.paths, ", "));
+  if (const auto version = result.software.find("nccl"); version != result.software.end()) {
+    facts.add("NCCL version", version->second.value_or(""));
+  }
+  std::set<std::string> settings;
+  for (const HostInfo& host : result.machine.hosts) {
+    for (const auto& [name, value] : host.nccl_settings) settings.insert(name + "=" + value);
+  }
+  facts.add("NCCL settings", join({settings.begin(), settings.end()}, " "));
   if (sweep.sums_correct) facts.add("Sums", *sweep.sums_correct ? "correct" : "WRONG");
   if (const auto& gather = sweep.sync_bn_all_gather) {
     facts.add("SyncBatchNorm",
@@ -156,7 +164,7 @@ class PairMatrix {
     }
     for (const auto& [ranks, pair] : pairs_) {
       const Point corner{at(ranks[1]), at(ranks[0])};
-      const std::string figure = gb_per_s(pair->bus_gb_per_s);
+      const std::string figure = bandwidth_figure(pair->bus_gb_per_s);
       svg.box(corner, {side - 2, side - 2},
               pair->bus_gb_per_s < kSlowShare * fastest_ ? "#f3b95f" : "#cfe6f5",
               fmt::format("{}: {} GB/s", name_of_pair(*pair), figure));
@@ -180,7 +188,7 @@ Table copy_table(const Result& result) {
     const auto place = static_cast<std::size_t>(copy.rank);
     const RankResult rank = place < result.ranks.size() ? result.ranks[place] : RankResult{};
     table.add({std::to_string(copy.rank), rank.host + " " + rank.device, message_size(copy.bytes),
-               gb_per_s(copy.alone_gb_per_s), gb_per_s(copy.together_gb_per_s)});
+               bandwidth_figure(copy.alone_gb_per_s), bandwidth_figure(copy.together_gb_per_s)});
   }
   return table;
 }
@@ -207,7 +215,7 @@ std::vector<ProbeSection> link_sections(const Result& result) {
   const auto workload = result.config.find("workload");
   std::vector<ProbeSection> all = {
       {"Collectives by message size",
-       {size_chart(sweep), size_table(sweep, sweep.rows), size_facts(sweep)}},
+       {size_chart(sweep), size_table(sweep, sweep.rows), size_facts(result)}},
       {"Gradient buckets of " +
            (workload == result.config.end() ? "the workload" : to_text(workload->second)),
        {size_table(sweep, sweep.buckets)}}};
@@ -215,7 +223,7 @@ std::vector<ProbeSection> link_sections(const Result& result) {
     const PairMatrix matrix(sweep);
     all.push_back({"Bus bandwidth between pairs, in GB/s at " + message_size(sweep.pairs[0].bytes),
                    {matrix.chart(), matrix.table([](const PairLink& pair) {
-                      return gb_per_s(pair.bus_gb_per_s);
+                      return bandwidth_figure(pair.bus_gb_per_s);
                     })}});
     all.push_back({"Time of the smallest all-reduce between pairs, in us",
                    {matrix.table([](const PairLink& pair) { return number(pair.latency_us); })}});

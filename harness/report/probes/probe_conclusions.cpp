@@ -1,6 +1,8 @@
 #include "report/probes/probe_conclusions.hpp"
 
+#include "report/document/wording.hpp"
 #include "report/probes/probe_parts.hpp"
+#include "report/probes/topology_blocks.hpp"
 
 namespace ddpbench {
 
@@ -8,7 +10,11 @@ std::vector<std::string> probe_conclusions(const Result& result) {
   if (result.prediction) return prediction_conclusions(*result.prediction);
   if (result.loader_study) return loader_conclusions(*result.loader_study);
   if (result.collectives) return link_conclusions(*result.collectives);
-  return {};
+  if (result.imported && result.imported->time_to_target_s) {
+    return {"The run reached its target in " + quantity(result.imported->time_to_target_s, "s") +
+            "."};
+  }
+  return describe_topology(result.machine);
 }
 
 }  // namespace ddpbench

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 
+#include "analysis/compare/probe_ratios.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/units.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -21,12 +19,24 @@ std::string message_size(std::int64_t bytes) {
   return fmt::format("{:.4g} {}", size, kUnits[unit]);
 }
 
+std::string bandwidth_figure(const Figure& gb_per_s) {
+  if (!gb_per_s) return kUnknown;
+  return *gb_per_s < 1 ? fmt::format("{:.3g}", *gb_per_s) : fixed(gb_per_s, 2);
+}
+
 Facts log_facts(const Result& result) {
   Facts facts;
   if (!result.imported) return facts;
   const ImportedLog& log = *result.imported;
   facts.add("File", fmt::format("{} ({}{})", log.file, log.format,
                                 log.run ? fmt::format(", run {}", *log.run) : ""));
+  std::vector<std::string> fields;
+  for (const char* role : {"step", "epoch", "time", "interval", "clock", "data", "batch"}) {
+    if (log.fields.contains(role))
+      fields.push_back(fmt::format("{}: {}", role, log.fields.at(role)));
+  }
+  facts.add("Fields taken", join(fields, "; "));
+  if (log.time_to_target_s) facts.add("Time to the target", quantity(log.time_to_target_s, "s"));
   if (log.step_lines) {
     facts.add(
         "Step lines",
@@ -44,6 +54,15 @@ Facts log_facts(const Result& result) {
                               ? fmt::format(", each a mean of {} steps", printed->steps_each)
                               : ""));
   }
+  if (log.paused_intervals) {
+    facts.add("Left out", counted(static_cast<std::size_t>(*log.paused_intervals), "interval") +
+                              " with validation, a checkpoint or a pause of over 10 minutes");
+  }
+  if (const auto& starts = log.epoch_starts) {
+    facts.add("Epoch starts",
+              fmt::format("{} lost in each, which adds {} to the mean step",
+                          quantity(starts->seconds_each, "s"), in_ms(starts->cost_ms)));
+  }
   if (log.running_step_ms) {
     facts.add("Last running mean", fmt::format("step {}, data {}; may include start-up",
                                                quantity(log.running_step_ms, "ms"),
@@ -57,18 +76,24 @@ Facts log_facts(const Result& result) {
 }
 
 std::string describe_collectives(const CollectiveSweep& sweep) {
-  const std::string what = fmt::format("{} on {} ranks", sweep.operation.value_or("the collective"),
-                                       sweep.ranks ? whole(sweep.ranks) : "an unknown number of");
+  const std::string what =
+      fmt::format("{} on {} ranks", sweep.operation.value_or("An unnamed collective"),
+                  sweep.ranks ? whole(sweep.ranks) : "an unknown number of");
   if (sweep.rows.empty()) return what + " has no timings.";
-  const auto distance = [](const CollectiveRow& row) {
-    return std::abs(std::log((static_cast<double>(row.bytes) + 1) / (25 * kMiB)));
-  };
-  const CollectiveRow& row = *std::min_element(
-      sweep.rows.begin(), sweep.rows.end(),
-      [&](const CollectiveRow& a, const CollectiveRow& b) { return distance(a) < distance(b); });
-  return fmt::format(
-      "{} reaches a bus bandwidth of {} at {}, the size nearest to a 25 MiB gradient bucket.", what,
-      quantity(row.bus_gb_per_s, "GB/s"), message_size(row.bytes));
+  const CollectiveRow* bucket = row_near_bucket(sweep.rows);
+  const CollectiveRow& row = bucket != nullptr ? *bucket : sweep.rows.back();
+  const std::string reach =
+      fmt::format("{} reaches a bus bandwidth of {} GB/s at {}", what,
+                  bandwidth_figure(row.bus_gb_per_s), message_size(row.bytes));
+  if (sweep.operation.value_or("all_reduce") != "all_reduce")
+    return reach + ". DDP's gradients go through all_reduce, so this says nothing about them.";
+  if (bucket == nullptr)
+    return reach +
+           ", its largest size. No row is near the 25 MiB in which DDP sends its gradients.";
+  if (!sweep.operation)
+    return reach +
+           ". That is the speed of a 25 MiB gradient bucket only if the test was all_reduce_perf.";
+  return reach + ", the size nearest to a 25 MiB gradient bucket.";
 }
 
 }  // namespace ddpbench

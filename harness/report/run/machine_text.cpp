@@ -46,7 +46,8 @@ Facts host_facts(const HostInfo& host) {
   facts.add("Data storage", storage(host));
   facts.add("GPUs", std::to_string(host.gpus.size()));
   facts.add("GPU driver", host.driver.value_or(kUnknown));
-  facts.add("NCCL settings", nccl.empty() ? "none" : join(nccl, " "));
+  // Only a host that ddpbench inspected, and so knows the system of, is known to have none.
+  facts.add("NCCL settings", !nccl.empty() ? join(nccl, " ") : host.os ? "none" : kUnknown);
   return facts;
 }
 

@@ -45,6 +45,7 @@ void add_if_it_applies(Document& document, const ReportSection& section, const R
 const char* subject_of(const Result& result) {
   if (result.prediction) return "Predicted training speed";
   if (result.epochs && !result.epochs->steps_per_epoch) return "Validation";
+  if (result.imported && result.imported->format == "nvidia_smi_topo") return "GPU topology";
   if (result.loader_study) return "Loader speed";
   return result.collectives && !result.summary ? "Interconnect speed" : "Training speed";
 }

@@ -1,5 +1,7 @@
 #include "report/compare/charts.hpp"
+#include "report/compare/probe_comparison.hpp"
 #include "report/probes/probe_parts.hpp"
+#include "report/probes/topology_blocks.hpp"
 #include "report/sections/section.hpp"
 
 namespace ddpbench {
@@ -25,7 +27,26 @@ Blocks collectives_body(const Report& report, bool /*with_charts*/) {
   return {collective_chart(report)};
 }
 
+Blocks topology_body(const Result& result) { return topology_blocks(result.machine); }
+
+Blocks probe_ratios_body(const Report& report, bool /*with_charts*/) {
+  return probe_ratio_blocks(report);
+}
+
+Blocks host_pairs_body(const Report& report, bool /*with_charts*/) {
+  return {host_pair_table(host_pairs_of(report))};
+}
+
 }  // namespace
+
+const ResultSection kTopologySection = {
+    .title = "GPU topology", .blocks = topology_body, .topic = Topic::probe};
+
+const ReportSection kProbeRatiosSection = {.applies = has_several_results,
+                                           .blocks = probe_ratios_body};
+
+const ReportSection kHostPairsSection = {
+    .title = "Pairs of hosts", .applies = has_several_results, .blocks = host_pairs_body};
 
 const ResultSection kLinksSection = {
     .applies = [](const Result& result) { return result.collectives.has_value(); },

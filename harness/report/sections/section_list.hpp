@@ -15,12 +15,15 @@
   ROW(ReportSection, kThroughputSection) \
   ROW(ReportSection, kEnginesSection) \
   ROW(ReportSection, kRatiosSection) \
+  ROW(ReportSection, kProbeRatiosSection) \
+  ROW(ReportSection, kHostPairsSection) \
   ROW(ResultSection, kFindingsSection) \
   ROW(ReportSection, kFindingsOfEachCaseSection) \
   ROW(ResultSection, kRemediesSection) \
   ROW(ResultSection, kCeilingSection) \
   ROW(ResultSection, kExperimentsSection) \
   ROW(ResultSection, kLinksSection) \
+  ROW(ResultSection, kTopologySection) \
   ROW(ResultSection, kLoaderSpeedSection) \
   ROW(ResultSection, kPredictionSection) \
   ROW(ResultSection, kEpochsSection) \

@@ -16,6 +16,7 @@ Findings detect_data_stalls(const Result& result) {
                                                  stalls->cost_ms,
                                                  stalls->evidence,
                                                  stalls->remedy};
+  if (stalls->pytorch) finding.pytorch = stalls->pytorch;
   if (has_cause(finding, kLoaderCause) && !is_own_run(result) && !finding.pytorch) {
     finding.pytorch = "DataLoader(num_workers=...) (timm: --workers)";
   }
