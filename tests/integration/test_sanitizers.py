@@ -13,7 +13,9 @@ import struct
 from importlib.util import find_spec
 from pathlib import Path
 
+import link_logs
 import pytest
+import step_logs
 from PIL import Image
 from program import BUILD, REPO, SAMPLES, execute
 
@@ -25,7 +27,9 @@ SOURCES = {
     "config": "harness/config/*.cpp",
     "result": "harness/results/**/*pp",
     "safetensors": "harness/engine/layers/safetensors.cpp",
-    "log": "harness/importers/*/*.cpp",
+    "log": "harness/importers/logs/*.cpp",
+    "step_log": "harness/importers/logs/**/*.cpp",
+    "links": "harness/importers/links/*.cpp",
     "image": "harness/engine/data/codecs/*.cpp",
 }
 
@@ -74,6 +78,22 @@ def log_seeds():
     for line in lines:
         yield "".join(line.format(i=i) + "\n" for i in range(0, 100, 10)).encode()
     yield from (file.read_bytes()[:6000] for file in SAMPLES.glob("logs/*.log"))
+
+
+def step_log_seeds():
+    for write in step_logs.TOOLS.values():
+        yield step_logs.written(write, step_logs.Job(steps=60)).encode()
+    yield step_logs.mlperf_epochs().encode()
+    yield b"epoch;step;time;data_time\n0;1;0,25;0,01\n0;2;0,26;0,01\n1;1;0,9;0,6\n1;2;0,25;0,01\n"
+    yield b"".join(b'{"step": %d, "time": %d.5}\n' % (i, 1700000000 + i) for i in range(9))
+
+
+def links_seeds():
+    sizes = (8, 1 << 20, 1 << 25)
+    yield link_logs.nccl_log(10, sizes=sizes, notes=link_logs.NCCL_NOTES).encode()
+    yield link_logs.nccl_log(10, sizes=sizes, hosts=("a", "b"), groups=2).encode()
+    yield link_logs.TOPOLOGY.encode()
+    yield from (file.read_bytes() for file in SAMPLES.glob("cases/links/*.txt"))
 
 
 def image_seeds():

@@ -33,7 +33,7 @@ target_compile_options(readers PUBLIC ${checks} -fsanitize=fuzzer-no-link
 target_link_options(readers PUBLIC ${checks} -fsanitize=fuzzer)
 target_link_libraries(readers PUBLIC nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} JPEG::JPEG PNG::PNG
                                      "${DDPBENCH_TORCH_DIR}/lib/libc10.so")
-foreach(reader config result safetensors log image)
+foreach(reader config result safetensors log step_log links image)
   add_executable(fuzz_${reader} fuzz_${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE readers)
 endforeach()
