@@ -19,6 +19,9 @@ ddpbench_library(ledger PUBLIC ddpbench_results PRIVATE Boost::headers nlohmann_
 ddpbench_library(analysis PUBLIC ddpbench_config ddpbench_ledger ddpbench_machine PRIVATE fmt::fmt)
 ddpbench_library(importers PUBLIC ddpbench_analysis PRIVATE nlohmann_json::nlohmann_json fmt::fmt)
 ddpbench_library(report PUBLIC ddpbench_analysis PRIVATE nlohmann_json::nlohmann_json fmt::fmt)
+ddpbench_library(watch PUBLIC ddpbench_importers ddpbench_report PRIVATE nlohmann_json::nlohmann_json fmt::fmt)
+include("${PROJECT_SOURCE_DIR}/cmake/EmbedPython.cmake")
+ddpbench_embed_python(ddpbench_watch)
 
 if(NOT DDPBENCH_READER_ONLY)
   add_subdirectory(engine)

@@ -6,7 +6,7 @@ else()
 endif()
 add_executable(ddpbench)
 ddpbench_merge_sources(ddpbench 2 ${sources})
-target_link_libraries(ddpbench PRIVATE ddpbench_importers ddpbench_report CLI11::CLI11 fmt::fmt
+target_link_libraries(ddpbench PRIVATE ddpbench_watch ddpbench_report CLI11::CLI11 fmt::fmt
                                        $<TARGET_NAME_IF_EXISTS:ddpbench_engine>)
 # Argument parsing gains nothing from optimisation, and CLI11 compiles much faster without it.
 target_compile_options(ddpbench PRIVATE -O0)

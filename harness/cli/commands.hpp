@@ -23,6 +23,12 @@ Command add_loader_command(CLI::App& app, const CommandLine& command_line);
 /// this process is alone.
 void refuse_on_all_ranks(const std::string& message);
 
+/// `job` is the user's own command, which follows `--`.
+Command add_watch_command(CLI::App& app, const CommandLine& job);
+Command add_watch_host_command(CLI::App& app);
+Command add_diagnose_job_command(CLI::App& app, const CommandLine& job);
+void add_budget_flag(CLI::App& parser, int& budget_s);
+
 Command add_report_command(CLI::App& app);
 Command add_compare_command(CLI::App& app);
 Command add_import_command(CLI::App& app);

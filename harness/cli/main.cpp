@@ -1,5 +1,9 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <vector>
 
 #include "cli/commands.hpp"
@@ -24,6 +28,9 @@ std::string describe_unknown(const CLI::App& app) {
   }
   const std::string word = app.remaining(/*recurse=*/true).at(0);
   const bool is_flag = word.starts_with('-');
+  if (!is_flag && !chosen.empty() && chosen[0]->get_name() == "watch") {
+    return "put `--` before the job's command: ddpbench watch -- " + word + " ...";
+  }
   const auto near = nearest(lower(word.substr(0, word.find('='))), known);
   const std::string kind = is_flag          ? "unknown flag "
                            : chosen.empty() ? "unknown command "
@@ -32,12 +39,37 @@ std::string describe_unknown(const CLI::App& app) {
          (near && is_flag != chosen.empty() ? "; did you mean " + *near + "?" : "; see --help");
 }
 
+/// `diagnose -- config.yaml` names a config, not a job.
+bool is_config_file(const CommandLine& words) {
+  return words.size() == 1 && std::filesystem::is_regular_file(words[0]) &&
+         access(words[0].c_str(), X_OK) != 0;
+}
+
+/// The user's own command after `watch ... --` or `diagnose ... --`. It is taken off the arguments,
+/// so that none of it is parsed.
+CommandLine take_job(int& argc, char** argv) {
+  const CommandLine words(argv, argv + argc);
+  const auto dashes = std::ranges::find(words, "--");
+  if (argc < 2 || dashes == words.end()) return {};
+  CommandLine job(dashes + 1, words.end());
+  if (words[1] != "watch" && (words[1] != "diagnose" || is_config_file(job))) return {};
+  argc = static_cast<int>(dashes - words.begin());
+  return job;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Shows where each rank's training step goes.", "ddpbench");
   app.set_version_flag("--version", version_text,
                        "Print the versions of ddpbench and its libraries");
   app.require_subcommand(0, 1);
-  std::vector<Command> commands = add_measuring_commands(app, {argv, argv + argc});
+  const CommandLine job = take_job(argc, argv);
+  std::vector<Command> commands = {add_watch_command(app, job), add_watch_host_command(app)};
+  if (job.empty()) {
+    std::ranges::move(add_measuring_commands(app, {argv, argv + argc}),
+                      std::back_inserter(commands));
+  } else {
+    commands.push_back(add_diagnose_job_command(app, job));
+  }
   commands.push_back(add_report_command(app));
   commands.push_back(add_compare_command(app));
   commands.push_back(add_predict_command(app));

@@ -3,18 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
 
 using Json = nlohmann::json;
-
-constexpr std::size_t kLargestIntervalFile = 256 * kMiB;
 
 Figure figure_in(const Json& line, const char* key) {
   return line.contains(key) && !line[key].is_null() ? Figure(line[key].get<double>())
@@ -69,23 +68,26 @@ RecordedStep parse_interval_line(std::string_view text) {
   }
 }
 
-std::vector<RecordedStep> read_interval_file(const std::filesystem::path& file) {
-  const std::string text = read_text_file(file, kLargestIntervalFile);
-  const std::vector<std::string_view> lines = split(text, '\n');
-  std::vector<RecordedStep> steps;
-  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
-    if (trim(lines[i]).empty()) continue;
+IntervalReader::IntervalReader(std::filesystem::path file) : path_(std::move(file)), file_(path_) {
+  if (!file_) throw InputError(fmt::format("{}: {}", path_.string(), std::strerror(errno)));
+}
+
+std::optional<RecordedStep> IntervalReader::next() {
+  for (std::string text; std::getline(file_, text) && !file_.eof();) {
+    ++line_;
+    if (trim(text).empty()) continue;
     try {
-      RecordedStep next = parse_interval_line(lines[i]);
-      if (!steps.empty() && next.number <= steps.back().number) {
-        throw InputError(fmt::format("step {} follows step {}", next.number, steps.back().number));
+      RecordedStep step = parse_interval_line(text);
+      if (step.number <= last_step_) {
+        throw InputError(fmt::format("step {} follows step {}", step.number, *last_step_));
       }
-      steps.push_back(std::move(next));
+      last_step_ = step.number;
+      return step;
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: line {}: {}", file.string(), i + 1, error.what()));
+      throw InputError(fmt::format("{}: line {}: {}", path_.string(), line_, error.what()));
     }
   }
-  return steps;
+  return std::nullopt;
 }
 
 }  // namespace ddpbench

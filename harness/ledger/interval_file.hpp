@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,8 +33,21 @@ std::string to_interval_line(const RecordedStep& recorded);
 /// Throws InputError. Unknown fields and activities are ignored.
 RecordedStep parse_interval_line(std::string_view line);
 
-/// A last line without a line end is still being written, and is left out. Throws InputError, with
-/// the file and line, for other damage and for steps that are out of order.
-std::vector<RecordedStep> read_interval_file(const std::filesystem::path& file);
+/// Reads an interval file step by step.
+class IntervalReader {
+ public:
+  /// Throws InputError if the file cannot be opened.
+  explicit IntervalReader(std::filesystem::path file);
+
+  /// A last line without a line end is still being written, and is left out. Throws InputError,
+  /// with the file and line, for other damage and for steps that are out of order.
+  std::optional<RecordedStep> next();
+
+ private:
+  std::filesystem::path path_;
+  std::ifstream file_;
+  std::int64_t line_ = 0;
+  std::optional<std::int64_t> last_step_;
+};
 
 }  // namespace ddpbench

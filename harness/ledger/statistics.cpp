@@ -42,6 +42,18 @@ StepTimes describe_steps(std::span<const double> step_ms) {
           .max = sorted.back()};
 }
 
+std::vector<double> medians_by_fifth(const std::vector<double>& step_ms) {
+  constexpr std::size_t kParts = 5;
+  constexpr std::size_t kFewestInEach = 3;
+  std::vector<double> medians;
+  for (std::size_t i = 0; i < kParts && step_ms.size() >= kParts * kFewestInEach; ++i) {
+    const auto part =
+        std::span(step_ms).subspan(i * step_ms.size() / kParts, step_ms.size() / kParts);
+    medians.push_back(describe_steps(part).p50.value_or(0));
+  }
+  return medians;
+}
+
 std::optional<std::array<double, 2>> throughput_interval(std::span<const double> step_ms,
                                                          double images_per_step) {
   const std::size_t blocks = std::min<std::size_t>(10, step_ms.size() / 2);

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "results/schema/result.hpp"
 
@@ -20,6 +21,9 @@ inline double student_t95(double degrees_of_freedom) { return student_t(0.05, de
 
 /// All null for no steps.
 StepTimes describe_steps(std::span<const double> step_ms);
+
+/// The median step in each fifth of a run. Empty for too few steps to show a trend.
+std::vector<double> medians_by_fifth(const std::vector<double>& step_ms);
 
 /// A 95% interval of images per second from up to 10 blocks of consecutive steps, as neighbouring
 /// steps are correlated. Null for fewer than 6 steps, or steps too uneven to bound the rate.

@@ -18,6 +18,9 @@ TEST_TOOLS=(safetensors huggingface_hub pytest pytest-xdist 'ruff~=0.17.0' mypy 
   viztracer==1.1.1 jsonschema nvidia-nvml-dev)
 CHECK_TEST_TOOLS='import safetensors, huggingface_hub, pytest, xdist, ruff, mypy, perfetto, viztracer
 import jsonschema'
+# What `watch` is tested with. They are only looked for, as importing them takes seconds.
+FRAMEWORKS=(transformers accelerate lightning timm)
+CHECK_FRAMEWORKS="import importlib.util as u; assert all(map(u.find_spec, '${FRAMEWORKS[*]}'.split()))"
 
 # Sets TORCH_DIR, TORCH_CUDA ("13.0" or "none") and TORCH_TARGETS ("sm_80 sm_90") from Python $1.
 describe_torch() {
@@ -68,6 +71,7 @@ add_test_tools_to_existing_torch() {
   [[ -z ${USER_PYTHON:-} ]] || local PATH=${USER_PYTHON%/*}:$PATH
   ensure_installed "$VENV" test-tools "$CHECK_TEST_TOOLS" "${TEST_TOOLS[@]}"
   borrow_user_packages "$VENV"
+  ensure_installed "$VENV" frameworks "$CHECK_FRAMEWORKS" "${FRAMEWORKS[@]}"
 }
 
 use_wheel() {
@@ -82,6 +86,7 @@ use_wheel() {
   ensure_installed "$VENV" test-tools "$CHECK_TEST_TOOLS, numpy, PIL" "${TEST_TOOLS[@]}" numpy pillow
   ensure_installed "$VENV" torchvision 'import torchvision' "${index[@]}" --no-deps \
     torchvision==0.26.0
+  ensure_installed "$VENV" frameworks "$CHECK_FRAMEWORKS" "${FRAMEWORKS[@]}"
 }
 
 # Also sets VENV, which has the test packages when MODE is "tests".

@@ -23,6 +23,7 @@ from decoder_checks import DECODER_CHECKS  # noqa: E402
 from diagnose_checks import DIAGNOSE_CHECKS  # noqa: E402
 from puzzle_checks import PUZZLE_CHECKS  # noqa: E402
 from tuned_checks import kernels, sanitizer, tuned_speed  # noqa: E402
+from watch_checks import WATCH_CHECKS  # noqa: E402
 
 MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
 FULL_SIZE = {"data": "synthetic", "batch_size": 256, "precision": "amp", "channels_last": True}
@@ -35,8 +36,9 @@ def pytest_row(process):
     return output.strip().splitlines()[-1].strip("= "), process.returncode == 0
 
 
-def start_pytest(name):
-    return program.start(sys.executable, "-m", "pytest", "-q", "-rfEP", "--tb=short", TESTS / name)
+def start_pytest(name, *selection):
+    pytest = [sys.executable, "-m", "pytest", "-q", "-rfEP", "--tb=short", *selection]
+    return program.start(*pytest, TESTS / name)
 
 
 def shown_run(out, *arguments, ranks=1):
@@ -69,6 +71,12 @@ def parity(folder, photos):
 
 def ledger(folder, photos):
     yield "ledger, 2 NCCL ranks", *pytest_row(start_pytest("integration/test_ledger.py"))
+
+
+def watch_ledger(folder, photos):
+    selection = ["-m", "long or not long", "-k", "planted or sync_batch_norm"]
+    process = start_pytest("integration/test_watch_ledger.py", *selection)
+    yield "watch, 2 NCCL ranks", *pytest_row(process)
 
 
 def behaviour(folder, photos):
@@ -154,7 +162,7 @@ def overhead(folder, photos):
 
 CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, *DIAGNOSE_CHECKS]
 CHECKS += [kernels, sanitizer, tuned_training, tuned_speed]
-CHECKS += [*DECODER_CHECKS, *PUZZLE_CHECKS]
+CHECKS += [*DECODER_CHECKS, *PUZZLE_CHECKS, watch_ledger, *WATCH_CHECKS]
 
 
 def main():

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/diagnose/job_candidates.hpp"
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
@@ -97,6 +98,7 @@ void add_communication(Candidates& candidates, const Result& result) {
 }  // namespace
 
 std::vector<Candidate> candidates_for(const Result& result) {
+  if (result.watched) return job_candidates_for(result);
   Candidates candidates;
   add_loader_settings(candidates, result);
   add_communication(candidates, result);

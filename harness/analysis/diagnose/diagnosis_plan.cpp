@@ -34,11 +34,11 @@ std::deque<Trial> removals(const Result& baseline) {
     trial.changes.insert(changes.begin(), changes.end());
     trials.push_back(trial);
   };
-  if (baseline.loader) remove(kWithoutData, {{"data", std::string("synthetic")}});
-  if (setting_of(baseline, "sync_bn") == "true") remove(kWithoutSyncBn, {{"sync_bn", false}});
+  if (can_remove(baseline, Stage::data)) remove(kWithoutData, {{"data", std::string("synthetic")}});
+  if (can_remove(baseline, Stage::sync_bn)) remove(kWithoutSyncBn, {{"sync_bn", false}});
   trial.collectives = false;
-  if (baseline.allreduce) remove(kWithoutAllReduce, {});
-  if (baseline.ranks.size() > 1) remove(kOneRank, {{"world_size", std::int64_t{1}}});
+  if (can_remove(baseline, Stage::allreduce)) remove(kWithoutAllReduce, {});
+  if (can_remove(baseline, Stage::other_ranks)) remove(kOneRank, {{"world_size", std::int64_t{1}}});
   return trials;
 }
 
@@ -117,6 +117,7 @@ void DiagnosisPlan::plan_from_baseline() {
     }
   }
   priority_trials_.push_back({kBaselineAgain});
+  if (baseline.watched) return;  // The tuned engine cannot run the user's model.
   if (const Candidate ceiling = ceiling_for(baseline); ceiling.pointless) {
     skipped_.push_back({kCeiling, *ceiling.pointless});
   } else {
@@ -167,6 +168,8 @@ std::optional<Trial> DiagnosisPlan::propose() {
 
 double DiagnosisPlan::expected_s(const Trial& trial) const {
   const Result& baseline = outcomes_[0].result;
+  // A watched job starts anew for each experiment.
+  if (baseline.watched) return outcomes_[0].seconds;
   double growth = 1;
   if (const auto batch = trial.changes.find("batch_size"); batch != trial.changes.end()) {
     growth = parse_number(to_text(batch->second)).value_or(1) /
@@ -206,6 +209,12 @@ std::optional<Trial> DiagnosisPlan::next(double elapsed_s) {
                                   expected_s(*trial), left_s)});
   }
   return std::nullopt;
+}
+
+std::vector<Trial> DiagnosisPlan::upcoming() const {
+  std::vector<Trial> trials(priority_trials_.begin(), priority_trials_.end());
+  trials.insert(trials.end(), optional_trials_.begin(), optional_trials_.end());
+  return trials;
 }
 
 Result DiagnosisPlan::result(double elapsed_s) const {

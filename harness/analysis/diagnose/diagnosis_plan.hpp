@@ -23,6 +23,8 @@ class DiagnosisPlan {
   std::optional<Trial> next(double elapsed_s);
   void record(Outcome outcome);
 
+  /// What is planned so far. Combinations of the remedies that gain are added later.
+  std::vector<Trial> upcoming() const;
   const std::vector<Outcome>& outcomes() const { return outcomes_; }
   /// The first outcome's result with the diagnosis so far, and with findings that draw on it.
   Result result(double elapsed_s) const;

@@ -9,6 +9,7 @@
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "analysis/findings/watched_job.hpp"
 #include "results/schema/caveats.hpp"
 
 namespace ddpbench {
@@ -37,6 +38,8 @@ double noise_between(const Outcomes& outcomes, const Outcome& a, const Outcome& 
 Figure ledger_ms(const Result& run, const std::string& stage) {
   const RankResult& first = run.ranks.front();
   const double queued_ms = first.sync_bn_queued_ms.value_or(0);
+  // A watched job is never run on one rank, so its first stage is the slowest rank's own step.
+  if (stage == "compute" && run.watched) return busiest_work_ms(run) + part_ms(run, Part::other);
   if (stage == "compute") return work_ms(first);
   if (stage == "other_ranks") return busiest_work_ms(run) - work_ms(first);
   if (stage == "allreduce") {
@@ -55,10 +58,10 @@ std::vector<WaterfallStage> waterfall_of(const Outcomes& outcomes) {
   const Outcome* upper = outcomes.data();
   std::string base = "compute";
   for (const auto& [stage, experiment, applies] :
-       {std::tuple{"data", kWithoutData, run.loader.has_value()},
-        std::tuple{"sync_bn", kWithoutSyncBn, setting_of(run, "sync_bn") == "true"},
-        std::tuple{"allreduce", kWithoutAllReduce, run.allreduce.has_value()},
-        std::tuple{"other_ranks", kOneRank, run.ranks.size() > 1}}) {
+       {std::tuple{"data", kWithoutData, can_remove(run, Stage::data)},
+        std::tuple{"sync_bn", kWithoutSyncBn, can_remove(run, Stage::sync_bn)},
+        std::tuple{"allreduce", kWithoutAllReduce, can_remove(run, Stage::allreduce)},
+        std::tuple{"other_ranks", kOneRank, can_remove(run, Stage::other_ranks)}}) {
     if (!applies) continue;
     const Outcome* lower = find_outcome(outcomes, experiment);
     if (lower == nullptr) {
@@ -138,6 +141,22 @@ const Outcome* find_outcome(const Outcomes& outcomes, std::string_view name) {
   return nullptr;
 }
 
+bool can_remove(const Result& run, Stage stage) {
+  const bool several = run.ranks.size() > 1;
+  switch (stage) {
+    case Stage::data:
+      return run.loader || dataloader_of(run) != nullptr;
+    case Stage::sync_bn:
+      return setting_of(run, "sync_bn") == "true";
+    case Stage::allreduce:
+      return run.allreduce || (several && setting_of(run, "parallel") == "ddp");
+    case Stage::other_ranks:
+      return several && !run.watched;
+    default:
+      return false;
+  }
+}
+
 Stage stage_named(std::string_view name) {
   static const std::map<std::string_view, Stage> stages = {
       {"compute", Stage::compute},     {"other_ranks", Stage::other_ranks},
@@ -154,6 +173,10 @@ std::vector<Remedy> judge_remedies(const Outcomes& outcomes) {
     if (!trial.remedy) continue;
     Remedy remedy{trial.name, std::nullopt, as_flags(trial.changes), as_pytorch(trial.changes),
                   changes_arithmetic(trial.changes)};
+    if (outcomes[0].result.watched) {
+      remedy.flags = as_job_settings(trial.changes);
+      remedy.pytorch = as_line_to_change(trial.changes, outcomes[0].result);
+    }
     if (trial.cause != nullptr) remedy.cause = std::string(trial.cause->name);
     if (!outcome.measured()) {
       remedy.verdict = name_of(outcome.result.status);

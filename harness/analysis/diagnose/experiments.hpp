@@ -47,6 +47,9 @@ using Outcomes = std::vector<Outcome>;
 /// The measured outcome of that name, or null.
 const Outcome* find_outcome(const Outcomes& outcomes, std::string_view name);
 
+/// Whether an experiment can take this stage out of the user's run.
+bool can_remove(const Result& run, Stage stage);
+
 /// The stage that a row of the waterfall belongs to, by the row's name.
 Stage stage_named(std::string_view name);
 

@@ -25,7 +25,9 @@ class FindingCorrector {
         findings_(detect_causes(run)) {}
 
   Findings correct() && {
-    apply_removal(Stage::data, kWithoutData, "On synthetic data", unseen_data_cost());
+    apply_removal(Stage::data, kWithoutData,
+                  run_.watched ? "With one batch replayed" : "On synthetic data",
+                  unseen_data_cost());
     apply_removal(Stage::sync_bn, kWithoutSyncBn, "Without SyncBatchNorm",
                   with_mutual_wait(sync_bn_finding(run_), run_));
     apply_removal(Stage::allreduce, kWithoutAllReduce, "Without the all-reduce",

@@ -12,10 +12,13 @@
   ROW(kLoaderCause) \
   ROW(kStorageCause) \
   ROW(kCpuBindingCause) \
+  ROW(kBetweenStepsCause) \
   ROW(kHostBoundCause) \
   ROW(kBatchSizeCause) \
   ROW(kPrecisionCause) \
   ROW(kLayoutCause) \
+  ROW(kAutotuningCause) \
+  ROW(kInterruptionsCause) \
   ROW(kComputeCause) \
   ROW(kUnknownCause)
 // clang-format on

@@ -9,6 +9,7 @@
 #include "analysis/findings/causes/cpu_binding.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "analysis/findings/watched_job.hpp"
 
 namespace ddpbench {
 namespace {
@@ -172,6 +173,7 @@ Finding explain_data_wait(const Result& result, double cost_ms) {
   finding.evidence =
       fmt::format("Rank {} waited for its batch for {:.1f} ms of each {:.1f} ms step.", worst.rank,
                   own_wait_ms(worst), step_ms_of(result));
+  explain_dataloader(finding, result);
   if (!has_loader_times(result, worst)) return finding;
   const RankLoader own = worst.loader.value_or(RankLoader{});
   const RankCpus* cpus = cpus_of(result, worst);

@@ -44,6 +44,25 @@ std::string as_flags(const Settings& changes) {
   return join(flags, " ");
 }
 
+std::string as_job_settings(const Settings& changes) {
+  static const std::map<std::string, const char*> patterns = {
+      {"data", "one batch replayed"},
+      {"workers", "num_workers={0}"},
+      {"pin_memory", "pin_memory=True"},
+      {"persistent_workers", "persistent_workers=True"},
+      {"cudnn_benchmark", "cudnn.benchmark=True"},
+      {"bucket_mib", "bucket_cap_mb={0}"},
+      {"sync_bn", "no SyncBatchNorm"}};
+  std::vector<std::string> settings;
+  for (const auto& [key, value] : changes) {
+    const auto pattern = patterns.find(key);
+    settings.push_back(pattern == patterns.end()
+                           ? key + "=" + to_text(value)
+                           : fmt::format(fmt::runtime(pattern->second), to_text(value)));
+  }
+  return join(settings, ", ");
+}
+
 std::string as_pytorch(const Settings& changes) {
   static const std::map<std::string, const char*> patterns = {
       {"workers", "DataLoader(num_workers={0}) or more (timm: --workers {0})"},
@@ -51,6 +70,9 @@ std::string as_pytorch(const Settings& changes) {
       {"channels_last",
        "model and inputs .to(memory_format=torch.channels_last) (timm: --channels-last)"},
       {"batch_size", "DataLoader(batch_size={0}) (timm: --batch-size {0})"},
+      {"pin_memory", "DataLoader(pin_memory=True) (timm: --pin-mem)"},
+      {"persistent_workers", "DataLoader(persistent_workers=True)"},
+      {"cudnn_benchmark", "torch.backends.cudnn.benchmark = True"},
       {"bucket_mib", "DistributedDataParallel(bucket_cap_mb={0})"},
       {"grad_compression", "model.register_comm_hook(None, default_hooks.{0}_compress_hook)"},
       {"sync_bn", "no SyncBatchNorm.convert_sync_batchnorm (timm: no --sync-bn)"}};

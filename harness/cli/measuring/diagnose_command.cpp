@@ -14,11 +14,10 @@ Command add_diagnose_command(CLI::App& app, const CommandLine& command_line) {
   auto arguments = std::make_shared<DiagnoseArguments>();
   CLI::App* parser = app.add_subcommand(
       "diagnose", "Name the bottleneck by experiment, and measure what each remedy gains");
-  parser
-      ->add_option("--budget", arguments->budget_s,
-                   "The most time to take, start-up and autotuning included. Default: 180")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(5, 86'400));
+  parser->footer(
+      "To diagnose your own job, put its command after `--`:\n"
+      "  ddpbench diagnose -- torchrun --nproc-per-node 8 train.py");
+  add_budget_flag(*parser, arguments->budget_s);
   add_config_flags(*parser, *arguments);
   return {parser, [=] {
             const StudyConfig study = arguments->study();

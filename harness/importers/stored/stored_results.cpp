@@ -4,9 +4,11 @@
 
 #include <set>
 
+#include "importers/watched/watched_result.hpp"
 #include "ledger/unfinished.hpp"
 #include "results/io/result_writer.hpp"
 #include "results/io/stored_file.hpp"
+#include "results/schema/caveats.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -28,6 +30,11 @@ StoredResult read_result(const fs::path& file, std::vector<std::string>& notes) 
   // A steps.csv beside a renamed copy may belong to another result.
   if (file.filename() != kResultFile || !is_file(steps)) return stored;
   if (stored.result.source != Source::measured) return stored;
+  if (stored.result.watched && stored.result.status == Status::running) {
+    summarise_watched(stored.result, file.parent_path());
+    add_caveat(stored.result, "unfinished");
+    return stored;
+  }
   stored.steps_file = steps;
   if (stored.result.status == Status::running && !stored.result.summary) {
     try {

@@ -123,7 +123,8 @@ class Anonymizer {
 
   std::string clean(const std::string& key, const std::string& text) {
     if (names_a_path(key, text)) return scrubber_.add_path(text);
-    if (is_private_setting(key)) return "...";
+    // A watched job's command may hold anything, even a token.
+    if (is_private_setting(key) || key == "command") return "...";
     if (key == "corrupt_files") {
       return "/..." + scrubber_.scrub(text.substr(std::min(text.rfind(": "), text.size())));
     }

@@ -118,8 +118,8 @@ std::string describe_best(const Result& result) {
   const Diagnosis& diagnosis = result.diagnosis.value();
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
-    return fmt::format("The best configuration measured, in {}, has {}: {} against {}, or {}.{}",
-                       kBestConfigFile, remedy.flags,
+    return fmt::format("The best configuration measured{} has {}: {} against {}, or {}.{}",
+                       result.watched ? "" : fmt::format(", in {},", kBestConfigFile), remedy.flags,
                        quantity(rate_of(diagnosis, remedy.experiment), rate_unit(result)),
                        number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
                        remedy.changes_arithmetic ? " It changes the training's arithmetic." : "");
@@ -160,7 +160,7 @@ Blocks ceiling_blocks(const Result& result) {
 Blocks remedy_blocks(const Result& result) {
   const Diagnosis& diagnosis = result.diagnosis.value();
   const bool host_bound = has_caveat(result, "host_bound");
-  Table table{{text_column("flags"),
+  Table table{{text_column(result.watched ? "change" : "flags"),
                {rate_unit(result)},
                {"speedup"},
                {"noise"},
@@ -173,9 +173,10 @@ Blocks remedy_blocks(const Result& result) {
                remedy.changes_arithmetic ? "CHANGES" : "same"},
               remedy.experiment == diagnosis.best);
     if (remedy.verdict == "gain" && (remedy.cause || remedy.experiment == diagnosis.best)) {
-      pytorch.add(remedy.cause ? remedy.flags : kBestConfigFile, remedy.pytorch);
+      pytorch.add(remedy.cause || result.watched ? remedy.flags : kBestConfigFile, remedy.pytorch);
     }
   }
+  const char* how = result.watched ? "The lines to change:" : "The same changes in a PyTorch job:";
   return {Paragraph{"Each was measured against the configuration as given. One that changes the "
                     "arithmetic may change the accuracy too."},
           Paragraph{host_bound ? "The host sets this configuration's pace. On a shared host that "
@@ -187,7 +188,7 @@ Blocks remedy_blocks(const Result& result) {
                           "switches on any fused layers. A PyTorch job would gain other amounts."
                         : ""},
           table,
-          Paragraph{pytorch.items.empty() ? "" : "The same changes in a PyTorch job:"},
+          Paragraph{pytorch.items.empty() ? "" : how},
           pytorch};
 }
 
@@ -202,7 +203,9 @@ Blocks experiment_blocks(const Result& result) {
                text_column("problem")}};
   for (const Experiment& each : diagnosis.experiments) {
     const bool alone = each.name == kWithoutAllReduce;
-    table.add({each.name, as_flags(each.changes) + (alone ? " (and no collectives)" : ""),
+    table.add({each.name,
+               (result.watched ? as_job_settings : as_flags)(each.changes) +
+                   (alone ? " (and no collectives)" : ""),
                number(each.step_ms), number(each.samples_per_s), span_of(each.samples_per_s_ci95),
                fixed(each.seconds, 1), each.error.value_or("")});
   }

@@ -4,12 +4,17 @@
 
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "analysis/findings/watched_job.hpp"
 #include "report/document/wording.hpp"
 
 namespace ddpbench {
 
 Figure share_of(const Finding& finding, const Result& result) {
-  const double step_ms = step_ms_of(result);
+  double step_ms = step_ms_of(result);
+  // What a watched job does outside its steps can be a finding too, so the whole includes it.
+  for (const char* kind : {"epoch_starts", "validation", "checkpoints"}) {
+    step_ms += outside_ms_per_step(result, kind);
+  }
   return finding.cost_ms && step_ms > 0 ? Figure(*finding.cost_ms / step_ms) : std::nullopt;
 }
 

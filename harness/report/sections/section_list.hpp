@@ -26,6 +26,7 @@
   ROW(ResultSection, kTopologySection) \
   ROW(ResultSection, kLoaderSpeedSection) \
   ROW(ResultSection, kPredictionSection) \
+  ROW(ResultSection, kWatchedJobSection) \
   ROW(ResultSection, kEpochsSection) \
   ROW(ResultSection, kJobPhasesSection) \
   ROW(ResultSection, kTimersSection) \

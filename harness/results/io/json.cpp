@@ -220,5 +220,7 @@ DDPBENCH_STORED(HostInfo);
 DDPBENCH_STORED(RankCpus);
 DDPBENCH_STORED(RankResult);
 DDPBENCH_STORED(Profile);
+DDPBENCH_STORED(RankFacts);
+DDPBENCH_STORED(Settings);
 
 }  // namespace ddpbench

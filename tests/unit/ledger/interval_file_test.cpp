@@ -13,6 +13,12 @@
 namespace ddpbench {
 namespace {
 
+std::vector<RecordedStep> read_interval_file(const std::filesystem::path& file) {
+  std::vector<RecordedStep> steps;
+  for (IntervalReader reader(file); const auto step = reader.next();) steps.push_back(*step);
+  return steps;
+}
+
 TEST(IntervalFile, AStepComesBackExactly) {
   const RecordedStep step{3,
                           17,

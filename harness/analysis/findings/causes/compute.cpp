@@ -17,6 +17,11 @@ Finding compute_finding(const Result& result) {
       "Forward, backward and the optimizer take {:.1f} ms of each {:.1f} ms step, and no other "
       "cause was found to cost a tenth.",
       busiest_work_ms(result), step_ms_of(result));
+  if (has_caveat(result, "loader_not_seen")) {
+    finding.evidence += " No DataLoader was seen, so forward includes any time spent on loading.";
+    finding.remedy =
+        "If the job loads data in another way, time that yourself before you trust this.";
+  }
   if (!has_caveat(result, "host_bound") && setting_of(result, "sync_bn") != "true") return finding;
   finding.evidence += " That time includes any waits for the host and SyncBatchNorm kernels.";
   if (result.diagnosis) return finding;

@@ -2,6 +2,7 @@
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "analysis/findings/stalls.hpp"
+#include "analysis/findings/watched_job.hpp"
 
 namespace ddpbench {
 namespace {
@@ -23,11 +24,19 @@ Findings detect_data_stalls(const Result& result) {
   return {finding};
 }
 
+Findings detect_loader(const Result& result) {
+  Findings findings = detect_data_stalls(result);
+  if (const auto starts = epoch_start_finding(result)) {
+    for (Finding& costly : keep_costly({*starts}, result)) findings.push_back(std::move(costly));
+  }
+  return findings;
+}
+
 }  // namespace
 
 const Cause kLoaderCause = {
     .name = "loader",
-    .detect = detect_data_stalls,
+    .detect = detect_loader,
     .stage = Stage::data,
     .in_prose = "the loader",
     .remedy = "Give the loader more workers and CPU cores, or put the data on a faster disk."};

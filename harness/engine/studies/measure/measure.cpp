@@ -16,6 +16,7 @@
 #include "engine/studies/measure/recorder.hpp"
 #include "engine/studies/measure/step_loop.hpp"
 #include "engine/timing/ranges.hpp"
+#include "ledger/statistics.hpp"
 #include "machine/telemetry.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/errors.hpp"

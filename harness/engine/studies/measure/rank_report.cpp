@@ -58,18 +58,6 @@ std::optional<RankLoader> describe_loader(int workers, const LoaderTimes& times)
                     .decoded_by = decoded_by};
 }
 
-std::vector<double> medians_by_fifth(const std::vector<double>& step_ms) {
-  constexpr std::size_t kParts = 5;
-  constexpr std::size_t kFewestInEach = 3;
-  std::vector<double> medians;
-  for (std::size_t i = 0; i < kParts && step_ms.size() >= kParts * kFewestInEach; ++i) {
-    const auto part =
-        std::span(step_ms).subspan(i * step_ms.size() / kParts, step_ms.size() / kParts);
-    medians.push_back(describe_steps(part).p50.value_or(0));
-  }
-  return medians;
-}
-
 std::vector<RankReport> gather_reports(Rendezvous& rendezvous, const RankReport& own) {
   const nlohmann::json sent = {{"own", to_json_text(own.own)},
                                {"first_loss", own.first_loss},

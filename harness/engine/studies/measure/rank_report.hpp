@@ -25,8 +25,6 @@ struct RankReport {
 
 /// Null if the loader made no image.
 std::optional<RankLoader> describe_loader(int workers, const LoaderTimes& times);
-/// Empty for too few steps to show a trend.
-std::vector<double> medians_by_fifth(const std::vector<double>& step_ms);
 
 /// Every rank's report. `steps` and `skipped_updates` are the same on all ranks.
 std::vector<RankReport> gather_reports(Rendezvous& rendezvous, const RankReport& own);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "machine/label.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -36,22 +37,10 @@ bool check_placements(const std::vector<Placement>& placements, bool share_gpu) 
 }
 
 std::string default_label(const std::vector<Placement>& placements) {
-  std::set<std::string> hosts;
-  std::map<std::string, std::set<std::string>> gpus_by_name;
-  for (const Placement& placement : placements) {
-    hosts.insert(placement.host);
-    if (!placement.gpu_uuid.empty())
-      gpus_by_name[placement.gpu_name].insert(placement.host + placement.gpu_uuid);
-  }
-  std::vector<std::string> kinds;
-  for (const auto& [name, gpus] : gpus_by_name) {
-    constexpr std::string_view kMaker = "NVIDIA ";
-    kinds.push_back(fmt::format("{}x {}", gpus.size(),
-                                name.substr(name.starts_with(kMaker) ? kMaker.size() : 0)));
-  }
-  return fmt::format("{} on {}{}", kinds.empty() ? "CPU" : join(kinds, " + "),
-                     placements.at(0).host,
-                     hosts.size() > 1 ? fmt::format(" and {} more", hosts.size() - 1) : "");
+  std::vector<RankDevice> devices;
+  for (const Placement& each : placements)
+    devices.push_back({each.host, each.gpu_uuid, each.gpu_name});
+  return label_for(devices);
 }
 
 }  // namespace ddpbench

@@ -1,0 +1,12 @@
+#include "analysis/findings/cause.hpp"
+
+namespace ddpbench {
+
+// Only an experiment of `diagnose` can show it.
+const Cause kAutotuningCause = {
+    .name = "autotuning",
+    .stage = Stage::compute,
+    .advice = true,
+    .remedy = "Let cuDNN time its algorithms. That helps only if the input size stays the same."};
+
+}  // namespace ddpbench

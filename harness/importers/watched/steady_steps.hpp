@@ -1,0 +1,27 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "importers/watched/joined_steps.hpp"
+
+// Which of a watched job's steps are measured.
+namespace ddpbench {
+
+inline constexpr const char* kEpochStarts = "epoch_starts";
+
+/// The interruptions that come in most steps, and so belong to the step.
+std::set<std::string> routine_interruptions(std::span<const StepOutline> steps);
+
+/// Leaves out the steps with any other interruption than `routine`, and those few in which the
+/// ranks ran different collectives.
+std::vector<StepOutline> ordinary_steps(std::span<const StepOutline> steps,
+                                        const std::set<std::string>& routine);
+
+/// How many of the first steps are unlike the rest: slow from autotuning or compiling, or fast
+/// because the loader filled its queue of `queued_batches` during start-up.
+std::size_t count_warmup_steps(std::span<const StepOutline> steps, int queued_batches);
+
+}  // namespace ddpbench

@@ -1,0 +1,120 @@
+"""Follows the job's DataLoaders, and tells those that feed training from those that validate."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import sys
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+
+def first_tensor(batch: Any, depth: int = 0) -> torch.Tensor | None:
+    """The model's input, by the usual conventions."""
+    if isinstance(batch, torch.Tensor):
+        return batch if batch.dim() > 0 and not batch.is_nested else None
+    if isinstance(batch, Mapping):
+        named = [batch[key] for key in ("pixel_values", "image", "input_ids") if key in batch]
+        batch = named or list(itertools.islice(batch.values(), 8))
+    if isinstance(batch, (list, tuple)) and depth < 3:
+        for item in batch[:8]:
+            tensor = first_tensor(item, depth + 1)
+            if tensor is not None:
+                return tensor
+    return None
+
+
+def unit_of(tensor: torch.Tensor | None) -> str:
+    if tensor is not None and tensor.dim() == 4 and {tensor.shape[1], tensor.shape[3]} & {1, 3}:
+        return "images"
+    if tensor is not None and tensor.dim() == 2 and tensor.dtype in (torch.int64, torch.int32):
+        return "sequences"
+    return "samples"
+
+
+def users_line() -> str | None:
+    """The innermost call on the stack that is not in an installed package: "train.py:42"."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        file = frame.f_code.co_filename
+        in_ours = str(frame.f_globals.get("__name__")).startswith("ddpbench.")
+        if not in_ours and not re.search(r"-packages/|/lib/python3|^<", file):
+            return f"{os.path.basename(file)}:{line}"
+    return None
+
+
+class Epoch:
+    """One pass over a DataLoader."""
+
+    def __init__(self, loader: Any, made_at: str | None) -> None:
+        dataset = loader.dataset
+        self.workers = int(loader.num_workers)
+        self.batch_size = loader.batch_size or getattr(loader.batch_sampler, "batch_size", None)
+        self.facts = {
+            "workers": self.workers,
+            "queued_batches": self.workers * int(loader.prefetch_factor or 0),
+            "pin_memory": bool(loader.pin_memory),
+            "persistent_workers": bool(loader.persistent_workers),
+            "iterable": isinstance(dataset, torch.utils.data.IterableDataset),
+            "dataset": type(dataset).__name__,
+            "made_at": made_at,
+        }
+        self.unit = "samples"
+        self.image_size: int | None = None
+        self.batches = 0
+        self._rows_are_samples = False
+
+    def count(self, batch: Any) -> tuple[int | None, int | None]:
+        """The batch's samples and tokens."""
+        tensor = first_tensor(batch)
+        if self.batches == 0:
+            self._learn_from_first(tensor)
+        self.batches += 1
+        if tensor is None or not self._rows_are_samples:
+            return self.batch_size, None
+        return tensor.shape[0], tensor.numel() if self.unit == "sequences" else None
+
+    def _learn_from_first(self, tensor: torch.Tensor | None) -> None:
+        if tensor is None:
+            return
+        # The rows may instead be time steps, or a graph's nodes, or one image's colours.
+        self.unit = unit_of(tensor)
+        whole_images = self.unit == "images" and tensor.shape[0] < (self.batch_size or 0)
+        self._rows_are_samples = whole_images or self.batch_size in (None, tensor.shape[0])
+        if self.unit == "images":
+            self.image_size = tensor.shape[2]
+
+
+@dataclass
+class Use:
+    """What one step took from one epoch."""
+
+    began_ms: float
+    opened: bool
+    ended_ms: float = 0
+    exhausted: bool = False
+    fed_backward: bool = False
+    without_gradients: bool = False
+    waited_ms: float = 0
+    batches: int = 0
+    samples: int | None = 0
+    tokens: int = 0
+    #: The marks at which its intervals begin.
+    marks: set[int] = field(default_factory=set)
+
+    def add_batch(self, samples: int | None, tokens: int | None) -> None:
+        self.batches += 1
+        self.samples = (
+            None if None in (self.samples, samples) else (self.samples or 0) + (samples or 0)
+        )
+        self.tokens += tokens or 0
+
+    def trains(self, passes: int) -> bool:
+        """A validation loop opens a loader and is done with it before the next backward pass."""
+        if self.fed_backward or not self.opened:
+            return True
+        return not (self.exhausted or self.without_gradients or self.batches > passes + 1)

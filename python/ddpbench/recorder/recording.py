@@ -1,0 +1,137 @@
+"""Writes a rank's steps as they finish, and ends the job when `ddpbench watch` asks for that."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import io
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from typing import Any, NoReturn
+
+import torch
+
+from ddpbench.recorder import observed
+from ddpbench.recorder.clocks import host_ms
+from ddpbench.recorder.folder import WatchFolder
+from ddpbench.recorder.outside import OutsideSteps
+from ddpbench.recorder.rank_files import RankFiles
+from ddpbench.recorder.timeline import Timeline
+from ddpbench.recorder.tracing import Tracer
+
+LOOK_FOR_STOP_MS = 250
+REWRITE_FACTS_MS = 10_000
+#: The settings of a job are known after this many steps.
+SETTLING_STEPS = 3
+
+
+class Recording:
+    def __init__(self, folder: WatchFolder) -> None:
+        self.folder = folder
+        self.options = folder.options()
+        self.seen = observed.Observed()
+        self.outside = OutsideSteps()
+        self.timeline: Timeline | None = None
+        self._files: RankFiles | None = None
+        self._device = torch.device("cpu")
+        self._process: dict[str, Any] = {}
+        self._tracer: Tracer | None = None
+        self._last_step: int | None = None
+        self._looked_ms = self._wrote_ms = 0.0
+
+    def start(self, device: torch.device) -> None:
+        self._device = device
+        self._process = observed.describe_process(device)
+        self._files = RankFiles(self.folder.ranks, self._process["rank"])
+        self.write_facts()
+        self.folder.record_host(self._process["host"], self.options["program"])
+        if self.options["profile"]:
+            self._tracer = Tracer(self.folder.result / "traces", self._process["rank"], device)
+
+    def after_step(self) -> None:
+        assert self.timeline is not None
+        number = self.timeline.step.number - 1
+        self._write_steps()
+        now_ms = host_ms()
+        if number <= SETTLING_STEPS or now_ms - self._wrote_ms > REWRITE_FACTS_MS:
+            self.write_facts()
+        if self.options["may_stop"] and self._last_step is None:
+            if now_ms - self._looked_ms > LOOK_FOR_STOP_MS:
+                self._looked_ms, self._last_step = now_ms, self.folder.last_step()
+        stopping = self._last_step is not None and number >= self._last_step
+        if self._tracer is not None:
+            began_ms = host_ms()
+            if self._tracer.step(may_start=stopping or self._traces_early(number)):
+                self.outside.add("profiler", began_ms, host_ms())
+                return
+        if stopping:
+            self.timeline.clock.synchronize()
+            self.end_process("stop")
+
+    def _traces_early(self, number: int) -> bool:
+        """Without --steps, nobody knows when the job will end."""
+        return not self.options["may_stop"] and number >= Tracer.EARLY_STEP
+
+    def _write_steps(self) -> None:
+        if self.timeline is not None and self._files is not None and self.timeline.clock.usable():
+            for line in self.timeline.finished_steps():
+                self._files.append(line)
+
+    def write_facts(self, ended: str | None = None, reason: str | None = None) -> None:
+        if self._files is None:
+            return
+        self._wrote_ms = host_ms()
+        self._files.write_facts(
+            {
+                **self._process,
+                **self.seen.describe(self._device),
+                **observed.peak_memory(self._device),
+                "outside": self.outside.totals,
+                "steps": self.timeline.step.number - 1 if self.timeline else 0,
+                "restarted": self._files.restarted,
+                "traced": self._tracer.outcome if self._tracer else None,
+                "ended": ended,
+                "reason": reason,
+            }
+        )
+
+    def finish(self, ended: str, reason: str | None = None) -> None:
+        self.outside.end_step()
+        if self._tracer is not None:
+            self._tracer.close()
+        self._write_steps()
+        self.write_facts(ended, reason)
+
+    def end_process(self, ended: str, reason: str | None = None) -> NoReturn:
+        """Leaves without running the job's handlers or `finally` blocks, which might save."""
+        try:
+            self.finish(ended, reason)
+            if self.options.get("experiment") is None:
+                _flush_open_files()
+        finally:
+            exit_at_once(self.options["linger_s"])
+
+
+def _flush_open_files() -> None:
+    for candidate in gc.get_objects():
+        if type(candidate) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with contextlib.suppress(Exception):
+                candidate.flush()
+
+
+def exit_at_once(linger_s: float) -> NoReturn:
+    """Lingers, so that the other ranks can finish their step before this one's sockets close."""
+    try:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        with contextlib.suppress(ValueError):  # Only the main thread may do this.
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        time.sleep(linger_s)
+        for worker in multiprocessing.active_children():
+            worker.kill()
+    finally:
+        os._exit(0)

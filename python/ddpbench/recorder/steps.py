@@ -1,0 +1,234 @@
+"""Finds the job's steps, and the phases within them, from what the hooks see."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from typing import Any
+
+import torch
+
+from ddpbench.recorder import observed, patching
+from ddpbench.recorder.clocks import clock_for, host_ms
+from ddpbench.recorder.loaders import Epoch, Use, first_tensor, unit_of
+from ddpbench.recorder.outside import OutsideSteps
+from ddpbench.recorder.recording import Recording
+from ddpbench.recorder.timeline import Timeline
+
+#: More loaders than this within one step are no longer told apart.
+MOST_EPOCHS = 1000
+
+
+class StepFollower:
+    """A step ends when the job's leading optimizer has stepped after a backward pass.
+
+    With several optimizers, the others' work then counts toward the next step. The mean step is
+    the same either way.
+    """
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.seen = recording.seen
+        self.outside: OutsideSteps = recording.outside
+        #: None until the first step has ended. All before that is start-up.
+        self.timeline: Timeline | None = None
+        self.in_backward = False
+        self.has_trained = False
+        self._device: torch.device | None = None
+        self._thread: int | None = None
+        self._marked_by_hand = False
+        self._optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._leader: int | None = None
+        self._stepped_without_leader: set[int] = set()
+        self._leader_stepped = False
+        self._stepped_in_backward = False
+        self._passes = 0
+        self._backward_began_ms = 0.0
+        self._uses: dict[Epoch, Use] = {}
+        self._last_use: Use | None = None
+        self._fetching = False
+        self._input: tuple[int, int] | None = None
+        self._input_hook: Any = None
+
+    def is_training_thread(self) -> bool:
+        return threading.get_ident() == self._thread
+
+    def trained_since(self, moment_ms: float) -> bool:
+        return self._backward_began_ms > moment_ms
+
+    def timeline_here(self) -> Timeline | None:
+        """The timeline, if this thread may put a mark on it now."""
+        timeline = self.timeline
+        if timeline is None or not (self.in_backward or self.is_training_thread()):
+            return None
+        return timeline if not timeline.is_full() and timeline.clock.usable() else None
+
+    def begin_fetch(self, epoch: Epoch) -> Any:
+        if self._fetching or self.in_backward or self._thread not in (None, threading.get_ident()):
+            return None
+        use = self._uses.get(epoch)
+        if use is None:
+            if len(self._uses) >= MOST_EPOCHS:
+                return None
+            use = self._uses[epoch] = Use(host_ms(), opened=epoch.batches == 0)
+        use.without_gradients = not torch.is_grad_enabled()
+        timeline = self.timeline_here()
+        self._fetching = True
+        return epoch, use, host_ms(), timeline.begin_phase() if timeline else None
+
+    def end_fetch(self, token: Any, batch: Any) -> None:
+        """`batch` is None for the start of an epoch, which gives no batch yet."""
+        epoch, use, began_ms, begin = token
+        self._fetching = False
+        use.ended_ms = host_ms()
+        use.waited_ms += use.ended_ms - began_ms
+        if begin is not None and self.timeline is not None:
+            self.timeline.end_phase("data", begin)
+            use.marks.add(begin)
+        if batch is patching.RAISED:
+            use.exhausted = True
+        elif batch is not None:
+            use.add_batch(*epoch.count(batch))
+            self._last_use = use
+
+    def begin_backward(self, loss: torch.Tensor) -> Any:
+        """Activation checkpointing runs backward passes within this one, which are not counted."""
+        if self.in_backward:
+            return None
+        if self.timeline is None:
+            self.recording.folder.note("backward")
+            self._device, self._thread = loss.device, threading.get_ident()
+            self.has_trained = True
+        elif not self.is_training_thread() or not self.timeline.clock.usable():
+            return None
+        timeline = self.timeline_here()
+        self.in_backward = True
+        self._passes += 1
+        self._backward_began_ms = host_ms()
+        if self._last_use is not None:
+            self._last_use.fed_backward = True
+        return (timeline.begin_backward() if timeline else None,)
+
+    def end_backward(self, token: Any) -> int | None:
+        (begin,) = token
+        self.in_backward = False
+        if begin is None or self.timeline is None:
+            return None
+        return self.timeline.end_phase("backward", begin)
+
+    def after_backward(self) -> None:
+        """Optimizers that step from gradient hooks leave nothing to wait for."""
+        if self._stepped_in_backward and not self._marked_by_hand:
+            self._stepped_in_backward = False
+            self._end_step()
+
+    def end_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
+        """The phase starts where backward ended, so it holds unscaling and gradient clipping."""
+        if self.in_backward:
+            self._stepped_in_backward = True
+            return
+        if not self.has_trained:
+            self.recording.folder.note("optimizer")
+            return
+        if optimizer not in self._optimizers:
+            self._optimizers.add(optimizer)
+            self.seen.see_optimizer(optimizer)
+        timeline = self.timeline_here()
+        if timeline:
+            timeline.end_phase("optimizer")
+        if self._passes and self._leads(id(optimizer)) and not self._marked_by_hand:
+            self._leader_stepped = True
+            self._end_step(at_phase_end=timeline is not None)
+
+    def _leads(self, optimizer: int) -> bool:
+        """The first optimizer leads, until another steps twice without it."""
+        if self._leader is None or optimizer in self._stepped_without_leader:
+            self._leader = optimizer
+        if optimizer == self._leader:
+            self._stepped_without_leader.clear()
+            return True
+        self._stepped_without_leader.add(optimizer)
+        return False
+
+    def update_scale(self) -> None:
+        """After an overflow GradScaler skips the optimizer, but the step has still been taken."""
+        if self._passes and not self._leader_stepped and not self._marked_by_hand:
+            self._end_step()
+        self._leader_stepped = False
+
+    def mark_step(self, samples: int | None) -> None:
+        self._marked_by_hand = self.has_trained = True
+        if self._device is None:
+            on_gpu = torch.cuda.is_initialized()
+            self._device = torch.device(f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu")
+            self._thread = threading.get_ident()
+        self._end_step(samples=None if samples is None else int(samples))
+
+    def _end_step(self, at_phase_end: bool = False, samples: int | None = None) -> None:
+        timeline, device = self.timeline, self._device
+        if device is None or (timeline is not None and not timeline.clock.usable()):
+            return
+        fields = self.sort_out_loaders()
+        if samples is not None:
+            fields["samples"] = samples
+        elif "loader" not in self.seen.facts:
+            self._count_without_loader(fields)
+        self._passes = 0
+        if timeline is None:
+            self.outside.forget()
+            self.recording.start(device)
+            self.timeline = self.recording.timeline = Timeline(clock_for(device))
+            return
+        if interruptions := self.outside.end_step():
+            fields["interruptions"] = interruptions
+        timeline.end_step(fields, at_phase_end)
+        self.recording.after_step()
+
+    def sort_out_loaders(self) -> dict[str, Any]:
+        """Books what the step's loaders did, and returns the samples and tokens for its line."""
+        uses, self._uses, self._last_use = self._uses, {}, None
+        training = {epoch: use for epoch, use in uses.items() if use.trains(self._passes)}
+        for epoch, use in uses.items():
+            if epoch not in training:
+                self._book_validation(use)
+            elif epoch.workers and (use.opened or use.exhausted):
+                self.outside.add_epoch_change(use.waited_ms, began=use.opened)
+        fed = [epoch for epoch, use in training.items() if use.batches]
+        if fed:
+            self.seen.see_loader(fed[-1])
+        counts = [use.samples for use in training.values()]
+        if "loader" not in self.seen.facts or None in counts:
+            return {}
+        fields = {"samples": sum(filter(None, counts))}
+        if self.seen.facts["unit"] == "sequences":
+            fields["tokens"] = sum(use.tokens for use in training.values())
+        return fields
+
+    def _book_validation(self, use: Use) -> None:
+        self.outside.add("validation", use.began_ms, use.ended_ms)
+        if self.timeline is not None:
+            step = self.timeline.step
+            step.intervals = [i for i in step.intervals if i[0] != "data" or i[1] not in use.marks]
+
+    def _count_without_loader(self, fields: dict[str, Any]) -> None:
+        """Takes the batch size from one look at the model's input, unless the model is compiled."""
+        if self._input_hook is not None:
+            self._input_hook.remove()
+        elif not observed.has_compiled():
+            self._input_hook = torch.nn.modules.module.register_module_forward_pre_hook(
+                lambda _, inputs: patching.safely(self._see_input, inputs)
+            )
+        # With several optimizers, the passes may be over the same batch.
+        if self._input is not None and self._passes and len(self._optimizers) == 1:
+            fields["samples"] = self._input[0] * self._passes
+            if self.seen.facts["unit"] == "sequences":
+                fields["tokens"] = self._input[1] * self._passes
+
+    def _see_input(self, inputs: Any) -> None:
+        tensor = first_tensor(inputs)
+        if tensor is None or not torch.is_grad_enabled():
+            return
+        self._input_hook.remove()
+        self._input = (tensor.shape[0], tensor.numel())
+        self.seen.facts.update(unit=unit_of(tensor), batch_from_input=True)
+        self.seen.settings["batch_size"] = tensor.shape[0]
