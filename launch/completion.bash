@@ -32,6 +32,12 @@ _ddpbench() {
   local word=${COMP_WORDS[COMP_CWORD]} asked=("${COMP_WORDS[0]/#\~/$HOME}") key select='/=/d'
   local previous=${COMP_WORDS[COMP_CWORD - 1]}
   COMPREPLY=()
+  # What follows `--` is the user's own command.
+  if [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
+    # shellcheck disable=SC2207
+    [[ $previous != -- ]] || COMPREPLY=($(compgen -c -- "$word" | sort -u))
+    return 0
+  fi
   if ((COMP_CWORD > 1)); then
     if [[ $word != -* ]]; then
       [[ $previous =~ ^--[a-z0-9-]+$ ]] || return 0

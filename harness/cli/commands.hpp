@@ -33,5 +33,6 @@ Command add_report_command(CLI::App& app);
 Command add_compare_command(CLI::App& app);
 Command add_import_command(CLI::App& app);
 Command add_predict_command(CLI::App& app);
+Command add_setup_command(CLI::App& app);
 
 }  // namespace ddpbench

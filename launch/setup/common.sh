@@ -2,9 +2,12 @@
 # Folders and messages that all the scripts share.
 
 ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd -P)
-BUILD=$(realpath -m -- "${DDPBENCH_BUILD:-$ROOT/build}")
 CACHE=$(realpath -m -- "${DDPBENCH_CACHE:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/ddpbench}")
 CONDA=$CACHE/conda
+BUILD=$ROOT/build
+# A pip installation is built in the cache.
+if [[ -e $ROOT/engine-name.txt ]]; then BUILD=$CACHE/engines/$(cat "$ROOT/engine-name.txt"); fi
+BUILD=$(realpath -m -- "${DDPBENCH_BUILD:-$BUILD}")
 
 say() { printf 'ddpbench: %s\n' "$*" >&2; }
 

@@ -21,8 +21,9 @@ plan_ranks() {
   RANKS=${NP:-$((gpus > 0 ? gpus : 1))}
   require_count NP "$RANKS"
 
-  # Once installed, these scripts lie in share/ddpbench/launch.
-  if [[ ! -e $program && $ROOT == */share/ddpbench ]]; then
+  # Once installed, these scripts lie in share/ddpbench/launch. A wheel's bin/ddpbench checks that
+  # its engine can still be used.
+  if [[ -e $ROOT/engine-name.txt || (! -e $program && $ROOT == */share/ddpbench) ]]; then
     program=${ROOT%/share/ddpbench}/bin/ddpbench
   fi
   [[ -x $program ]] || fail "$program is missing; launch/setup.sh builds it"

@@ -54,7 +54,8 @@ def test_version_lists_every_library():
 def test_the_source_digest_follows_the_sources_and_nothing_else(tmp_path):
     def digest(root, **files):
         for name, text in {"kernel_cu": "a", "model_hpp": "b", **files}.items():
-            file = tmp_path / root / "harness/part" / name.replace("_", ".")
+            folder = "python/part" if name.endswith("_py") else "harness/part"
+            file = tmp_path / root / folder / name.replace("_", ".")
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
         output = tmp_path / root / "digest.cpp"
@@ -64,6 +65,7 @@ def test_the_source_digest_follows_the_sources_and_nothing_else(tmp_path):
 
     assert digest("first") == digest("another place", notes_txt="c", _swap_cpp="d")
     assert digest("first") != digest("edited", kernel_cu="c")
+    assert digest("first") != digest("with a recorder", hooks_py="c")
 
 
 def test_bash_completes_commands_flags_and_values():
@@ -74,9 +76,11 @@ def test_bash_completes_commands_flags_and_values():
     done"""
     typed = ["sw", "--v", "run --no-sync", "run --out x --batch", "run conf", "report --anon"]
     typed += ["run --precision fp3", "run --steps a", "run --inject f", "run --data s"]
+    typed += ["wat", "watch --prof", "watch -- sha256su", "watch -- python --prof"]
     done = execute("bash", "-c", script, "bash", REPO / "launch/completion.bash", PROGRAM, *typed)
     expected = ["sweep", "--version", "--no-sync-bn", "--batch-size", "", "--anonymize"]
     expected += ["fp32 fp32_strict", "auto", "", ""]
+    expected += ["watch", "--profile", "sha256sum", ""]
     assert done.stdout.splitlines() == expected
 
 
