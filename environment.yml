@@ -20,6 +20,7 @@ dependencies:
   - yaml-cpp=0.8
   - cli11=2.3
   - nlohmann_json
+  - rapidjson
   - libboost-devel  # only its headers and CMake files are used
   - openmpi=4.1
   - libhwloc

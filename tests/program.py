@@ -65,6 +65,13 @@ def read_steps(folder):
         return list(csv.DictReader(file))
 
 
+def import_traces(out, *arguments):
+    """The result of an import that must succeed."""
+    done = ddpbench("import", *arguments, "--out", out)
+    assert done.returncode == 0, done.stderr
+    return read_result(out)
+
+
 def read_sweep(folder):
     return [
         read_result(folder / run) for run in json.loads((folder / "sweep.json").read_text())["runs"]

@@ -14,6 +14,13 @@ target_compile_options(ddpbench PRIVATE -O0)
 set(built_with "cli11 ${CLI11_VERSION}" "fmt ${fmt_VERSION}" "nlohmann_json ${nlohmann_json_VERSION}"
                "spdlog ${spdlog_VERSION}" "yaml-cpp ${yaml-cpp_VERSION}" "hwloc ${HWLOC_VERSION}"
                "boost ${Boost_VERSION}" "zlib ${ZLIB_VERSION_STRING}")
+if(DDPBENCH_RAPIDJSON_DIR)
+  file(STRINGS "${DDPBENCH_RAPIDJSON_DIR}/rapidjson/rapidjson.h" parts
+       REGEX "^#define RAPIDJSON_(MAJOR|MINOR|PATCH)_VERSION")
+  list(TRANSFORM parts REPLACE ".* " "")
+  list(JOIN parts "." version)
+  list(APPEND built_with "rapidjson ${version}")
+endif()
 if(NOT DDPBENCH_READER_ONLY)
   foreach(library libjpeg libpng)
     pkg_check_modules(found_${library} QUIET ${library})

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/log_flags.hpp"
 #include "importers/inputs.hpp"
+#include "importers/traces/traces.hpp"
 #include "report/terminal/result_text.hpp"
 #include "results/io/result_writer.hpp"
 #include "support/errors.hpp"
@@ -16,7 +17,7 @@ namespace fs = std::filesystem;
 namespace {
 
 struct ImportRequest {
-  std::string log;
+  std::vector<std::string> paths;
   std::optional<std::string> out;
   ImportOptions options;
 };
@@ -37,8 +38,9 @@ void save_all(const ResultSet& set, const fs::path& root, const std::vector<fs::
   std::size_t claimed = 0;
   try {
     for (const StoredResult& stored : set.results) {
-      const ResultWriter writer(folders[claimed]);
+      ResultWriter writer(folders[claimed], /*with_host_wait=*/!stored.steps.empty());
       ++claimed;
+      writer.append(stored.steps);
       writer.write(stored.result);
     }
   } catch (const std::exception&) {
@@ -56,15 +58,22 @@ void save_all(const ResultSet& set, const fs::path& root, const std::vector<fs::
 
 /// A folder of logs gives a folder for each, and a log of several runs gives one for each run.
 fs::path folder_of(const StoredResult& stored, const ResultSet& set, const ImportRequest& request) {
-  fs::path folder = stored.origin == fs::path(request.log) ? "" : stored.origin.filename();
+  if (stored.result.traced) return {};
+  fs::path folder = stored.origin == fs::path(request.paths[0]) ? "" : stored.origin.filename();
   const auto run = stored.result.imported ? stored.result.imported->run : std::nullopt;
   const std::size_t digits = std::to_string(set.results.size() + set.notes.size()).size();
   return run ? folder / fmt::format("run-{:0{}}", *run, digits) : folder;
 }
 
+ResultSet read_request(const ImportRequest& request) {
+  const std::vector<fs::path> paths(request.paths.begin(), request.paths.end());
+  if (paths.size() > 1 || holds_only_traces(paths[0])) return read_traces(paths, request.options);
+  return read_log(paths[0], request.options);
+}
+
 int import_log(const ImportRequest& request) {
   if (request.out && request.out->empty()) throw InputError("--out needs a folder's name");
-  const ResultSet set = read_log(request.log, request.options);
+  const ResultSet set = read_request(request);
   for (const std::string& note : set.notes) log::warn(note);
   const fs::path root = request.out ? fs::path(*request.out) : create_default_folder("import");
   check_unused(root);
@@ -86,11 +95,12 @@ int import_log(const ImportRequest& request) {
 
 Command add_import_command(CLI::App& app) {
   const auto request = std::make_shared<ImportRequest>();
-  CLI::App* parser = app.add_subcommand("import", "Turn another tool's log into a result");
+  CLI::App* parser =
+      app.add_subcommand("import", "Turn another tool's log, or profiler traces, into a result");
   parser
-      ->add_option(
-          "LOG", request->log,
-          "A training log, the output of nccl-tests or nvidia-smi topo -m, or a folder of those")
+      ->add_option("LOG", request->paths,
+                   "A training log, the output of nccl-tests or nvidia-smi topo -m, or a folder of "
+                   "those. Or one job's profiler traces, or their folder")
       ->required();
   parser->add_option("--out", request->out, "The result's folder (default: results/import-TIME)")
       ->type_name("DIR");

@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/log_flags.hpp"
 #include "cli/report_options.hpp"
+#include "importers/traces/traces.hpp"
 #include "report/export/anonymize.hpp"
 #include "report/export/output_file.hpp"
 #include "support/errors.hpp"
@@ -35,7 +37,11 @@ std::vector<Input> ReportOptions::read() const {
   format_of(output);  // A mistyped format is refused before any reading.
   std::vector<Input> inputs;
   inputs.reserve(paths.size());
-  for (const std::string& path : paths) inputs.push_back({path, read_input(path, import)});
+  if (joins_traces && paths.size() > 1 && std::ranges::all_of(paths, is_trace_file)) {
+    inputs.push_back({paths[0], read_traces({paths.begin(), paths.end()}, import)});
+  } else {
+    for (const std::string& path : paths) inputs.push_back({path, read_input(path, import)});
+  }
   if (anonymous) anonymize(inputs);
   return inputs;
 }
@@ -50,8 +56,12 @@ void ReportOptions::write(const Report& report) const {
 
 Command add_report_command(CLI::App& app) {
   auto options = std::make_shared<ReportOptions>();
-  CLI::App* parser = app.add_subcommand("report", "Show results, sweeps or other tools' logs");
-  parser->add_option("RESULT", options->paths, "A result, a sweep, a folder of those, or a log")
+  options->joins_traces = true;
+  CLI::App* parser =
+      app.add_subcommand("report", "Show results, sweeps, other tools' logs or profiler traces");
+  parser
+      ->add_option("RESULT", options->paths,
+                   "A result, a sweep, a folder of those, a log, or one job's profiler traces")
       ->required()
       ->type_name("");
   options->add_flags(*parser);

@@ -20,6 +20,7 @@ struct ReportOptions {
   Output output;
   ImportOptions import;
   bool anonymous = false;
+  bool joins_traces = false;  ///< Several trace files are then the ranks of one job.
 
   /// Adds the flags; each command adds `paths` itself.
   void add_flags(CLI::App& parser);

@@ -10,6 +10,7 @@
 #include "importers/logs/log_reader.hpp"
 #include "importers/logs/scanner.hpp"
 #include "importers/stored/stored_results.hpp"
+#include "importers/traces/traces.hpp"
 #include "results/io/json.hpp"
 #include "results/io/result_writer.hpp"
 #include "results/io/stored_file.hpp"
@@ -100,6 +101,7 @@ ResultSet read_log(const fs::path& path, const ImportOptions& options) {
 }
 
 ResultSet read_input(const fs::path& path, const ImportOptions& options) {
+  if (holds_only_traces(path)) return read_traces({path}, options);
   std::error_code ignored;
   if (path.filename() == kResultFile || path.filename() == kSweepFile) return read_results(path);
   if (!fs::is_directory(path, ignored)) return read_one_file(path, options, true);

@@ -2,7 +2,8 @@
 # System packages, by their names in Debian and Ubuntu.
 
 READER_PACKAGES=(build-essential cmake ninja-build ccache pkg-config libspdlog-dev libfmt-dev
-  libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libhwloc-dev libboost-dev zlib1g-dev)
+  libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libhwloc-dev libboost-dev zlib1g-dev
+  rapidjson-dev)
 BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev python3-venv)
 TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck iproute2 vde-switch
   vde-wirefilter chromium)

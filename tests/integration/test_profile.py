@@ -13,12 +13,14 @@ from program import (
     ddpbench,
     execute,
     flags,
+    import_traces,
     read_result,
     read_steps,
     read_sweep,
     run,
 )
 from trace_processor import trace_processor
+from trace_reader import needs_trace_reader
 
 pytestmark = pytest.mark.quiet
 
@@ -86,6 +88,41 @@ def test_the_trace_holds_all_ranks_and_its_slices_nest(two_ranks):
             ends.pop()
         ends.append(begin + round(1000 * event["dur"]))
         assert begin >= 0 and ends[-1] == min(ends), event
+
+
+@needs_trace_reader
+def test_the_trace_gives_the_ledger_and_the_kernel_tables_of_its_run(two_ranks, tmp_path):
+    measured = read_result(two_ranks)
+    traced = import_traces(tmp_path, two_ranks / "trace.json")
+    assert traced["summary"]["steps"] == 3 and traced["traced"]["missing_ranks"] == []
+    for own, read in zip(measured["ranks"], traced["ranks"], strict=True):
+        assert [ms is None for ms in read["ledger_ms"].values()] == [
+            ms is None for ms in own["ledger_ms"].values()
+        ]
+    # The trace is of later steps, so only the planted delay is the same.
+    slow, waiting = (traced["ranks"][rank]["ledger_ms"] for rank in (1, 0))
+    assert slow["forward"] > 300 > waiting["forward"] and waiting["peer_wait"] > 150
+    assert [bucket["bytes"] for bucket in traced["allreduce"]["buckets"]] == [
+        bucket["bytes"] for bucket in measured["allreduce"]["buckets"]
+    ]
+    layers = [
+        {layer["name"]: layer["backward_ms"] or 0 for layer in result["profile"]["layers"]}
+        for result in (measured, traced)
+    ]
+    assert layers[1] == pytest.approx(layers[0], abs=0.001)
+
+
+@needs_trace_reader
+@pytest.mark.quiet
+def test_the_ledger_from_the_trace_agrees_with_the_measured_one(tmp_path):
+    settings = QUICK | {"timed_forward_ms": 100, "timed_backward_ms": 200, "steps": 3}
+    settings |= {"profile": True, "inject": "rank=1,phase=data,ms=150"}
+    measured = run(tmp_path / "run", settings, ranks=2)
+    traced = import_traces(tmp_path / "out", tmp_path / "run/trace.json")
+    for own, read in zip(measured["ranks"], traced["ranks"], strict=True):
+        for part, ms in own["ledger_ms"].items():
+            expected = None if ms is None else pytest.approx(ms, rel=0.05, abs=5)
+            assert read["ledger_ms"][part] == expected, part
 
 
 def test_the_trace_loads_whole_in_perfetto(two_ranks, tmp_path):

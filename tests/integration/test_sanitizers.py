@@ -16,6 +16,7 @@ from pathlib import Path
 import link_logs
 import pytest
 import step_logs
+from fake_traces import Job
 from PIL import Image
 from program import BUILD, REPO, SAMPLES, execute
 
@@ -30,6 +31,7 @@ SOURCES = {
     "log": "harness/importers/logs/*.cpp",
     "step_log": "harness/importers/logs/**/*.cpp",
     "links": "harness/importers/links/*.cpp",
+    "trace": "harness/importers/traces/*.cpp",
     "image": "harness/engine/data/codecs/*.cpp",
 }
 
@@ -94,6 +96,24 @@ def links_seeds():
     yield link_logs.nccl_log(10, sizes=sizes, hosts=("a", "b"), groups=2).encode()
     yield link_logs.TOPOLOGY.encode()
     yield from (file.read_bytes() for file in SAMPLES.glob("cases/links/*.txt"))
+
+
+def trace_seeds():
+    for old in (False, True):
+        job = Job(2, old)
+        for _ in job.steps(1, marked=old):
+            job.load(1)
+            with job.backward_node():
+                job.collective(1)
+            job.optimizer(1)
+        yield b"\0".join(" ".join(job.text(rank).split()).encode() for rank in (0, 1))
+    line = {"rank": 0, "step": 0, "step_ms": 2, "intervals": [["forward", 0, 1]]}
+    entries = [
+        {"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "rank 0 host"}},
+        {"ph": "X", "cat": "step", "name": "step", "pid": 1, "ts": 0, "dur": 2},
+        {"ph": "M", "name": "ddpbench_step", "pid": 1, "args": {"name": json.dumps(line)}},
+    ]
+    yield json.dumps(entries).encode()
 
 
 def image_seeds():

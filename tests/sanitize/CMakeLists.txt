@@ -13,7 +13,7 @@ endforeach()
 
 include_directories("${harness}")
 add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer)
-add_compile_definitions(DDPBENCH_VERSION="0" _GLIBCXX_ASSERTIONS)
+add_compile_definitions(DDPBENCH_VERSION="0" DDPBENCH_RAPIDJSON _GLIBCXX_ASSERTIONS)
 link_libraries(spdlog::spdlog fmt::fmt Threads::Threads Boost::headers ZLIB::ZLIB hwloc ${CMAKE_DL_LIBS})
 
 # sources_in(VARIABLE FOLDER...)
@@ -33,7 +33,7 @@ target_compile_options(readers PUBLIC ${checks} -fsanitize=fuzzer-no-link
 target_link_options(readers PUBLIC ${checks} -fsanitize=fuzzer)
 target_link_libraries(readers PUBLIC nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} JPEG::JPEG PNG::PNG
                                      "${DDPBENCH_TORCH_DIR}/lib/libc10.so")
-foreach(reader config result safetensors log step_log links image)
+foreach(reader config result safetensors log step_log links trace image)
   add_executable(fuzz_${reader} fuzz_${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE readers)
 endforeach()

@@ -147,12 +147,13 @@ struct TellingCaveat {
   const char* without;
 };
 
-constexpr std::array<TellingCaveat, 6> kTellingCaveats = {{
+constexpr std::array<TellingCaveat, 7> kTellingCaveats = {{
     {"data_in_page_cache", "data set's fit in the page cache", "fits", "does not fit"},
     {"cpu_binding", "CPU binding", "too few cores", "no fault"},
     {"skipped_updates", "share of skipped updates", "over 5%", "at most 5%"},
     {"diverged", "loss", "not finite", "finite"},
     {"includes_startup", "start-up time", "included", "left out"},
+    {"profiled", "use of a profiler", "on, which slows the host", "off"},
     {"test_transport", "transport of collectives", "the slow test store", "the usual one"},
 }};
 

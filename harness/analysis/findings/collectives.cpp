@@ -7,14 +7,23 @@
 
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "results/schema/traced.hpp"
 
 namespace ddpbench {
 
+bool mixes_waiting_with_transfer(const Result& result) {
+  if (!result.traced || !has_ledger(result) || result.summary.value_or(Summary{}).world_size == 1)
+    return false;
+  return !result.traced->missing_ranks.empty() || !result.ranks.front().ledger_ms[Part::peer_wait];
+}
+
 bool reduces_gradients(const Result& result) {
+  if (mixes_waiting_with_transfer(result)) return false;
   return has_ledger(result) && (result.allreduce || part_ms(result, Part::allreduce_exposed) > 0);
 }
 
 bool syncs_batch_norm(const Result& result) {
+  if (mixes_waiting_with_transfer(result)) return false;
   return has_ledger(result) && ((result.allreduce && result.allreduce->sync_bn_collectives) ||
                                 part_ms(result, Part::sync_bn) > 0);
 }

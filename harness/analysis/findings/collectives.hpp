@@ -9,6 +9,9 @@ namespace ddpbench {
 Finding allreduce_finding(const Result& result);
 Finding sync_bn_finding(const Result& result);
 
+/// Whether traces lack some rank, or cannot be paired. Their time in collectives then proves
+/// nothing about the link, and the two questions below get no.
+bool mixes_waiting_with_transfer(const Result& result);
 bool reduces_gradients(const Result& result);
 bool syncs_batch_norm(const Result& result);
 

@@ -13,7 +13,7 @@ namespace {
 /// Whether the result has steps, and their times say what the job's parts cost.
 bool has_step_costs(const Result& result) {
   return step_ms_of(result) > 0 && result.source != Source::predicted &&
-         !has_caveat(result, "shared_gpu");
+         !has_caveat(result, "shared_gpu") && !has_caveat(result, "gpu_not_traced");
 }
 
 Findings without_foreign_flags(Findings findings, const Result& result) {

@@ -7,13 +7,17 @@
 
 namespace ddpbench {
 
+bool is_collective_kernel(std::string_view name) {
+  return name.find("nccl") != std::string_view::npos || name.find("rccl") != std::string_view::npos;
+}
+
 std::string_view kernel_kind(std::string_view name) {
   const std::string text = lower(name);
   const auto has = [&](std::initializer_list<std::string_view> words) {
     return std::any_of(words.begin(), words.end(),
                        [&](std::string_view word) { return text.find(word) != std::string::npos; });
   };
-  if (has({"nccl"})) return "communication";
+  if (is_collective_kernel(text)) return "communication";
   if (has({"nchwtonhwc", "nhwctonchw", "tensortransform", "converttensor", "addpadding"})) {
     return "layout";
   }
@@ -21,6 +25,8 @@ std::string_view kernel_kind(std::string_view name) {
   if (has({"ffma", "hfma", "dfma", "simt", "workspace", "split_k_kernel", "splitkreduce"})) {
     return "other";
   }
+  // The tuned engine's only kernel with matrix instructions. Its others normalise and pool.
+  if (has({"fused_product"})) return "tensor_core";
   const bool multiplies_tiles =
       has({"tensorop", "wmma", "hmma", "gmma", "xmma", "nvjet", "h884", "s884", "h1688", "s1688",
            "h16816", "s16816", "first_layer", "flash_fwd", "flash_bwd", "fmha"}) ||

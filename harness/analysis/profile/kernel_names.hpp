@@ -5,6 +5,8 @@
 
 namespace ddpbench {
 
+bool is_collective_kernel(std::string_view name);
+
 /// tensor_core, layout, communication or other, by how cuDNN, cuBLAS, CUTLASS and NCCL name their
 /// kernels. The profiler records no hardware counters that could confirm it.
 std::string_view kernel_kind(std::string_view name);

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <map>
 #include <stdexcept>
+#include <string_view>
+#include <unordered_map>
 
 #include "analysis/profile/kernel_names.hpp"
 #include "analysis/profile/profiles.hpp"
@@ -10,6 +12,7 @@ namespace {
 
 using Kind = TraceEvent::Kind;
 using Kernels = std::map<std::string, KernelTime>;
+using LayerBySequence = std::unordered_map<std::int64_t, std::string_view>;
 
 constexpr std::size_t kKernelsPerPhase = 10;
 constexpr std::size_t kKernelsPerLayer = 5;
@@ -18,16 +21,15 @@ constexpr std::string_view kBackwardNode = "autograd::engine::evaluate_function"
 /// Where a range or an operator lies.
 struct Place {
   const TraceEvent* event = nullptr;
-  std::string phase = "other";
-  std::string layer;
-  std::string outermost_op;
+  std::string_view phase = "other";
+  std::string_view layer;
+  std::string_view outermost_op;
   bool backward = false;
   bool converts_layout = false;
   std::int64_t own_ns = 0;  ///< Without what is nested in it.
 };
 
-Place place_within(Place place, const TraceEvent& event,
-                   std::map<std::int64_t, std::string>& layer_by_sequence) {
+Place place_within(Place place, const TraceEvent& event, LayerBySequence& layer_by_sequence) {
   place.event = &event;
   place.own_ns = event.end_ns - event.begin_ns;
   if (event.kind == Kind::phase) place.phase = event.name;
@@ -50,7 +52,8 @@ Place place_within(Place place, const TraceEvent& event,
 std::vector<Place> find_places(const std::vector<TraceEvent>& events) {
   std::vector<Place> places;
   std::vector<std::size_t> open;
-  std::map<std::int64_t, std::string> layer_by_sequence;
+  LayerBySequence layer_by_sequence;
+  places.reserve(events.size());
   for (const TraceEvent& event : events) {
     if (!event.nests() || (!places.empty() && event.lane != places[0].event->lane)) continue;
     while (!open.empty() && places[open.back()].event->end_ns <= event.begin_ns) open.pop_back();
@@ -80,9 +83,13 @@ class Summariser {
     if (places_.empty()) throw std::runtime_error("the profiler recorded no step");
     if (on_gpu) nothing_ = {0, 0, 0, 0, 0, 0, 0};
     totals_ = nothing_;
+    for (const TraceEvent& event : events) {
+      if (!event.nests() && event.caller != 0) by_id_[event.caller] = nullptr;
+    }
     for (const Place& place : places_) {
       const TraceEvent& event = *place.event;
-      by_id_[event.id] = &place;
+      if (const auto caller = by_id_.find(event.id); caller != by_id_.end())
+        caller->second = &place;
       end_ns_ = std::max(end_ns_, event.end_ns);
       if (event.kind == Kind::step) ++steps_;
       if (event.kind == Kind::phase) phase(event.name);
@@ -103,7 +110,7 @@ class Summariser {
     }
     profile.phases = phases_;
     for (auto& [name, layer] : layers_) {
-      layer.name = name;
+      layer.name = std::string(name);
       layer.top_kernels = longest(layer_kernels_[name], kKernelsPerLayer);
       profile.layers.push_back(layer);
     }
@@ -117,15 +124,15 @@ class Summariser {
   double once() const { return 1 / static_cast<double>(steps_); }
   double per_step_ms(std::int64_t ns) const { return static_cast<double>(ns) / 1e6 * once(); }
 
-  KernelTotals& phase(const std::string& name) {
+  KernelTotals& phase(std::string_view name) {
     const auto found = std::find_if(phases_.begin(), phases_.end(),
                                     [&](const PhaseProfile& each) { return each.name == name; });
     if (found != phases_.end()) return found->totals;
-    phases_.push_back({.name = name, .totals = nothing_});
+    phases_.push_back({.name = std::string(name), .totals = nothing_});
     return phases_.back().totals;
   }
 
-  void count(const std::string& phase_name, Figure KernelTotals::*member, double value) {
+  void count(std::string_view phase_name, Figure KernelTotals::*member, double value) {
     add_to(phase(phase_name).*member, value);
     add_to(totals_.*member, value);
   }
@@ -160,23 +167,30 @@ class Summariser {
   void book_operator(const Place& place) {
     // What a backward node's wrapper spends itself is autograd's work, or a wait for other ranks.
     if (place.event->kind != Kind::op || place.event->name.starts_with(kBackwardNode)) return;
-    book(place, {.name = short_kernel_name(place.event->name),
-                 .calls = once(),
-                 .ms = per_step_ms(place.own_ns)});
+    book(place, one_call(*place.event, per_step_ms(place.own_ns)));
+  }
+
+  /// A long trace has few names, and judging one is slow.
+  KernelTime one_call(const TraceEvent& event, double ms) {
+    const auto [known, is_new] = by_full_name_.try_emplace(event.name);
+    if (is_new) known->second.name = short_kernel_name(event.name);
+    if (is_new && event.kind == Kind::kernel) known->second.kind = kernel_kind(event.name);
+    if (event.kind == Kind::memory) known->second.kind = "memory";
+    return {known->second.name, known->second.kind, once(), ms};
   }
 
   void book_gpu_event(const TraceEvent& event) {
     const auto found = by_id_.find(event.caller);
-    if (event.nests() || event.caller == 0 || found == by_id_.end()) return;
+    if (event.nests() || found == by_id_.end() || found->second == nullptr) return;
     const Place& place = *found->second;
     const double ms = per_step_ms(event.end_ns - event.begin_ns);
     if (!event.on_gpu()) {
       if (event.name.ends_with("Synchronize")) book_sync(place, ms);
       return;
     }
-    std::string kind(event.kind == Kind::memory ? "memory" : kernel_kind(event.name));
-    if (place.converts_layout) kind = "layout";
-    book(place, {short_kernel_name(event.name), kind, once(), ms});
+    KernelTime kernel = one_call(event, ms);
+    if (place.converts_layout) kernel.kind = "layout";
+    book(place, kernel);
     if (busy_until_ns_ && event.begin_ns > *busy_until_ns_) {
       book_gap(place, *busy_until_ns_, event.begin_ns);
     }
@@ -187,23 +201,25 @@ class Summariser {
   /// It belongs to the kernel that ends it, except while the host was waiting for a batch.
   void book_gap(const Place& next, std::int64_t begin_ns, std::int64_t end_ns) {
     std::int64_t for_data_ns = 0;
-    for (const TraceEvent* wait : data_waits_) {
-      for_data_ns += std::max<std::int64_t>(
-          0, std::min(end_ns, wait->end_ns) - std::max(begin_ns, wait->begin_ns));
+    auto wait = std::ranges::upper_bound(data_waits_, begin_ns, {}, &TraceEvent::end_ns);
+    for (; wait != data_waits_.end() && (*wait)->begin_ns < end_ns; ++wait) {
+      for_data_ns += std::min(end_ns, (*wait)->end_ns) - std::max(begin_ns, (*wait)->begin_ns);
     }
     if (for_data_ns > 0) count("data", &KernelTotals::gap_ms, per_step_ms(for_data_ns));
     count(next.phase, &KernelTotals::gap_ms, per_step_ms(end_ns - begin_ns - for_data_ns));
   }
 
   void book_sync(const Place& place, double ms) {
-    const std::string caller = place.outermost_op.empty() ? "ddpbench" : place.outermost_op;
-    HostSync& sync = syncs_[{place.phase, caller}];
-    sync = {place.phase, caller, sync.calls + once(), sync.ms + ms};
+    const std::string phase_name(place.phase);
+    const std::string caller(place.outermost_op.empty() ? "no operator" : place.outermost_op);
+    HostSync& sync = syncs_[{phase_name, caller}];
+    sync = {phase_name, caller, sync.calls + once(), sync.ms + ms};
     count(place.phase, &KernelTotals::host_syncs, once());
   }
 
   std::vector<Place> places_;
-  std::map<std::uint64_t, const Place*> by_id_;
+  std::unordered_map<std::uint64_t, const Place*> by_id_;  ///< Only those that call CUDA.
+  std::unordered_map<std::string_view, KernelTime> by_full_name_;
   std::vector<const TraceEvent*> data_waits_;
   std::int64_t steps_ = 0;
   std::int64_t end_ns_ = 0;
@@ -211,9 +227,9 @@ class Summariser {
   KernelTotals nothing_;
   KernelTotals totals_;
   std::vector<PhaseProfile> phases_;
-  std::map<std::string, LayerProfile> layers_;
-  std::map<std::string, Kernels> phase_kernels_;
-  std::map<std::string, Kernels> layer_kernels_;
+  std::map<std::string_view, LayerProfile> layers_;
+  std::map<std::string_view, Kernels> phase_kernels_;
+  std::map<std::string_view, Kernels> layer_kernels_;
   std::map<std::pair<std::string, std::string>, HostSync> syncs_;
 };
 

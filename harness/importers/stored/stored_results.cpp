@@ -29,7 +29,7 @@ StoredResult read_result(const fs::path& file, std::vector<std::string>& notes) 
   const fs::path steps = file.parent_path() / kStepsFile;
   // A steps.csv beside a renamed copy may belong to another result.
   if (file.filename() != kResultFile || !is_file(steps)) return stored;
-  if (stored.result.source != Source::measured) return stored;
+  if (stored.result.source != Source::measured && !stored.result.traced) return stored;
   if (stored.result.watched && stored.result.status == Status::running) {
     summarise_watched(stored.result, file.parent_path());
     add_caveat(stored.result, "unfinished");

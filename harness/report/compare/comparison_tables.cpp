@@ -109,7 +109,8 @@ Sentences difference_sentences(const Report& report) {
   }
   if (imported) {
     sentences.items.emplace_back(
-        "A log does not state all of its settings: the model, precision, data and software may "
+        "A log or a trace does not state all of its settings: the model, precision, data and "
+        "software may "
         "differ too.");
   }
   return sentences;

@@ -105,6 +105,8 @@ class Anonymizer {
   }
 
   void clean(Result& result, const std::string& input) {
+    // PyTorch names a trace after its host.
+    if (result.traced) result.label = input;
     if (result.imported) {
       std::filesystem::path file = result.imported->file;
       if (file.extension() == ".gz") file = file.stem();

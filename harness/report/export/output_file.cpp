@@ -41,8 +41,11 @@ fs::path checked_target(const std::vector<const StoredResult*>& inputs, const st
     throw refuse("name a file, not a folder");
   }
   for (const StoredResult* stored : inputs) {
-    if (fs::equivalent(target, stored->origin, error) ||
-        fs::equivalent(target, stored->steps_file.value_or(""), error)) {
+    const auto is_target = [&](const fs::path& input) {
+      return fs::equivalent(target, input, error);
+    };
+    if (is_target(stored->origin) || is_target(stored->steps_file.value_or("")) ||
+        std::ranges::any_of(stored->traces, is_target)) {
       throw refuse("is one of the inputs; choose another name");
     }
   }

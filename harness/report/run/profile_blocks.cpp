@@ -6,6 +6,7 @@
 #include <cmath>
 #include <span>
 
+#include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
 
 namespace ddpbench {
@@ -47,6 +48,26 @@ void add_totals(Table& table, const std::string& name, const KernelTotals& total
              count(totals.host_syncs)});
 }
 
+std::string explain_profile(const Result& result, const RankProfile& shown) {
+  const Profile& profile = *result.profile;
+  std::string text =
+      fmt::format("Per step, from {} on rank {}{}. ",
+                  counted(static_cast<std::size_t>(profile.steps),
+                          is_own_run(result) ? "extra step" : "profiled step"),
+                  profile.rank, profile.ranks.size() > 1 ? ", which computed longest" : "");
+  if (!result.traced) {
+    text +=
+        fmt::format("Under the profiler a step took {}, against {} measured. ",
+                    in_ms(shown.step_ms), in_ms(result.summary.value_or(Summary{}).step_ms.mean));
+  }
+  text += shown.totals.gap_ms ? "What the profiler adds widens the gaps. Tensor cores and layout "
+                                "conversions are told by the kernels' names."
+                              : "No GPU was recorded, so operators stand in for kernels.";
+  if (is_own_run(result)) text += fmt::format(" The result's {} is for Perfetto.", kTraceFile);
+  if (result.tuned_parts) text += " The tuned engine replays one graph, without phases or layers.";
+  return text;
+}
+
 std::vector<Block> overview(const Result& result) {
   const Profile& profile = *result.profile;
   Table phases = totals_table("phase");
@@ -58,18 +79,7 @@ std::vector<Block> overview(const Result& result) {
     if (profile.ranks.size() > 1) add_totals(ranks, std::to_string(rank.rank), rank.totals);
   }
   add_totals(phases, "step", shown.totals);
-  std::string text = fmt::format(
-      "Per step, from {} on rank {}{}. Under the profiler a step took {}, against {} measured. {} "
-      "The result's {} is for Perfetto.",
-      counted(static_cast<std::size_t>(profile.steps), "extra step"), profile.rank,
-      profile.ranks.size() > 1 ? ", which computed longest" : "", quantity(shown.step_ms, "ms"),
-      quantity(result.summary.value_or(Summary{}).step_ms.mean, "ms"),
-      shown.totals.gap_ms ? "What the profiler adds widens the gaps. Tensor cores and layout "
-                            "conversions are told by the kernels' names."
-                          : "On a CPU, operators stand in for kernels.",
-      kTraceFile);
-  if (result.tuned_parts) text += " The tuned engine replays one graph, without phases or layers.";
-  return {Paragraph{text}, phases, ranks};
+  return {Paragraph{explain_profile(result, shown)}, phases, ranks};
 }
 
 Table kernel_table(const Profile& profile) {

@@ -113,7 +113,7 @@ class HeatMap {
   std::vector<float> own_ms_;
 };
 
-Chart histogram(const std::vector<double>& step_ms) {
+Chart histogram(const std::vector<double>& step_ms, int rank) {
   if (step_ms.empty()) return {};
   const auto bins = std::clamp<std::size_t>(step_ms.size() / 3, 30, 100);
   constexpr double kTop = 10;
@@ -147,26 +147,32 @@ Chart histogram(const std::vector<double>& step_ms) {
   for (const double tick : x.ticks())
     svg.text({x(tick), kBottom + 12}, x.label(tick), "soft middle");
   svg.text({(kLeft + kRight) / 2, kBottom + 30}, "step time (ms)", "soft middle");
-  return {"The distribution of step times on rank 0.",
+  return {fmt::format("The distribution of step times on rank {}.", rank),
           svg.finish(kBottom + 42, "histogram of step times")};
 }
 
 }  // namespace
 
-std::vector<Block> step_charts(const Result& run, const std::filesystem::path& steps_csv,
-                               std::size_t most_cells) {
+std::vector<Block> step_charts(const StoredResult& stored, std::size_t most_cells) {
+  const Result& run = stored.result;
   const Summary summary = run.summary.value_or(Summary{});
-  const int ranks = summary.world_size.value_or(0);
-  if (ranks < 1 || summary.steps < 1) return {};
+  // Traces may lack some ranks, and may not say how many there are.
+  const bool traced = run.traced && !run.ranks.empty();
+  const int ranks = summary.world_size.value_or(traced ? run.ranks.back().rank + 1 : 0);
+  const int first_rank = traced ? run.ranks.front().rank : 0;
+  const std::int64_t held = traced ? std::ssize(run.ranks) : ranks;
+  if (ranks < 1 || summary.steps < 1 || (!stored.steps_file && stored.steps.empty())) return {};
   HeatMap map(ranks, summary.steps, static_cast<std::int64_t>(most_cells));
   std::vector<double> step_ms;
   std::int64_t rows = 0;
+  const auto add = [&](const StepRow& row) {
+    ++rows;
+    map.add(row);
+    if (row.rank == first_rank) step_ms.push_back(row.step_ms);
+  };
+  std::ranges::for_each(stored.steps, add);
   try {
-    read_steps(steps_csv, [&](const StepRow& row) {
-      ++rows;
-      map.add(row);
-      if (row.rank == 0) step_ms.push_back(row.step_ms);
-    });
+    if (stored.steps_file) read_steps(*stored.steps_file, add);
   } catch (const InputError& error) {
     return {Sentences{
         {fmt::format(
@@ -175,13 +181,13 @@ std::vector<Block> step_charts(const Result& run, const std::filesystem::path& s
         Tone::warning}};
   }
   Sentences warnings{.tone = Tone::warning};
-  if (rows / ranks < summary.steps) {
-    warnings.items.push_back(
-        fmt::format("{} holds only {} of the run's {} steps, so these charts leave some out. The "
-                    "figures come from result.json, and cover all of them.",
-                    steps_csv.string(), whole(rows / ranks), whole(summary.steps)));
+  if (rows / held < summary.steps) {
+    warnings.items.push_back(fmt::format(
+        "{} holds only {} of the run's {} steps, so these charts leave some out. The "
+        "figures come from result.json, and cover all of them.",
+        stored.steps_file.value_or("").string(), whole(rows / held), whole(summary.steps)));
   }
-  return {warnings, map.chart(), histogram(step_ms)};
+  return {warnings, map.chart(), histogram(step_ms, first_rank)};
 }
 
 }  // namespace ddpbench

@@ -49,8 +49,7 @@ std::vector<Featured> featured_runs(const Report& report) {
 
 /// Reads the run's steps.csv, so it is called only when charts are wanted.
 Blocks step_blocks(const Report& report, const Result& run, std::size_t cells) {
-  const auto& file = report.stored.at(&run)->steps_file;
-  return file ? step_charts(run, *file, cells) : Blocks{};
+  return step_charts(*report.stored.at(&run), cells);
 }
 
 Blocks steps_of_featured_runs(const Report& report) {

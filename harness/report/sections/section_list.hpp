@@ -30,6 +30,7 @@
   ROW(ResultSection, kEpochsSection) \
   ROW(ResultSection, kJobPhasesSection) \
   ROW(ResultSection, kTimersSection) \
+  ROW(ResultSection, kTracesSection) \
   ROW(ResultSection, kProfileSection) \
   ROW(ReportSection, kRankLedgerSection) \
   ROW(ReportSection, kLedgerSection) \

@@ -14,6 +14,7 @@ struct StoredResult {
   Result result;
   std::optional<std::filesystem::path> steps_file;
   std::vector<StepRow> steps;  ///< Of traces, which have no steps.csv until they are imported.
+  std::vector<std::filesystem::path> traces;  ///< All that were read. `origin` is the first.
 };
 
 struct ResultSet {

@@ -91,12 +91,14 @@ FolderLock::FolderLock(const fs::path& folder) {
 
 FolderLock::~FolderLock() { close(descriptor_); }
 
-ResultWriter::ResultWriter(fs::path folder) : folder_(std::move(folder)), lock_(folder_) {
+ResultWriter::ResultWriter(fs::path folder, bool with_host_wait)
+    : folder_(std::move(folder)), lock_(folder_), with_host_wait_(with_host_wait) {
   check_output_folder(folder_);
   keep_killed_run(folder_);
   steps_.open(folder_ / kStepsFile, std::ios::binary | std::ios::trunc);
   std::vector<std::string> header = {"step", "rank", "step_ms"};
   header.insert(header.end(), kPartNames.begin(), kPartNames.end());
+  if (with_host_wait_) header.emplace_back("host_wait");
   steps_ << csv_row(header) << std::flush;
   if (steps_) return;
   const std::string why = std::strerror(errno);
@@ -114,7 +116,9 @@ void ResultWriter::append(std::span<const StepRow> rows) {
   for (const StepRow& row : rows) {
     std::vector<std::string> cells = {std::to_string(row.step), std::to_string(row.rank),
                                       fmt::format("{:.4f}", row.step_ms)};
-    for (const Figure& ms : row.ledger.ms) cells.push_back(ms ? fmt::format("{:.4f}", *ms) : "");
+    const auto add = [&](Figure ms) { cells.push_back(ms ? fmt::format("{:.4f}", *ms) : ""); };
+    for (const Figure& ms : row.ledger.ms) add(ms);
+    if (with_host_wait_) add(row.host_wait_ms);
     text += csv_row(cells);
   }
   if (!(steps_ << text << std::flush)) {

@@ -36,8 +36,9 @@ class FolderLock {
 /// Writes one result folder.
 class ResultWriter {
  public:
-  /// Claims the folder; throws InputError as check_output_folder does.
-  explicit ResultWriter(std::filesystem::path folder);
+  /// Claims the folder; throws InputError as check_output_folder does. `with_host_wait` adds the
+  /// column of steps.csv that only traces can fill.
+  explicit ResultWriter(std::filesystem::path folder, bool with_host_wait = false);
 
   const std::filesystem::path& folder() const { return folder_; }
   void write(const Result& result) const;
@@ -47,6 +48,7 @@ class ResultWriter {
  private:
   std::filesystem::path folder_;
   FolderLock lock_;
+  bool with_host_wait_;
   std::ofstream steps_;
 };
 

@@ -19,6 +19,16 @@ std::string as_json(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
+/// Under the names that PyTorch's own traces use, where it has one.
+std::string arguments_of(const TraceEvent& event) {
+  std::string fields;
+  if (!event.module.empty()) fields += R"(,"layer":)" + as_json(event.module);
+  if (event.sequence >= 0) fields += fmt::format(R"(,"Sequence number":{})", event.sequence);
+  if (!event.nests()) fields += fmt::format(R"(,"correlation":{})", event.id);
+  if (event.on_gpu()) fields += fmt::format(R"(,"stream":{})", event.lane);
+  return fields.empty() ? "" : R"(,"args":{)" + fields.substr(1) + "}";
+}
+
 /// Perfetto drops a slice that overlaps another in its row without nesting in it, and a kernel may
 /// start before the one ahead of it in its stream has ended. So a lane has as many rows as it
 /// needs.
@@ -48,11 +58,10 @@ class RankWriter {
   /// Returns where it was placed.
   std::string slice(const TraceEvent& event) {
     std::string where = place(event);
-    const std::string layer =
-        event.module.empty() ? "" : fmt::format(R"(,"args":{{"layer":{}}})", as_json(event.module));
     add(fmt::format(R"("ph":"X","cat":"{}","name":{},{},"dur":{:.3f}{})",
                     kCategories.at(static_cast<std::size_t>(event.kind)), as_json(event.name),
-                    where, static_cast<double>(event.end_ns - event.begin_ns) / 1000, layer));
+                    where, static_cast<double>(event.end_ns - event.begin_ns) / 1000,
+                    arguments_of(event)));
     return where;
   }
 
@@ -63,6 +72,11 @@ class RankWriter {
                     (static_cast<std::uint64_t>(rank_) << 32U) + event.id, where));
   }
 
+  void recorded_step(const std::string& line) {
+    add(fmt::format(R"("ph":"M","name":"{}","pid":{},"args":{{"name":{}}})", kRecordedStepEntry,
+                    process_id(false), as_json(line)));
+  }
+
   std::string text() && { return std::move(text_); }
 
  private:
@@ -70,6 +84,8 @@ class RankWriter {
     int threads = 0;
     std::map<std::int64_t, std::vector<Row>> lanes;
   };
+
+  int process_id(bool gpu) const { return (2 * rank_ + (gpu ? 2 : 1)) * kLanesPerProcess; }
 
   void add(const std::string& fields) { text_ += "{" + fields + "},\n"; }
 
@@ -80,7 +96,7 @@ class RankWriter {
 
   std::string place(const TraceEvent& event) {
     const bool gpu = event.on_gpu();
-    const int process = (2 * rank_ + (gpu ? 2 : 1)) * kLanesPerProcess;
+    const int process = process_id(gpu);
     auto& [threads, lanes] = processes_.at(gpu ? 1 : 0);
     if (threads == 0) {
       name("process", process, process, fmt::format("rank {} {}", rank_, gpu ? "GPU" : "host"));
@@ -107,7 +123,8 @@ class RankWriter {
 
 }  // namespace
 
-std::string trace_records(const std::vector<TraceEvent>& events, int rank, std::int64_t origin_ns) {
+std::string trace_records(const std::vector<TraceEvent>& events, int rank, std::int64_t origin_ns,
+                          const std::vector<std::string>& interval_lines) {
   std::set<std::uint64_t> launched;
   for (const TraceEvent& event : events) {
     if (event.on_gpu()) launched.insert(event.id);
@@ -122,6 +139,7 @@ std::string trace_records(const std::vector<TraceEvent>& events, int rank, std::
       writer.flow(event, where);
     }
   }
+  for (const std::string& line : interval_lines) writer.recorded_step(line);
   return std::move(writer).text();
 }
 

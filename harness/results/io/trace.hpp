@@ -27,8 +27,13 @@ struct TraceEvent {
   bool nests() const { return kind <= Kind::op; }
 };
 
-/// One rank's events in the Trace Event Format, each followed by a comma.
-std::string trace_records(const std::vector<TraceEvent>& events, int rank, std::int64_t origin_ns);
+/// The name of a metadata entry that holds one step's line of an interval file.
+inline constexpr const char* kRecordedStepEntry = "ddpbench_step";
+
+/// One rank's events in the Trace Event Format, each followed by a comma. `interval_lines` are the
+/// same steps as the run timed them: no event shows a wait for MPI, or the phases of a graph.
+std::string trace_records(const std::vector<TraceEvent>& events, int rank, std::int64_t origin_ns,
+                          const std::vector<std::string>& interval_lines = {});
 
 /// The file that Perfetto opens, from every rank's records.
 std::string trace_file(const std::vector<std::string>& records);

@@ -92,6 +92,10 @@ TEST(Profiles, SlowerLayersAreRankedByAddedTime) {
 }
 
 TEST(Profiles, KernelKinds) {
+  EXPECT_EQ(kernel_kind("void ddpbench::(anonymous namespace)::fused_product<(ddpbench::HalfType)0>"
+                        "(ddpbench::ProductArguments)"),
+            "tensor_core");
+  EXPECT_EQ(kernel_kind("void ddpbench::(anonymous namespace)::norm_add_relu<0>"), "other");
   EXPECT_EQ(kernel_kind("volta_fp16_s884cudnn_fp16_128x128_ldg8_relu_f2f_exp_small_nhwc_tn_v1"),
             "tensor_core");
   EXPECT_EQ(kernel_kind("volta_scudnn_128x64_relu_interior_nn_v1"), "other");

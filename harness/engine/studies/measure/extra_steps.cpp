@@ -8,6 +8,7 @@
 #include "engine/stock/engine.hpp"
 #include "engine/timing/profiler.hpp"
 #include "engine/timing/ranges.hpp"
+#include "ledger/interval_file.hpp"
 #include "results/io/json.hpp"
 #include "results/schema/timers.hpp"
 #include "support/files.hpp"
@@ -107,10 +108,17 @@ class ExtraSteps {
       take(count);
       device_.synchronize();
     };
+    const std::int64_t count = std::min(kProfiledSteps, measured_steps_);
     auto events = record_trace(
         device_.gpu().has_value(), training_.config.scripted(), [&] { steps(1); },
-        [&] { steps(std::min(kProfiledSteps, measured_steps_)); });
-    finish();
+        [&] { steps(count); });
+    const std::vector<RankStep> timed = finish();
+    for (auto step = timed.end() - std::min(count, std::ssize(timed)); step != timed.end();
+         ++step) {
+      interval_lines_.push_back(to_interval_line({.rank = training_.rendezvous.rank(),
+                                                  .number = std::ssize(interval_lines_),
+                                                  .step = *step}));
+    }
     return events;
   }
 
@@ -140,8 +148,8 @@ class ExtraSteps {
     Rendezvous& rendezvous = training_.rendezvous;
     const std::int64_t origin_ns =
         std::ranges::min(all_gather_values<std::int64_t>(rendezvous, events.front().begin_ns));
-    const auto records =
-        gather_on_rank_0(rendezvous, trace_records(events, rendezvous.rank(), origin_ns));
+    const auto records = gather_on_rank_0(
+        rendezvous, trace_records(events, rendezvous.rank(), origin_ns, interval_lines_));
     std::vector<Profile> profiles;
     for (const std::string& text : gather_on_rank_0(rendezvous, to_json_text(own))) {
       profiles.push_back(from_json_text<Profile>(text, "a rank's profile"));
@@ -160,6 +168,7 @@ class ExtraSteps {
   Feed& feed_;
   std::int64_t measured_steps_;
   TimerReport timers_;
+  std::vector<std::string> interval_lines_;  ///< Of the profiled steps.
 };
 
 }  // namespace
