@@ -32,6 +32,7 @@ case "$1 $2 ${{3:-}}" in
       *nvidia-nvjpeg*) mkdir -p "$site"/nvidia/cu/{{include,lib}}
         touch "$site"/nvidia/cu/{{include/nvjpeg.h,lib/libnvjpeg.so.1}} ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
+      *transformers*) touch "$site"/{{transformers,accelerate,lightning,timm}}.py ;;
       *) touch "$site"/{{safetensors,huggingface_hub,pytest,xdist,ruff,mypy,numpy,PIL}}.py
         touch "$site"/{{perfetto,viztracer,jsonschema}}.py ;;
     esac
