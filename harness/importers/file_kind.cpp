@@ -1,5 +1,6 @@
 #include "importers/file_kind.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "importers/logs/scanner.hpp"
@@ -44,7 +45,10 @@ bool starts_one_json_value(std::string_view text) {
 }  // namespace
 
 FileKind kind_of_file(std::string_view start) {
-  if (start.substr(0, kBinarySample).find('\0') != std::string_view::npos) return FileKind::binary;
+  const std::string_view sample = start.substr(0, kBinarySample);
+  const auto controls = std::ranges::count_if(
+      sample, [](unsigned char c) { return c < '\a' || (c > '\r' && c < '\x1b'); });
+  if (25 * controls > std::ssize(sample)) return FileKind::binary;
   const std::string_view text = trim(start);
   if (text.starts_with('{') && contains(text, "\"format_version\"")) return FileKind::result;
   const bool opens_json = text.starts_with('{') || text.starts_with('[');

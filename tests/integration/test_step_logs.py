@@ -113,6 +113,8 @@ def test_a_users_own_log_says_which_fields_it_took(tmp_path, text, flags, fields
         (lines("iter {i} step {s}: time 0.25", s=lambda i: i // 5), "advance at different rates"),
         (lines("step={i} time=0.25\niter={i} dt=0.1"), "could be its training steps"),
         (lines("step={i} loss=2.5"), "has no step line"),
+        (lines("10:{i:02}:00 Train Epoch: 1 [{i}/60000 (0%)]", range(0, 60, 8)), "counts samples"),
+        ("\x80\x02\0\0\x01" * 99, "is not text"),
         (
             lines("Loading shards: 5%|#| {i}/900 [00:{s:02}<00:09, 2.0it/s]", s=lambda i: i // 4),
             "has no step line",
@@ -133,6 +135,19 @@ def test_a_users_own_log_says_which_fields_it_took(tmp_path, text, flags, fields
 )
 def test_what_is_ambiguous_is_refused(tmp_path, text, words):
     assert words in refusal_of(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("separator", "marks"), [(",", ",."), (";", ".,"), (";", " ,"), ("\t", ",.")]
+)
+def test_a_spreadsheets_thousands_and_totals_change_nothing(tmp_path, separator, marks):
+    table = [("step", "elapsed", "note")]
+    table += [(f"{i:,}", f"{1000 + i / 4:,.2f}", "") for i in range(500, 9000, 500)]
+    table += [("99,999", "1.00", "Total")]
+    spelt = str.maketrans(",.", marks)
+    rows = [separator.join(f'"{cell.translate(spelt)}"' for cell in row) for row in table]
+    result = read_text(tmp_path, "\r\n".join(rows) + "\r\n")
+    assert (step_ms(result), result["summary"]["steps"]) == (approx(250), 8000)
 
 
 def test_lines_that_do_not_parse_are_counted(tmp_path):

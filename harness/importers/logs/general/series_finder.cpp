@@ -4,12 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <limits>
 #include <utility>
-
-#include "importers/logs/scanner.hpp"
-#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
@@ -27,60 +22,10 @@ FieldNames with_plain_names(FieldNames named) {
   return named;
 }
 
-LineField field_of_cell(std::string_view cell, const CsvSplitter& splitter, bool counts) {
-  LineFields found;
-  read_fields(cell, found);
-  const auto clock = std::ranges::find_if(found, &LineField::is_clock);
-  if (clock != found.end()) return *clock;
-  LineField field = found.empty() ? LineField{} : found.front();
-  const Figure number = splitter.number(cell);
-  const bool has_unit = found.size() == 1 && field.unit_s && field.name.empty();
-  if (number && contains(cell, ",") && !counts)
-    field.rounding = 0.5 * std::pow(0.1, cell.size() - cell.find(',') - 1);
-  // A step has no decimals, so "1,000" is a thousand there.
-  if (has_unit || (counts && found.size() == 1 && field.name.empty())) return field;
-  field.value = number.value_or(std::numeric_limits<double>::quiet_NaN());
-  return field;
-}
-
 }  // namespace
 
 SeriesFinder::SeriesFinder(const FieldNames& named, const KeptLines& kept)
     : named_(with_plain_names(named)), kept_(kept) {}
-
-bool SeriesFinder::read_header(std::string_view raw) {
-  if (lines_ > kLastHeaderLine || raw.find_first_of("={") != std::string_view::npos) return false;
-  CsvSplitter splitter = CsvSplitter::for_header(raw);
-  std::vector<std::string> columns;
-  for (const std::string_view cell : splitter.split(raw)) {
-    read_fields(cell, fields_);
-    if (!fields_.empty() && !contains(cell, "-")) return false;
-    columns.push_back(field_name(cell));
-  }
-  const auto counts = [&](const std::string& name) { return names_a_counter(name, named_); };
-  if (columns.size() < 2 || std::ranges::none_of(columns, counts)) return false;
-  splitter_ = std::move(splitter);
-  columns_ = std::move(columns);
-  return true;
-}
-
-/// Returns false for a row of validation.
-bool SeriesFinder::read_row(std::string_view raw) {
-  fields_.clear();
-  const auto& cells = splitter_.value().split(raw);
-  for (std::size_t i = 0; i < std::min(cells.size(), columns_.size()); ++i) {
-    if (cells[i].empty()) continue;
-    if (is_one_of(columns_[i], {"mode", "phase", "split", "stage"}) &&
-        is_validation_label(cells[i]))
-      return false;
-    LineField& field = fields_.emplace_back(
-        field_of_cell(cells[i], *splitter_, names_a_counter(columns_[i], named_)));
-    field.name = columns_[i];
-    field.position = 0;
-    field.dated = field.is_clock;
-  }
-  return true;
-}
 
 StepSeries& SeriesFinder::series_for(const std::string& key) {
   if (series.size() >= kMostSeries && !series.contains(key)) {
@@ -100,16 +45,13 @@ StepSeries* SeriesFinder::add_to_series(const LogLine& line) {
   if (roles.step == nullptr) return nullptr;
   const LineField* next = roles.step == &fields_.back() ? nullptr : roles.step + 1;
   const std::string next_name = next == nullptr ? "" : next->name;
-  if (!splitter_) {
-    const std::size_t epoch_at =
-        roles.epoch == nullptr ? roles.step->position : roles.epoch->position;
-    if (is_validation_label(line.text.substr(0, std::min(epoch_at, roles.step->position))) ||
-        is_validation_label(line.text.substr(0, roles.step->position))) {
-      return nullptr;
-    }
-  }
+  const auto follows_validation_label = [&](const LineField* field) {
+    return field != nullptr && field->position <= roles.step->position &&
+           is_validation_label(line.text.substr(0, field->position));
+  };
+  if (follows_validation_label(roles.step) || follows_validation_label(roles.epoch)) return nullptr;
   // A sentence such as "Saving at step 500" has a time stamp too.
-  if (roles.time == nullptr && !splitter_ && named_.clock.empty() &&
+  if (roles.time == nullptr && !table_ && named_.clock.empty() &&
       (next == nullptr || tells_of_pause(roles.step->name + " " + next_name))) {
     return nullptr;
   }
@@ -136,10 +78,15 @@ void SeriesFinder::note_width(const LogLine& line, StepSeries* own) {
 
 bool SeriesFinder::read(const LogLine& line, std::string_view raw) {
   ++lines_;
-  if (read_header(raw)) return true;
+  if (lines_ <= kLastHeaderLine) {
+    if (auto table = StepTable::from_header(raw, named_)) {
+      table_ = std::move(table);
+      return true;
+    }
+  }
   bool is_training = true;
-  if (splitter_ && contains(raw, std::string(1, splitter_->separator()))) {
-    is_training = read_row(line.cut ? raw.substr(0, raw.rfind(splitter_->separator())) : raw);
+  if (table_ && table_->holds_row(raw)) {
+    is_training = table_->read_row(raw, line.cut, fields_);
   } else {
     read_fields(line.whole_figures(), fields_);
   }

@@ -3,10 +3,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "importers/logs/general/step_series.hpp"
-#include "support/csv.hpp"
+#include "importers/logs/general/step_table.hpp"
 
 namespace ddpbench {
 
@@ -27,8 +26,6 @@ class SeriesFinder {
   std::map<std::string, StepSeries> series;
 
  private:
-  bool read_row(std::string_view raw);
-  bool read_header(std::string_view raw);
   StepSeries* add_to_series(const LogLine& line);
   StepSeries& series_for(const std::string& key);
   bool take_pause(StepSeries& own) const;
@@ -43,8 +40,7 @@ class SeriesFinder {
   std::int64_t validation_steps_ = 0;  ///< The length of the latest bar of validation.
 
   std::size_t lines_ = 0;
-  std::optional<CsvSplitter> splitter_;
-  std::vector<std::string> columns_;
+  std::optional<StepTable> table_;
 
   std::size_t widest_ = 0;
   StepSeries* full_width_ = nullptr;  ///< The series of the line before, if it was the widest.

@@ -97,6 +97,10 @@ void refuse_if_ambiguous(const StepSeries& series, const FieldNames& named) {
                     "that counts steps with --step-field",
                     in_quotes(series.names.step), in_quotes(series.other_step_name)));
   }
+  if (series.counts_samples && series.names.time.empty()) {
+    throw InputError(
+        "counts samples rather than steps, and has no time field, so its step time is unknown");
+  }
   if (!series.other_time_name.empty()) {
     throw InputError(fmt::format(
         "is ambiguous: both {} and {} could be the step time. Name one with --time-field",
@@ -174,6 +178,11 @@ std::optional<StepLog> take_step_log(SeriesFinder& finder) {
   StepSeries* series = choose_series(finder.series, log.warnings);
   if (series == nullptr) return std::nullopt;
   refuse_if_ambiguous(*series, finder.named());
+  if (series->counts_samples) {
+    log.warnings.emplace_back(
+        "The log counts samples rather than steps, so the numbers of steps given here are samples "
+        "too.");
+  }
   log.unread_lines = count_unread(*series, finder.series);
   ignore_epochs_without_reset(series->store.steps);
   for (std::string& warning : settle_times(*series, finder.named()))

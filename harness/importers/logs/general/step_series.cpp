@@ -61,6 +61,7 @@ void StepSeries::name_fields(const FieldRoles& roles, std::string_view text) {
   epoch_name = name_of_field(roles.epoch, "[epoch/epochs]");
   other_step_name = name_of_field(roles.other_step, "");
   other_time_name = name_of_field(roles.other_time, "");
+  counts_samples = roles.step->bracketed && contains(text, "Train Epoch:") && contains(text, "%)]");
   time_kind = roles.time_kind;
   if (roles.time != nullptr) time_unit_s = stated_unit_s(*roles.time);
   dialect = &*std::ranges::find_if(
@@ -88,7 +89,8 @@ void StepSeries::add(const FieldRoles& roles, const LogLine& line, bool after_pa
     names.data = roles.data->name;
     data_unit_s = stated_unit_s(*roles.data);
   }
-  if (roles.clock != nullptr && std::abs(roles.clock->value) < 1e20) {
+  const bool has_clock = roles.clock != nullptr && !(counts_samples && step.step_s);
+  if (has_clock && std::abs(roles.clock->value) < 1e20) {
     if (names.clock.empty()) {
       names.clock = roles.clock->is_clock ? "time stamp" : roles.clock->name;
       clock_unit_s = unit_of_clock(*roles.clock);

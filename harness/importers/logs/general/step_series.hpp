@@ -52,6 +52,7 @@ struct StepSeries {
   double time_rounding = 0;
   const Dialect* dialect = nullptr;
 
+  bool counts_samples = false;  ///< As in PyTorch's MNIST example and OpenCLIP.
   bool is_bar = false;
   double bar_seconds = 0;  ///< The time for which it was shown.
 
