@@ -19,6 +19,9 @@ READING_COMMANDS = ("report", "compare", "predict", "import")
 SAMPLES = Path(os.environ.get("DDPBENCH_SAMPLES", REPO.parent / "shared" / "data"))
 PHOTOS = Path(os.environ.get("DDPBENCH_PHOTOS", SAMPLES / "photos"))
 DEVICE = os.environ.get("DDPBENCH_TEST_DEVICE", "cpu")
+if DEVICE == "cpu":
+    # Many tests starve the loader on purpose, and each would import torch to time a DataLoader.
+    os.environ.setdefault("DDPBENCH_DATALOADER_PYTHON", "none")
 
 TIMED = {"workload": "timed", "data": "synthetic", "batch_size": 4, "image_size": 16}
 QUICK = TIMED | {"timed_forward_ms": 2, "timed_backward_ms": 4, "warmup": 2, "steps": 6}

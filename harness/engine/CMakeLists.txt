@@ -17,7 +17,7 @@ list(REMOVE_ITEM sources ${data_sources})
 # It has flags of its own, so it is compiled apart.
 list(FILTER sources EXCLUDE REGEX "/cuda_jpeg\\.cpp$")
 ddpbench_library(engine SOURCES ${sources} PUBLIC ddpbench_data ddpbench_report
-                 PRIVATE nlohmann_json::nlohmann_json MPI::MPI_C rt ${CMAKE_DL_LIBS})
+                 PRIVATE ddpbench_watch nlohmann_json::nlohmann_json MPI::MPI_C rt ${CMAKE_DL_LIBS})
 ddpbench_uses_torch(ddpbench_engine)
 
 include("${PROJECT_SOURCE_DIR}/cmake/SourceDigest.cmake")

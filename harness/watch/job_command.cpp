@@ -46,6 +46,13 @@ bool is_open_mpi(const std::string& program) {
 
 }  // namespace
 
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 JobCommand with_python_path(std::vector<std::string> words,
                             const std::filesystem::path& python_folder) {
   if (python_folder.string().find(':') != std::string::npos) {

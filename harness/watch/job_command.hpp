@@ -16,4 +16,7 @@ struct JobCommand {
 JobCommand with_python_path(std::vector<std::string> words,
                             const std::filesystem::path& python_folder);
 
+/// The words as posix_spawn takes them.
+std::vector<char*> pointers_to(const std::vector<std::string>& words);
+
 }  // namespace ddpbench

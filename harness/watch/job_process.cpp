@@ -30,13 +30,6 @@ timespec to_timespec(double ms) {
   return {ns / 1'000'000'000, ns % 1'000'000'000};
 }
 
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 /// Answers, for each signal that it is asked about, whether it has got that signal too.
 [[noreturn]] void run_witness(int socket) {
   prctl(PR_SET_NAME, "signal-witness");  // So that `pkill ddpbench` passes it over.

@@ -89,18 +89,24 @@ def join_ranks(kind: str) -> tuple[torch.device, int, int]:
     return device, rank, size
 
 
-def make_loader(flags: argparse.Namespace, rank: int, size: int) -> Any:
-    from torchvision import datasets, transforms
+def training_transform(image_size: int) -> Any:
+    from torchvision import transforms
 
-    training = os.path.join(flags.data, "train")
     steps = [
-        transforms.RandomResizedCrop(flags.image_size),
+        transforms.RandomResizedCrop(image_size),
         transforms.RandomHorizontalFlip(),
         transforms.ToTensor(),
         transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
     ]
+    return transforms.Compose(steps)
+
+
+def make_loader(flags: argparse.Namespace, rank: int, size: int) -> Any:
+    from torchvision import datasets
+
+    training = os.path.join(flags.data, "train")
     root = training if os.path.isdir(training) else flags.data
-    images = datasets.ImageFolder(root, transforms.Compose(steps))
+    images = datasets.ImageFolder(root, training_transform(flags.image_size))
     # One epoch that lasts for the whole job, so that a small folder stands in for a large one.
     count = (flags.warmup + flags.steps) * flags.accumulate * flags.batch_size
     order = torch.Generator().manual_seed(flags.seed + rank)

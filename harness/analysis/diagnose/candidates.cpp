@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/diagnose/job_candidates.hpp"
+#include "analysis/findings/causes/python_loader.hpp"
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
@@ -28,8 +29,11 @@ void add_loader_settings(Candidates& candidates, const Result& result) {
   if (!result.loader) return;
   const double wait_ms = data_wait_cost_ms(result);
   const Cause* cause = &cause_named(explain_data_wait(result, wait_ms).cause);
-  const auto keeps_up =
-      unless(wait_ms >= kWorthTryingShare * step_ms_of(result), "the loader keeps up");
+  const auto keeps_up = unless(
+      wait_ms >= kWorthTryingShare * step_ms_of(result),
+      detect_python_loader(result).empty()
+          ? "the loader keeps up"
+          : "it would show no gain with ddpbench's loader, but a DataLoader would be too slow");
   const Settings changes = more_workers(result, wait_ms);
   candidates.push_back(
       {"workers", cause, changes,

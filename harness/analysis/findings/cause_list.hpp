@@ -19,6 +19,7 @@
   ROW(kLayoutCause) \
   ROW(kAutotuningCause) \
   ROW(kInterruptionsCause) \
+  ROW(kPythonLoaderCause) \
   ROW(kComputeCause) \
   ROW(kUnknownCause)
 // clang-format on

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "analysis/findings/causes/compute.hpp"
+#include "analysis/findings/causes/python_loader.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "results/schema/caveats.hpp"
 
@@ -41,6 +42,7 @@ Findings detect_causes(const Result& result) {
 }
 
 Findings finish_findings(Findings findings, const Result& result) {
+  merge_python_loader(findings, result);
   for (Finding& finding : findings) {
     const std::string_view why_no_cost = cause_of(finding).why_no_cost;
     if (!finding.cost_ms && !why_no_cost.empty()) finding.evidence.append(" ").append(why_no_cost);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/findings/causes/python_loader.hpp"
+#include "analysis/findings/headroom.hpp"
 #include "config/workload_spec.hpp"
 #include "engine/data/feed/decoders.hpp"
 #include "engine/data/feed/queue_depth.hpp"
@@ -10,7 +12,9 @@
 #include "engine/data/sources/data_set_view.hpp"
 #include "engine/data/sources/page_cache.hpp"
 #include "engine/dist/job/message.hpp"
+#include "engine/studies/measure/dataloader_rate.hpp"
 #include "engine/studies/measure/preflight.hpp"
+#include "engine/studies/measure/rank_report.hpp"
 #include "engine/studies/probes/device_timing.hpp"
 #include "engine/studies/probes/probes.hpp"
 #include "results/schema/caveats.hpp"
@@ -40,6 +44,7 @@ class LoaderProbe {
         images_(probe.session.inputs().images(probe.config)) {}
 
   void run(Figure given_rate) {
+    target_ = given_rate;
     probe_.edit([&](Result& result) {
       LoaderStudy& study = result.loader_study.emplace();
       for (int rank = 0; rank < rendezvous_.size(); ++rank) {
@@ -59,7 +64,7 @@ class LoaderProbe {
     measure_cold(files, counts.back());
     if (files.empty()) files.push_back(0);  // There are more ranks than files.
     files.resize(std::min(files.size(), kMostWarmFiles));
-    measure_warm(files, counts);
+    const LoaderInUse own = measure_warm(files, counts);
     edit([](LoaderStudy& study) {
       // Where threads share a core or memory, an image costs more as more workers run.
       const LoaderPoint& fastest = *std::max_element(
@@ -69,9 +74,20 @@ class LoaderProbe {
         study.cores_needed = *study.target_images_per_s * fastest.cpu_ms / 1000;
       }
     });
+    compare_with_dataloader(own);
   }
 
  private:
+  void compare_with_dataloader(const LoaderInUse& own) {
+    const auto rate = find_dataloader_rate(probe_.session, rendezvous_, probe_.config, own);
+    probe_.edit([&](Result& result) {
+      result.loader_study.value().dataloader = rate;
+      add_headroom(result);
+      // If our own loader is too slow, the conclusion says so already.
+      if (result.loader_study->headroom >= 1) result.findings = detect_python_loader(result);
+    });
+  }
+
   void edit(const std::function<void(LoaderStudy&)>& change) {
     probe_.edit([&](Result& result) { change(result.loader_study.value()); });
   }
@@ -132,9 +148,9 @@ class LoaderProbe {
       }
       const auto rates = all_gather_values(rendezvous_, device_images_per_s(session, config));
       session.device().release_memory();
+      target_ = std::accumulate(rates.begin(), rates.end(), 0.0);
       probe_.edit([&](Result& result) {
-        result.loader_study.value().target_images_per_s =
-            std::accumulate(rates.begin(), rates.end(), 0.0);
+        result.loader_study.value().target_images_per_s = target_;
         result.loader_study->target_basis = "measured";
         if (config.spec().traits.sleeps) add_caveat(result, "timed_workload");
         if (config.inject.ms > 0) add_caveat(result, "injected");
@@ -210,11 +226,15 @@ class LoaderProbe {
     edit([&](LoaderStudy& study) { study.cold = point; });
   }
 
-  void measure_warm(const Samples& files, const std::vector<int>& counts) {
+  /// Returns this rank's loader with the most workers.
+  LoaderInUse measure_warm(const Samples& files, const std::vector<int>& counts) {
     probe_.stage("reading files into the page cache");
     const auto warm = subset_of(images_, cache_samples(*images_, files, kPrepareS));
     const SlotMemory memory(options(1), gpu_ ? 0 : kHostBatches);
     const TrialSink sink = gpu_ ? gpu_->sink : TrialSink{memory.slots()};
+    LoaderInUse own{.images = warm,
+                    .cores = probe_.survey.cpus_of(rendezvous_.rank()).usable_cores};
+    if (target_) own.needed_images_per_s = *target_ / rendezvous_.size();
     for (const int workers : counts) {
       probe_.stage(fmt::format("timing {} worker(s) per rank", workers));
       rendezvous_.barrier();
@@ -223,13 +243,16 @@ class LoaderProbe {
       if (gpu_ && workers == counts.back()) explain_stages(trial.times);
       const LoaderPoint point = gather_point(workers, trial);
       edit([&](LoaderStudy& study) { study.warm.push_back(point); });
+      own.times = describe_loader(workers, trial.times);
     }
+    return own;
   }
 
   Probe& probe_;
   Rendezvous& rendezvous_;
   std::shared_ptr<const DataSet> images_;
   std::optional<GpuSink> gpu_;
+  Figure target_;  ///< The images/s that all ranks together must deliver.
 };
 
 }  // namespace

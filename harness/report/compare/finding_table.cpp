@@ -44,6 +44,7 @@ std::vector<Block> finding_blocks(const Report& report) {
               {},
               true};
   std::vector<Example> examples;
+  bool python_would_wait = false;
   for (const Side& side : report.sides) {
     std::map<std::string, Example> costliest;
     for (const Case& group : side.cases) {
@@ -58,6 +59,7 @@ std::vector<Block> finding_blocks(const Report& report) {
                    ranges_of(finding.ranks), number(finding.cost_ms), percent(example.share),
                    rates.cell(group, reachable_rate(group, finding))});
         if (has_cause(finding, kComputeCause)) continue;
+        if (has_cause(finding, kPythonLoaderCause)) python_would_wait = true;
         Example& kept = costliest.try_emplace(finding.cause, example).first->second;
         if (example.share > kept.share) kept = example;
       }
@@ -72,6 +74,11 @@ std::vector<Block> finding_blocks(const Report& report) {
           "The cause compute means that no costly fault was found. Of repeats, the middle one by "
           "time lost is shown. A report on one result gives all of its evidence."},
       table};
+  if (python_would_wait) {
+    blocks.emplace_back(Paragraph{
+        "The cause python_loader cost these runs nothing, and is no fault of a machine. It says "
+        "that PyTorch's DataLoader could not feed the same training there."});
+  }
   for (const Example& example : examples) add_in_full(blocks, example.title, example.finding);
   return blocks;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/findings/headroom.hpp"
 #include "report/document/plots.hpp"
 #include "report/document/wording.hpp"
 #include "report/probes/probe_parts.hpp"
@@ -20,13 +21,6 @@ std::size_t slowest_rank(const LoaderPoint& point) {
   return static_cast<std::size_t>(std::min_element(rates.begin(), rates.end()) - rates.begin());
 }
 
-/// The training that a point can feed: every rank waits for the slowest.
-double feeds(const LoaderPoint& point) {
-  const auto& rates = point.rank_images_per_s;
-  return rates.empty() ? point.images_per_s
-                       : rates[slowest_rank(point)] * static_cast<double>(rates.size());
-}
-
 std::string with_workers(const LoaderPoint& point) {
   return "with " + counted(static_cast<std::size_t>(point.workers), "worker") + " per rank";
 }
@@ -40,22 +34,38 @@ std::string describe_target(const LoaderStudy& study) {
     return "Give the rate to feed with --images-per-s to learn how many cores it needs.";
   }
   const double target = *study.target_images_per_s;
-  const auto enough = std::find_if(study.warm.begin(), study.warm.end(),
-                                   [&](const LoaderPoint& p) { return feeds(p) >= target; });
+  const auto enough = std::find_if(study.warm.begin(), study.warm.end(), [&](const LoaderPoint& p) {
+    return fed_images_per_s(p) >= target;
+  });
   return fmt::format(
       "{} {} images/s, which needs about {} cores for the workers, and one more per rank for "
       "training; the ranks may use {}. {}",
       study.target_basis == "measured" ? "The GPUs take" : "The given rate is", number(target),
       fixed(study.cores_needed, 1), fixed(study.usable_cores, 1),
-      enough == study.warm.end()
-          ? "No worker count that was tried keeps up."
-          : "From the page cache the loader keeps up " + with_workers(*enough) + ".");
+      enough == study.warm.end() ? "No worker count that was tried keeps up."
+                                 : "From the page cache, ddpbench's own loader is fast enough " +
+                                       with_workers(*enough) + ".");
+}
+
+/// For the most workers that were tried.
+void add_headroom_sentences(std::vector<std::string>& all, const LoaderStudy& study) {
+  if (study.headroom) {
+    all.push_back(fmt::format("The loader's headroom is {} the rate to feed, {}.",
+                              times(study.headroom), with_workers(study.warm.back())));
+  }
+  if (!study.dataloader) return;
+  all.push_back(fmt::format("PyTorch's DataLoader delivers {} images/s {}{} ({}).",
+                            number(study.dataloader->images_per_s), with_workers(study.warm.back()),
+                            study.dataloader_headroom
+                                ? ", or " + times(study.dataloader_headroom) + " the rate to feed"
+                                : "",
+                            describe_basis(*study.dataloader)));
 }
 
 std::string describe_cold(const LoaderPoint& cold, const LoaderPoint& warm, const Figure& target) {
   std::string verdict = "the storage keeps up with these workers";
   if (waits_for_reads(cold) && cold.images_per_s < (1 - kNotableShare) * warm.images_per_s) {
-    verdict = target && feeds(cold) >= *target
+    verdict = target && fed_images_per_s(cold) >= *target
                   ? "the storage slows it, but it still keeps up"
                   : "the storage is the limit for a data set that is not in the page cache";
   } else if (cold.images_per_s < (1 - kNotableShare) * warm.images_per_s) {
@@ -116,10 +126,11 @@ std::vector<std::string> loader_conclusions(const LoaderStudy& study) {
   } else if (study.cold) {
     all.push_back(describe_cold(*study.cold, study.warm.back(), study.target_images_per_s));
   }
-  if (feeds(best) < (1 - kNotableShare) * best.images_per_s) {
+  if (fed_images_per_s(best) < (1 - kNotableShare) * best.images_per_s) {
     all.push_back(fmt::format("Rank {} is slower than the rest, and would hold all to {} images/s.",
-                              slowest_rank(best), number(feeds(best))));
+                              slowest_rank(best), number(fed_images_per_s(best))));
   }
+  add_headroom_sentences(all, study);
   return all;
 }
 

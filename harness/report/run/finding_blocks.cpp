@@ -32,6 +32,9 @@ std::string describe_finding(const Finding& finding, const Result& result) {
     return findings_of(result).size() > 1 ? "compute: no other finding is known to cost a tenth"
                                           : "compute: no fault was found";
   }
+  if (has_cause(finding, kPythonLoaderCause)) {
+    return finding.cause + ": PyTorch's DataLoader would be too slow for this training";
+  }
   std::string text = finding.cause;
   if (!finding.ranks.empty()) {
     text += (finding.ranks.size() == 1 ? " on rank " : " on ranks ") + ranges_of(finding.ranks);

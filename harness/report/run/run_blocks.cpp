@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/compare/efficiency.hpp"
+#include "analysis/findings/headroom.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/engine_text.hpp"
 #include "report/run/imported_text.hpp"
@@ -79,6 +80,7 @@ void add_loader(Facts& facts, const Result& result, const Summary& summary) {
                           whole(summary.steps), in_ms(loader.longest_stall_ms)));
   // Only the loader of `run` knows its data set.
   if (!is_own_run(result)) return;
+  for (const auto& [name, text] : headroom_facts(result).items) facts.add(name, text);
   facts.add("Data set",
             fmt::format("{} images in {} classes, {}; {} on rank 0", whole(loader.images),
                         whole(loader.classes), quantity(loader.size_mib, "MiB"),
@@ -214,6 +216,24 @@ std::string describe_stalls(const std::string& subject, const Stalls& stalls, co
         fmt::format(", and could reach about {} {} without them", roughly(*rate), rate_unit(run));
   }
   return text + ".";
+}
+
+Facts headroom_facts(const Result& result) {
+  const LoaderReport loader = result.loader.value_or(LoaderReport{});
+  Facts facts;
+  if (loader.headroom) {
+    facts.add("Loader headroom",
+              fmt::format("it can deliver {} the training's rate{}", times(loader.headroom),
+                          setting_of(result, "decoder") == "gpu"
+                              ? ", not counting the GPU's share of the decoding"
+                              : ""));
+  }
+  if (loader.dataloader && loader.dataloader_headroom) {
+    facts.add("PyTorch's DataLoader",
+              fmt::format("{} the training's rate, with as many workers ({})",
+                          times(loader.dataloader_headroom), describe_basis(*loader.dataloader)));
+  }
+  return facts;
 }
 
 Facts run_identity(const Result& result) {

@@ -19,4 +19,7 @@ std::string describe_caveat(const std::string& caveat);
 /// "SUBJECT loses 57% of its time...", and the rate without them.
 std::string describe_stalls(const std::string& subject, const Stalls& stalls, const Result& run);
 
+/// The loader's headroom and a DataLoader's. Empty for a result that has neither.
+Facts headroom_facts(const Result& result);
+
 }  // namespace ddpbench

@@ -22,6 +22,7 @@ std::string render_diagnosis_text(const Result& result) {
   Document document{.title = result.label};
   document.add(run_identity(result));
   document.add(run_warnings(result));
+  document.add(headroom_facts(result));
   add_result_sections(document, result, {Topic::diagnosis, Topic::findings}, false);
   document.add_section({"Conclusion"},
                        {Sentences{diagnosis_conclusions(result), Tone::conclusion}});

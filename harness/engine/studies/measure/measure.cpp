@@ -5,6 +5,7 @@
 
 #include "engine/stock/trainer.hpp"
 #include "engine/studies/measure/case_feed.hpp"
+#include "engine/studies/measure/dataloader_rate.hpp"
 #include "engine/studies/measure/description.hpp"
 #include "engine/studies/measure/engines.hpp"
 #include "engine/studies/measure/epoch_run.hpp"
@@ -76,11 +77,22 @@ class CaseRun {
     warm_up();
     RankReport own = measure();
     const std::int64_t steps = own.steps;
+    const RankResult measured = own.own;
     if (epochs_) epochs_->finish();
     if (auto stop = collect_reports(std::move(own))) return stop;
     if (epochs_) epochs_->save_predictions();
     take_extra_steps(training(), *feed_, steps);
+    if (config_.uses_loader()) add_dataloader_rate(measured);
     return std::nullopt;
+  }
+
+  void add_dataloader_rate(const RankResult& measured) {
+    LoaderInUse own{session_.inputs().images(config_), measured.loader, usable_cores_,
+                    1000.0 * config_.batch_size.value() * config_.accumulate /
+                        measured.host_clock_step_ms.value()};
+    if (request_.limits) own.spare_s = (request_.limits->deadline_ms - host_ms()) / 1000;
+    const auto rate = find_dataloader_rate(session_, rendezvous_, config_, own);
+    edit([&](Result& result) { result.loader.value().dataloader = rate; });
   }
 
   Training training() {

@@ -1,6 +1,7 @@
 #include "engine/studies/measure/run_record.hpp"
 
 #include "analysis/findings/findings.hpp"
+#include "analysis/findings/headroom.hpp"
 
 namespace ddpbench {
 
@@ -21,6 +22,7 @@ void RunRecord::finish(Status status, std::optional<std::string> error) {
     result.error = std::move(error);
     if (tally_.steps() == 0) return;
     tally_.fill(result);
+    add_headroom(result);
     result.findings = find_causes(result);
   });
 }

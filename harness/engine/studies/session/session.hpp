@@ -11,6 +11,7 @@
 #include "engine/dist/job/job.hpp"
 #include "engine/runtime/device.hpp"
 #include "engine/studies/session/inputs.hpp"
+#include "engine/studies/session/measured_dataloader.hpp"
 #include "engine/studies/session/placement.hpp"
 #include "engine/studies/session/stopwatch.hpp"
 
@@ -53,6 +54,9 @@ class Session {
   /// A new group of these ranks, which all call this with a name that is unique in the job.
   std::unique_ptr<Group> connect(const std::vector<int>& ranks, const std::string& name);
 
+  /// By the value of `data`.
+  std::map<std::string, MeasuredDataLoader>& measured_dataloaders() { return dataloaders_; }
+
   /// Logs a warning unless an earlier case did.
   void warn_once(const std::string& warning);
 
@@ -71,6 +75,7 @@ class Session {
   bool bound_itself_ = false;
   std::unique_ptr<Device> device_;
   std::map<int, std::unique_ptr<Group>> groups_;
+  std::map<std::string, MeasuredDataLoader> dataloaders_;
   std::set<std::string> warned_;
 };
 
