@@ -15,7 +15,7 @@ BUILD = Path(os.environ.get("DDPBENCH_BUILD", REPO / "build")).resolve()
 PROGRAM = BUILD / "ddpbench"
 # tests/run.sh names the build without LibTorch here, as it starts much faster.
 READER = Path(os.environ.get("DDPBENCH_READER", PROGRAM))
-READING_COMMANDS = ("report", "compare", "predict", "import")
+READING_COMMANDS = ("report", "compare", "fleet", "trend", "predict", "import")
 SAMPLES = Path(os.environ.get("DDPBENCH_SAMPLES", REPO.parent / "shared" / "data"))
 PHOTOS = Path(os.environ.get("DDPBENCH_PHOTOS", SAMPLES / "photos"))
 DEVICE = os.environ.get("DDPBENCH_TEST_DEVICE", "cpu")

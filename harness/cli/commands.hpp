@@ -13,6 +13,9 @@ struct Command {
   std::function<int()> run;
 };
 
+/// The results neither pass nor fail a check.
+inline constexpr int kExitUndecided = 4;
+
 using CommandLine = std::vector<std::string>;
 
 std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& command_line);
@@ -31,6 +34,7 @@ void add_budget_flag(CLI::App& parser, int& budget_s);
 
 Command add_report_command(CLI::App& app);
 Command add_compare_command(CLI::App& app);
+Command add_fleet_command(CLI::App& app);
 Command add_import_command(CLI::App& app);
 Command add_predict_command(CLI::App& app);
 Command add_setup_command(CLI::App& app);

@@ -2,40 +2,27 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/percent_flag.hpp"
 #include "cli/report_options.hpp"
 #include "report/document/wording.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
-#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
 
 struct CompareOptions : ReportOptions {
-  std::optional<std::string> max_slowdown;
+  Figure max_slowdown;
   std::vector<std::string> prices;
 };
-
-double parse_percent(const std::string& text) {
-  std::string_view digits = trim(text);
-  if (digits.ends_with('%')) digits.remove_suffix(1);
-  const double percent = parse_number(digits).value_or(-1);
-  if (percent < 0 || percent >= 100) {
-    throw InputError("--max-slowdown " + in_quotes(text) +
-                     ": expected a percentage from 0 to under 100");
-  }
-  return percent;
-}
 
 int compare(const CompareOptions& options) {
   if (options.paths.size() < 2)
     throw InputError("compare needs a baseline and at least one other result");
-  const Figure limit =
-      options.max_slowdown ? Figure(parse_percent(*options.max_slowdown)) : std::nullopt;
   const std::vector<Input> inputs = options.read();
   Report report = Report::compare(inputs);
   for (const std::string& price : options.prices) report.set_price(price);
-  if (limit) report.check_slowdown(*limit);
+  if (options.max_slowdown) report.check_slowdown(*options.max_slowdown);
   options.write(report);
   if (!report.gate || report.gate->misses.empty()) return kExitDone;
   for (const std::string& miss : report.gate->misses)
@@ -55,12 +42,9 @@ Command add_compare_command(CLI::App& app) {
       ->required()
       ->type_name("");
   options->add_flags(*parser);
-  parser
-      ->add_option(
-          "--max-slowdown", options->max_slowdown,
-          "Exit with 3 if a rate is more than this far below the baseline's, or cannot be checked")
-      ->type_name("PERCENT")
-      ->each([](const std::string& text) { parse_percent(text); });
+  add_max_slowdown_flag(
+      *parser, options->max_slowdown,
+      "Exit with 3 if a rate is more than this far below the baseline's, or cannot be checked");
   parser
       ->add_option(
           "--price", options->prices,

@@ -14,9 +14,10 @@ SOURCES = sorted(
 # A folder includes only itself and the folders before it.
 ORDER = """
     support report/document config results/schema results/io machine ledger
-    analysis/findings analysis/compare analysis/fleet analysis/diagnose analysis/predict
-    analysis/profile importers
-    report/run report/probes report/compare report/sections report/terminal report/export watch
+    analysis/findings analysis/compare analysis/fleet analysis/trend analysis/diagnose
+    analysis/predict analysis/profile importers
+    report/run report/probes report/compare report/fleet report/trend report/sections
+    report/terminal report/export watch
     engine/runtime engine/timing engine/dist/job engine/dist/collectives
     engine/data/codecs engine/data/transforms engine/data/sources engine/data/loader
     engine/data/feed engine/layers engine/optimizers engine/tuned/kernels engine/tuned/layers

@@ -30,13 +30,6 @@ class WeightedMean {
   double weight_ = 0;
 };
 
-/// A speed test with another tool usually ends in Ctrl-C or a time limit.
-bool is_complete(const Result& result) {
-  const bool stopped_log =
-      result.imported && result.summary && result.status == Status::interrupted;
-  return result.status == Status::complete || stopped_log;
-}
-
 Figure rate_of(const Result& result) {
   const Figure rate = result.summary ? result.summary->samples_per_s : std::nullopt;
   return rate > 0.0 ? rate : std::nullopt;
@@ -148,6 +141,12 @@ std::vector<std::string> hardware_suffixes(const Side& side) {
 }
 
 }  // namespace
+
+bool is_complete(const Result& result) {
+  const bool stopped_log =
+      result.imported && result.summary && result.status == Status::interrupted;
+  return result.status == Status::complete || stopped_log;
+}
 
 std::optional<std::string> Case::kind_of_data() const {
   if (has_caveat("synthetic_data")) return "synthetic";

@@ -47,6 +47,10 @@ struct Side {
   Figure price_per_hour;
 };
 
+/// Also true of a stopped log, as a speed test with another tool usually ends in Ctrl-C or a time
+/// limit.
+bool is_complete(const Result& result);
+
 /// Runs are repeats when label, configuration, Hardware and software agree. Imported runs never
 /// are: a log does not state all of its settings.
 std::vector<Case> group_repeats(const std::vector<const Result*>& results);

@@ -7,7 +7,10 @@ namespace ddpbench {
 std::string render(const Report& report, Format format) {
   if (format == Format::csv) return to_csv(report);
   if (format == Format::json) return to_json(report);
-  const Document document = report_document(report, format == Format::html);
+  return render(report_document(report, format == Format::html), format);
+}
+
+std::string render(const Document& document, Format format) {
   if (format == Format::html) return to_html(document);
   return format == Format::markdown ? to_markdown(document) : to_plain_text(document);
 }

@@ -1,0 +1,129 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "analysis/fleet/host_runs.hpp"
+
+namespace ddpbench {
+namespace {
+
+/// The firmware keeps a little more memory on one host than on the next. One module of 32 is 3%.
+constexpr double kMemoryTolerance = 0.015;
+
+struct PartValue {
+  double amount = 0;  ///< 0 for a part that has only a name.
+  std::string words;  ///< They follow "has".
+
+  bool operator<(const PartValue& other) const {
+    return std::tie(amount, words) < std::tie(other.amount, other.words);
+  }
+};
+
+/// A host's parts by name. Of its GPUs and of its runs, the poorest counts.
+class HostParts {
+ public:
+  explicit HostParts(const FleetHost& host) {
+    for (const HostRun& run : host.runs) {
+      // Only a host that ddpbench inspected has a system. A log lists just the GPUs that it used.
+      if (run.info == nullptr || !run.info->os) continue;
+      add_host(run, *run.info);
+      for (const GpuInfo& gpu : run.info->gpus) add_gpu(gpu);
+      for (const RankResult* rank : run.ranks) {
+        // An idle link slows down by design, so its generation counts only under load.
+        if (rank->telemetry) add("pcie_generation", rank->telemetry->pcie_generation, "PCIe {}.0");
+        if (rank->telemetry) add("pcie_width", rank->telemetry->pcie_width, "PCIe x{}");
+      }
+    }
+  }
+
+  const std::map<std::string, PartValue>& all() const { return parts_; }
+
+ private:
+  void add_host(const HostRun& run, const HostInfo& host) {
+    // A run that failed early has not looked at the GPUs.
+    if (!host.gpus.empty() || run.result->status == Status::complete)
+      add("gpus", static_cast<double>(host.gpus.size()),
+          host.gpus.size() == 1 ? "{} GPU" : "{} GPUs");
+    add("ram", in_gib(host.ram_mib), "{} GiB of RAM");
+    add("cpu_threads", host.cpu_threads, "{} CPU threads");
+    add_name("cpu_model", host.cpu_model, "the CPU ");
+    add_name("driver", host.driver, "driver ");
+    for (const auto& [name, version] : run.result->software) add_name(name, version, name + " ");
+  }
+
+  void add_gpu(const GpuInfo& gpu) {
+    add_name("gpu_model", gpu.name, "the GPU ");
+    add("gpu_memory", in_gib(gpu.memory_mib), "a GPU with {} GiB");
+    add("power_limit", gpu.power_limit_w, "a power limit of {} W");
+    add("pcie_width", gpu.pcie_width, "PCIe x{}");
+    add("nvlinks", gpu.nvlinks, "a GPU with {} active NVLinks");
+  }
+
+  static Figure in_gib(const Figure& mib) { return mib ? Figure(*mib / 1024) : std::nullopt; }
+
+  void add(const std::string& what, const Figure& amount, const char* words) {
+    if (amount) keep(what, {*amount, fmt::format(fmt::runtime(words), std::llround(*amount))});
+  }
+
+  void add_name(const std::string& what, const std::optional<std::string>& name,
+                const std::string& before) {
+    if (name) keep(what, {0, before + *name});
+  }
+
+  void keep(const std::string& what, const PartValue& value) {
+    PartValue& kept = parts_.try_emplace(what, value).first->second;
+    kept = std::min(kept, value);
+  }
+
+  std::map<std::string, PartValue> parts_;
+};
+
+using PartValues = std::vector<std::pair<std::size_t, PartValue>>;
+
+/// The most common value. In a tie it is the greater, so that the poorer hosts are named.
+PartValue usual_part(const PartValues& values) {
+  std::map<std::string, std::pair<std::size_t, PartValue>> counts;
+  for (const auto& [host, value] : values) {
+    auto& [count, greatest] = counts[value.words];
+    ++count;
+    greatest = std::max(greatest, value);
+  }
+  std::pair<std::size_t, PartValue> usual;
+  for (const auto& entry : counts) {
+    if (std::tie(usual.first, usual.second.amount) <=
+        std::tie(entry.second.first, entry.second.second.amount))
+      usual = entry.second;
+  }
+  return usual.second;
+}
+
+bool is_odd_part(const std::string& what, const PartValue& value, const PartValue& usual) {
+  const bool is_memory = what == "ram" || what == "gpu_memory";
+  return value.words != usual.words &&
+         (!is_memory || std::abs(value.amount - usual.amount) > kMemoryTolerance * usual.amount);
+}
+
+}  // namespace
+
+void judge_inventories(const std::vector<FleetHost>& hosts, FleetVerdict& verdict) {
+  std::map<std::pair<std::string, std::string>, PartValues> by_part;
+  for (std::size_t host = 0; host < hosts.size(); ++host) {
+    const HostParts parts(hosts[host]);
+    for (const auto& [what, value] : parts.all())
+      by_part[{what, hosts[host].gpu}].emplace_back(host, value);
+  }
+  for (const auto& [key, values] : by_part) {
+    if (values.size() < kSmallestFleet) continue;
+    verdict.inventory_checked = true;
+    const PartValue usual = usual_part(values);
+    for (const auto& [host, value] : values) {
+      if (is_odd_part(key.first, value, usual))
+        verdict.hosts[host].odd_parts.push_back({key.first, value.words, usual.words});
+    }
+  }
+}
+
+}  // namespace ddpbench
