@@ -56,6 +56,28 @@ std::string kind_of_error(const std::string& error) {
   return is_type ? kind : "the log holds an error";
 }
 
+/// Stored sentences give the name of a class or a tensor in quotes, and end in the example of a
+/// file that was left out. Such a name may hold quotes and any punctuation.
+std::string without_quoted_names(std::string text) {
+  constexpr std::string_view kExample = ", such as ";
+  if (const auto example = text.find(kExample, text.find(" left out: "));
+      example != std::string::npos) {
+    text.replace(example + kExample.size(), std::string::npos, "/...");
+  }
+  const std::size_t first = (" " + text).find(" '");
+  const std::size_t last = text.rfind('\'');
+  if (first != std::string::npos && last > first) text.replace(first + 1, last - first - 1, "...");
+  return text;
+}
+
+/// Classes of PyTorch, torchvision and timm say how the data is read, and nothing about its owner.
+bool is_library_data_set(const std::string& name) {
+  static const std::set<std::string> names = {
+      "ImageFolder", "DatasetFolder", "ImageNet",      "CIFAR10",      "CIFAR100", "FakeData",
+      "Subset",      "TensorDataset", "ConcatDataset", "ImageDataset", "Dataset",  "list"};
+  return names.contains(name);
+}
+
 class Anonymizer {
  public:
   explicit Anonymizer(const std::vector<Input>& inputs) {
@@ -70,7 +92,8 @@ class Anonymizer {
     const std::string name = fmt::format("input{}", number);
     for (StoredResult& stored : input.set.results) clean(stored.result, name);
     for (SkippedCase& skipped : input.set.skipped) {
-      skipped = {scrubber_.scrub(skipped.case_name), scrubber_.scrub(skipped.reason)};
+      skipped = {scrubber_.scrub(skipped.case_name),
+                 scrubber_.scrub(without_quoted_names(skipped.reason))};
     }
     // A note is "PATH: what", and may end in ": 'the folders of runs'".
     for (std::string& note : input.set.notes) {
@@ -89,9 +112,10 @@ class Anonymizer {
     }
     Json json = Json::parse(to_json_text(result));
     for_each_text(json, "", [&](const std::string& key, const Json& value) {
-      if (const auto text = value.get<std::string>(); names_a_path(key, text)) {
-        scrubber_.add_path(text);
-      }
+      const auto text = value.get<std::string>();
+      if (names_a_path(key, text)) scrubber_.add_path(text);
+      if (key == "made_at") scrubber_.add_name(text.substr(0, text.rfind(':')), "script");
+      if (key == "dataset" && !is_library_data_set(text)) scrubber_.add_name(text, "DataSet");
     });
   }
 
@@ -130,7 +154,7 @@ class Anonymizer {
     if (key == "corrupt_files") {
       return "/..." + scrubber_.scrub(text.substr(std::min(text.rfind(": "), text.size())));
     }
-    return scrubber_.scrub(text);
+    return scrubber_.scrub(key == "warnings" || key == "error" ? without_quoted_names(text) : text);
   }
 
   Scrubber scrubber_;

@@ -12,10 +12,22 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 
 bool is_one_of(std::string_view set, char c) { return set.find(c) != std::string_view::npos; }
 
-/// A path may hold spaces, so it runs to the end of its clause.
+/// Where the last name of an image in the line ends; 0 if there is none.
+std::size_t end_of_last_image(std::string_view text) {
+  const std::string line = lower(text.substr(0, text.find('\n')));
+  std::size_t end = 0;
+  for (const std::string_view extension : {".jpg", ".jpeg", ".png"}) {
+    if (const auto at = line.rfind(extension); at != std::string::npos)
+      end = std::max(end, at + extension.size());
+  }
+  return end;
+}
+
+/// A path may hold spaces and commas, as in "Doe, Jane", so it runs to the end of its clause. The
+/// name of an image may hold anything.
 std::size_t path_length(std::string_view text) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    for (const std::string_view end : {": ", "; ", ", ", " --", "\n"}) {
+  for (std::size_t at = end_of_last_image(text); at < text.size(); ++at) {
+    for (const std::string_view end : {": ", "; ", " --", "\n"}) {
       if (text.substr(at).starts_with(end)) return at;
     }
   }
@@ -73,6 +85,10 @@ void Scrubber::add_user(const std::string& name) {
   if (!name.empty() && name != "root") add(lower(name), "user");
 }
 
+void Scrubber::add_name(const std::string& name, const char* kind) {
+  if (!name.empty()) add(name, kind);
+}
+
 void Scrubber::keep(const std::string& model) {
   // Labels leave out the first word, which is the maker.
   for (const std::string& name : {model, model.substr(model.find(' ') + 1)}) {
@@ -87,7 +103,14 @@ std::string Scrubber::add_path(const std::string& path) {
   }
   std::string bare = path;
   while (bare.size() > 1 && bare.back() == '/') bare.pop_back();
-  return add(bare, "/path");
+  const std::string stand_in = add(bare, "/path");
+  // Validation reads the val/ beside a train/.
+  const std::size_t slash = bare.rfind('/');
+  if (slash != std::string::npos && slash > 0 && lower(bare.substr(slash)) == "/train") {
+    stand_ins_.try_emplace(bare.substr(0, slash), stand_in + "/..");
+    lengths_.insert(slash);
+  }
+  return stand_in;
 }
 
 Scrubber::StandIns::const_iterator Scrubber::find(std::string_view name) const {

@@ -15,6 +15,8 @@ class Scrubber {
  public:
   void add_host(const std::string& name);
   void add_user(const std::string& name);
+  /// Any other name, which becomes `kind` and a number.
+  void add_name(const std::string& name, const char* kind);
   /// Keeps a GPU model's name whole, as a host may be called after it.
   void keep(const std::string& model);
   /// Returns the stand-in. Also learns the user's name from a path under /home or /users.
