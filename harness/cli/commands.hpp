@@ -35,6 +35,7 @@ void add_budget_flag(CLI::App& parser, int& budget_s);
 Command add_report_command(CLI::App& app);
 Command add_compare_command(CLI::App& app);
 Command add_fleet_command(CLI::App& app);
+Command add_trend_command(CLI::App& app);
 Command add_import_command(CLI::App& app);
 Command add_predict_command(CLI::App& app);
 Command add_setup_command(CLI::App& app);

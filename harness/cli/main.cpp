@@ -73,6 +73,7 @@ int dispatch(int argc, char** argv) {
   commands.push_back(add_report_command(app));
   commands.push_back(add_compare_command(app));
   commands.push_back(add_fleet_command(app));
+  commands.push_back(add_trend_command(app));
   commands.push_back(add_predict_command(app));
   commands.push_back(add_import_command(app));
   commands.push_back(add_setup_command(app));

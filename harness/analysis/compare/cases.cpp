@@ -43,7 +43,8 @@ bool belongs(const Result& result, const Case& group) {
   const auto parameters = result.summary.value_or(Summary{}).parameters;
   const auto first = group.summary().parameters;
   if (parameters && first && parameters != first) return false;
-  return same_hardware_and_software(result, group.first());
+  return same_hardware_and_software(result, group.first()) &&
+         launch_conditions(result) == launch_conditions(group.first());
 }
 
 void set_interval(Case& group) {
@@ -119,6 +120,20 @@ std::string software_suffix(const Side& side, const Case& group) {
   return suffix;
 }
 
+/// The launch conditions in which a case differs from another with the same configuration.
+std::string launch_suffix(const Side& side, const Case& group) {
+  const Settings own = launch_conditions(group.first());
+  Keys keys;
+  for (const Case& other : side.cases) {
+    if (!group.runs.empty() && !other.runs.empty() && !other.first().imported &&
+        other.configuration == group.configuration)
+      keys.merge(differing_keys(own, launch_conditions(other.first())));
+  }
+  std::string suffix;
+  for (const std::string& key : keys) suffix += ", " + describe_setting(key, setting_of(own, key));
+  return suffix;
+}
+
 /// For each case, the CPU model and power limit where those vary within the side; else empty.
 std::vector<std::string> hardware_suffixes(const Side& side) {
   std::vector<Hardware> all;
@@ -146,6 +161,24 @@ bool is_complete(const Result& result) {
   const bool stopped_log =
       result.imported && result.summary && result.status == Status::interrupted;
   return result.status == Status::complete || stopped_log;
+}
+
+bool is_copy(const Result& a, const Result& b) {
+  if (a.started_at != b.started_at || a.status != b.status || a.repeat != b.repeat) return false;
+  // Two measurements never agree in every digit.
+  if (a.summary && b.summary) {
+    const StepTimes& x = a.summary->step_ms;
+    const StepTimes& y = b.summary->step_ms;
+    return x.p50 && std::tie(x.mean, x.p50, x.max, a.summary->samples_per_s) ==
+                        std::tie(y.mean, y.p50, y.max, b.summary->samples_per_s);
+  }
+  if (a.collectives && b.collectives) {
+    return std::ranges::equal(a.collectives->rows, b.collectives->rows, {}, &CollectiveRow::time_us,
+                              &CollectiveRow::time_us);
+  }
+  return a.loader_study && b.loader_study &&
+         std::ranges::equal(a.loader_study->warm, b.loader_study->warm, {},
+                            &LoaderPoint::images_per_s, &LoaderPoint::images_per_s);
 }
 
 std::optional<std::string> Case::kind_of_data() const {
@@ -181,7 +214,13 @@ std::vector<Case> group_repeats(const std::vector<const Result*>& results) {
       found = candidates.insert(found, cases.size());
       cases.push_back({.configuration = std::move(configuration)});
     }
-    (is_complete(*result) ? cases[*found].runs : cases[*found].unfinished).push_back(result);
+    Case& group = cases[*found];
+    if (std::ranges::any_of(group.runs,
+                            [&](const Result* run) { return is_copy(*run, *result); })) {
+      ++group.copies;
+    } else {
+      (is_complete(*result) ? group.runs : group.unfinished).push_back(result);
+    }
   }
   for (Case& group : cases) pool(group);
   return cases;
@@ -224,7 +263,8 @@ void name_cases(std::vector<Side>& sides) {
       } else if (labels.size() > 1) {
         group.name += " on " + group.first().label;
       }
-      if (labels.size() == 1) group.name += suffixes[i] + software_suffix(side, group);
+      if (labels.size() == 1)
+        group.name += suffixes[i] + software_suffix(side, group) + launch_suffix(side, group);
       if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
     }
   }

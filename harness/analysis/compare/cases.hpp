@@ -17,6 +17,7 @@ struct Case {
   Settings configuration;
   std::vector<const Result*> runs;        ///< Complete runs: the only source of the figures below.
   std::vector<const Result*> unfinished;  ///< Every other run.
+  std::size_t copies = 0;  ///< Results that were left out as copies of one of `runs`.
 
   Figure samples_per_s;  ///< All samples over all time.
   Figure tokens_per_s;
@@ -51,8 +52,11 @@ struct Side {
 /// limit.
 bool is_complete(const Result& result);
 
-/// Runs are repeats when label, configuration, Hardware and software agree. Imported runs never
-/// are: a log does not state all of its settings.
+/// Whether two results hold the same measurement, as after `cp -r`.
+bool is_copy(const Result& a, const Result& b);
+
+/// Runs are repeats when label, configuration, Hardware, software and launch_conditions agree.
+/// Imported runs never are: a log does not state all of its settings.
 std::vector<Case> group_repeats(const std::vector<const Result*>& results);
 
 /// The keys whose value changes from case to case.

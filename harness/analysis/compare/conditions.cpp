@@ -7,6 +7,7 @@
 
 #include "analysis/findings/cause.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "results/schema/caveats.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -187,6 +188,17 @@ Hardware hardware_of(const Result& result) {
 
 bool same_hardware_and_software(const Result& a, const Result& b) {
   return a.software == b.software && hardware_of(a) == hardware_of(b);
+}
+
+Settings launch_conditions(const Result& result) {
+  Settings conditions = nccl_settings(result);
+  // These name a job or a host, and change from one launch to the next.
+  for (const char* name : {"NCCL_COMM_ID", "NCCL_HOSTID", "NCCL_TOPO_DUMP_FILE"})
+    conditions.erase(name);
+  if (const Figure cores = fewest_usable_cores(result))
+    conditions["cores per rank"] = fmt::format("{:.3g}", *cores);
+  if (has_caveat(result, "cpu_binding")) conditions["binding"] = std::string("too few cores");
+  return conditions;
 }
 
 std::vector<Difference> condition_differences(const Case& baseline, const Case& other) {

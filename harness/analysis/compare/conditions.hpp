@@ -23,6 +23,10 @@ struct Hardware {
 Hardware hardware_of(const Result& result);
 bool same_hardware_and_software(const Result& a, const Result& b);
 
+/// The cores and NCCL settings that the launcher gave a run. A run before a fix to these is no
+/// repeat of the run after it.
+Settings launch_conditions(const Result& result);
+
 /// Differences in power limit, throttling, usable cores, NCCL settings and telling caveats.
 std::vector<Difference> condition_differences(const Case& baseline, const Case& other);
 

@@ -61,7 +61,18 @@ Facts inventory_of(const Side& side) {
       kinds.push_back(&run);
   }
   if (kinds.empty()) kinds.push_back(&side.cases.front().first());
-  return machine_summary(kinds);
+  Facts facts = machine_summary(kinds);
+  std::set<std::string> hosts;
+  for (const Case& group : side.cases) {
+    for (const Result* run : group.runs) {
+      for (const HostInfo& host : run->machine.hosts) hosts.insert(host.name);
+    }
+  }
+  for (auto& [name, value] : facts.items) {
+    if (name == "Hosts" && hosts.size() > kinds.front()->machine.hosts.size())
+      value = fmt::format("{} per run, {} in all", value, hosts.size());
+  }
+  return facts;
 }
 
 /// Each property, with its value on every side.

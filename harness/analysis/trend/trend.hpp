@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/compare/gap.hpp"
+
+// The same case over time: its steps, its drift, and what changed with them.
+namespace ddpbench {
+
+inline constexpr std::size_t kFewestPointsToFit = 5;
+inline constexpr std::size_t kMostTrendPoints = 5000;
+
+/// One run, or the repeats of one sweep.
+struct TrendPoint {
+  std::vector<const Result*> runs;
+  std::optional<std::int64_t> time;  ///< Seconds since 1970. Null in a history without dates.
+  double rate = 0;                   ///< The median of the runs.
+  Figure fitted;                     ///< Null in a series that is too short.
+};
+
+struct TrendChange {
+  /// An outlier is one point that is far from both its neighbours.
+  enum class Kind { step, drift, outlier };
+  static constexpr std::array<std::string_view, 3> kKindNames = {"step", "drift", "outlier"};
+
+  Kind kind = Kind::step;
+  std::size_t from = 0;  ///< The last point before it, and the first that shows all of it.
+  std::size_t to = 0;
+  double ratio = 1;                     ///< The rate after it over the rate before.
+  std::vector<Difference> differences;  ///< Between those two points.
+  std::optional<Part> part;             ///< The part of the step that holds most of it.
+};
+
+struct CaseTrend {
+  std::string name;  ///< Empty if there is one case.
+  std::string unit;
+  std::vector<TrendPoint> points;
+  std::vector<TrendChange> changes;  ///< In order of time.
+  Figure noise;                      ///< From point to point, as a share of the rate.
+  Figure first_rate;                 ///< The median of the first points: up to 3, and at most half.
+  Figure latest_ratio;               ///< The last point over that. Null for a single point.
+  const Result* failed_last = nullptr;  ///< The case's latest run, if that has no rate.
+
+  bool is_slower_than(double percent) const {
+    return latest_ratio && 100 * (1 - *latest_ratio) > percent + 1e-9;
+  }
+};
+
+/// It points into results that outlive it.
+struct History {
+  std::vector<CaseTrend> cases;  ///< The one that lost most comes first.
+  bool dated = true;             ///< False if a result has no date: the given order then counts.
+};
+
+/// Throws InputError for a case of more than kMostTrendPoints.
+History history_of(std::vector<const Result*> results);
+
+}  // namespace ddpbench

@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/document/svg.hpp"
+#include "report/document/wording.hpp"
+#include "report/trend/trend_report.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr double kPlotLeft = 70;
+constexpr double kPlotRight = Svg::kWidth - 10;
+constexpr double kPlotHeight = 240;
+constexpr double kDateWidth = 140;
+
+/// By time where the points have dates, so that a gap shows.
+double position_of(const CaseTrend& trend, std::size_t point) {
+  const auto& points = trend.points;
+  const auto since_first = [&](std::size_t i) {
+    return static_cast<double>(points[i].time ? *points[i].time - points[0].time.value_or(0)
+                                              : static_cast<std::int64_t>(i));
+  };
+  return std::lerp(kPlotLeft + 30, kPlotRight - kDateWidth / 2,
+                   since_first(point) / std::max(1.0, since_first(points.size() - 1)));
+}
+
+/// At least a tenth of the rate, so that the noise of a flat series looks flat.
+Scale rate_scale(const CaseTrend& trend, double bottom, double top) {
+  const auto [lowest, highest] = std::ranges::minmax(trend.points, {}, &TrendPoint::rate);
+  const double middle = (lowest.rate + highest.rate) / 2;
+  return {std::min(lowest.rate, 0.95 * middle), std::max(highest.rate, 1.05 * middle), bottom, top};
+}
+
+void draw_steps(Svg& svg, const CaseTrend& trend, double top) {
+  double free_from = 0;
+  for (const TrendChange& found : trend.changes) {
+    if (found.kind != TrendChange::Kind::step) continue;
+    const double x = position_of(trend, found.to);
+    svg.line({x, top}, {x, top + kPlotHeight}, series_colour(5));
+    if (x < free_from) continue;
+    svg.text({x, top - 10}, change(found.ratio) + " on " + point_name(trend, found.to), "middle");
+    free_from = x + 1.5 * kDateWidth;
+  }
+}
+
+}  // namespace
+
+Chart trend_chart(const CaseTrend& trend) {
+  if (trend.points.size() < 2) return {};
+  Svg svg;
+  std::vector<LegendEntry> legend = {{"measured, " + trend.unit, series_colour(0)}};
+  if (trend.noise) legend.push_back({"fitted", series_colour(1)});
+  const double top = svg.legend(legend) + 20;
+  const Scale y = rate_scale(trend, top + kPlotHeight, top);
+  for (const double tick : y.ticks()) {
+    svg.line({kPlotLeft, y(tick)}, {kPlotRight, y(tick)}, Svg::kGrid);
+    svg.text({kPlotLeft - 8, y(tick)}, y.label(tick), "soft end");
+  }
+  draw_steps(svg, trend, top);
+  for (std::size_t i = 1; trend.noise && i < trend.points.size(); ++i) {
+    svg.line({position_of(trend, i - 1), y(trend.points[i - 1].fitted.value_or(0))},
+             {position_of(trend, i), y(trend.points[i].fitted.value_or(0))}, series_colour(1), 2);
+  }
+  double free_from = 0;
+  for (std::size_t i = 0; i < trend.points.size(); ++i) {
+    const TrendPoint& point = trend.points[i];
+    const double x = position_of(trend, i);
+    svg.dot({x, y(point.rate)}, series_colour(0),
+            fmt::format("{}, {}: {}", point_name(trend, i), point.runs[0]->label,
+                        quantity(point.rate, trend.unit)));
+    if (x < free_from) continue;
+    svg.text({x, top + kPlotHeight + 14}, point_name(trend, i), "soft middle");
+    free_from = x + kDateWidth;
+  }
+  return {"The rate over time. The axis does not start at 0.",
+          svg.finish(top + kPlotHeight + 28, trend.unit + " over time")};
+}
+
+}  // namespace ddpbench

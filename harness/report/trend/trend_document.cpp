@@ -1,0 +1,175 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+
+#include "report/document/wording.hpp"
+#include "report/trend/trend_report.hpp"
+#include "support/text.hpp"
+
+namespace ddpbench {
+namespace {
+
+constexpr std::size_t kChangesInBrief = 4;
+
+std::string utc_text(std::time_t time, const char* format) {
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (gmtime_r(&time, &parts) == nullptr) return kUnknown;
+  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
+
+std::string size_of_change(double ratio) { return percent(std::abs(ratio - 1)); }
+const char* above_or_below(double ratio) { return ratio < 1 ? "below" : "above"; }
+
+std::string what_changed(const TrendChange& found) {
+  std::vector<std::string> changes;
+  changes.reserve(found.differences.size());
+  for (const Difference& each : found.differences) {
+    constexpr std::size_t kLongest = 60;
+    changes.push_back(fmt::format("{} ({} to {})", each.what, shortened(each.baseline, kLongest),
+                                  shortened(each.other, kLongest)));
+  }
+  std::string text = found.part ? fmt::format(" Most of it is in {}.", name_of(*found.part)) : "";
+  if (changes.empty()) return text + " No recorded setting, version or hardware changed.";
+  return text + fmt::format(" What changed {}: {}.",
+                            found.kind == TrendChange::Kind::drift ? "meanwhile" : "with it",
+                            listed(changes));
+}
+
+std::string describe_trend_change(const CaseTrend& trend, const TrendChange& found) {
+  const std::string size = size_of_change(found.ratio);
+  const std::string when = point_name(trend, found.to);
+  if (found.kind == TrendChange::Kind::outlier) {
+    return fmt::format("The rate was {} {} normal on {}, and then came back.", size,
+                       above_or_below(found.ratio), when);
+  }
+  if (found.kind == TrendChange::Kind::drift) {
+    return fmt::format("The rate drifted {} by {} between {} and {}.{}",
+                       found.ratio < 1 ? "down" : "up", size, point_name(trend, found.from), when,
+                       what_changed(found));
+  }
+  return fmt::format("The rate {} by {} on {}{}.{}", found.ratio < 1 ? "fell" : "rose", size, when,
+                     found.to + 1 == trend.points.size() ? ", in the latest run only so far" : "",
+                     what_changed(found));
+}
+
+std::string describe_latest(const CaseTrend& trend) {
+  const double ratio = trend.latest_ratio.value_or(1);
+  return fmt::format("The latest rate is {}, which is {} {} the {} at the start.",
+                     quantity(trend.points.back().rate, trend.unit), size_of_change(ratio),
+                     above_or_below(ratio), number(trend.first_rate));
+}
+
+std::string describe_failed_last(const Result& run) {
+  return fmt::format("The latest run has no rate to check. Its status is {}.", name_of(run.status));
+}
+
+std::string with_case_name(const CaseTrend& trend, const std::string& sentence) {
+  return trend.name.empty() ? sentence : trend.name + ": " + sentence;
+}
+
+Table point_table(const CaseTrend& trend) {
+  Table table{
+      {text_column("when"), text_column("label"), {"runs"}, {trend.unit}, {"against the start"}}};
+  for (std::size_t i = 0; i < trend.points.size(); ++i) {
+    const TrendPoint& point = trend.points[i];
+    table.add({point_name(trend, i), point.runs[0]->label, std::to_string(point.runs.size()),
+               number(point.rate), change(point.rate / trend.first_rate.value_or(point.rate))},
+              std::ranges::count(trend.changes, i, &TrendChange::to) > 0);
+  }
+  return table;
+}
+
+/// The changes that moved the rate most, still in order of time.
+CaseTrend with_largest_changes(CaseTrend trend) {
+  if (trend.changes.size() <= kChangesInBrief) return trend;
+  std::ranges::stable_sort(trend.changes, {}, [](const TrendChange& each) {
+    return std::pair(each.kind == TrendChange::Kind::outlier, -std::abs(std::log(each.ratio)));
+  });
+  trend.changes.resize(kChangesInBrief);
+  std::ranges::stable_sort(trend.changes, {}, &TrendChange::to);
+  return trend;
+}
+
+Sentences trend_conclusion(const TrendReport& report, bool whole) {
+  Sentences sentences{.tone = Tone::conclusion};
+  if (report.max_slowdown_percent) {
+    sentences.items.push_back(fmt::format("The limit of {:g}% on slowdown is {}.",
+                                          *report.max_slowdown_percent,
+                                          trend_misses(report).empty() ? "met" : "MISSED"));
+  }
+  for (const CaseTrend& trend : report.history.cases) {
+    std::vector<std::string> lines = describe_trend(whole ? trend : with_largest_changes(trend));
+    if (!whole && trend.changes.size() > kChangesInBrief) {
+      lines.push_back(fmt::format("--verbose also lists {}.",
+                                  counted(trend.changes.size() - kChangesInBrief, "more change")));
+    }
+    if (!trend.name.empty()) lines = {with_case_name(trend, join(lines, " "))};
+    sentences.items.insert(sentences.items.end(), lines.begin(), lines.end());
+  }
+  return sentences;
+}
+
+}  // namespace
+
+std::string point_name(const CaseTrend& trend, std::size_t point) {
+  const TrendPoint& own = trend.points[point];
+  if (!own.time) return fmt::format("run {}", point + 1);
+  const auto day = [&](std::size_t i) {
+    return i < trend.points.size() ? utc_text(trend.points[i].time.value_or(0), "%Y-%m-%d") : "";
+  };
+  const bool shared = day(point) == day(point + 1) || (point > 0 && day(point) == day(point - 1));
+  return shared ? utc_text(*own.time, "%Y-%m-%d %H:%M UTC") : day(point);
+}
+
+std::vector<std::string> describe_trend(const CaseTrend& trend) {
+  std::vector<std::string> lines;
+  if (trend.failed_last != nullptr) lines.push_back(describe_failed_last(*trend.failed_last));
+  if (trend.points.size() == 1) lines.emplace_back("There is only one rate so far.");
+  if (trend.points.size() < 2) return lines;
+  for (const TrendChange& found : trend.changes)
+    lines.push_back(describe_trend_change(trend, found));
+  if (trend.noise && trend.changes.empty()) {
+    lines.push_back(fmt::format("No step or drift stands out in {} runs, whose noise is {}.",
+                                trend.points.size(), percent(trend.noise)));
+  }
+  lines.push_back(describe_latest(trend));
+  if (!trend.noise)
+    lines.push_back(
+        fmt::format("It takes {} runs to tell a change from noise.", kFewestPointsToFit));
+  return lines;
+}
+
+std::vector<std::string> trend_misses(const TrendReport& report) {
+  std::vector<std::string> misses;
+  if (!report.max_slowdown_percent) return misses;
+  for (const CaseTrend& trend : report.history.cases) {
+    if (trend.failed_last != nullptr)
+      misses.push_back(with_case_name(trend, describe_failed_last(*trend.failed_last)));
+    if (trend.is_slower_than(*report.max_slowdown_percent))
+      misses.push_back(with_case_name(trend, describe_latest(trend)));
+  }
+  return misses;
+}
+
+Document trend_document(const TrendReport& report, bool whole) {
+  Document document{whole ? "Rate over time" : ""};
+  document.add(trend_conclusion(report, whole));
+  Sentences warnings{.tone = Tone::warning};
+  if (!report.history.dated)
+    warnings.items.emplace_back("Not every result has a date, so they count in the order given.");
+  for (const std::string& note : report.notes)
+    warnings.items.push_back("The input is incomplete. " + note);
+  document.add(warnings);
+  if (!whole) return document;
+  for (const CaseTrend& trend : report.history.cases) {
+    document.add_section({trend.name.empty() ? "Runs" : trend.name},
+                         {trend_chart(trend), point_table(trend)});
+  }
+  return document;
+}
+
+}  // namespace ddpbench
