@@ -11,8 +11,11 @@
 namespace ddpbench {
 namespace {
 
+constexpr double kStrictPercent = 5;
+
 struct CompareOptions : ReportOptions {
   Figure max_slowdown;
+  bool strict = false;
   std::vector<std::string> prices;
 };
 
@@ -22,12 +25,15 @@ int compare(const CompareOptions& options) {
   const std::vector<Input> inputs = options.read();
   Report report = Report::compare(inputs);
   for (const std::string& price : options.prices) report.set_price(price);
-  if (options.max_slowdown) report.check_slowdown(*options.max_slowdown);
+  if (options.max_slowdown || options.strict)
+    report.check_slowdown(options.max_slowdown.value_or(kStrictPercent), options.strict);
   options.write(report);
-  if (!report.gate || report.gate->misses.empty()) return kExitDone;
+  if (!report.gate || report.gate->passed()) return kExitDone;
   for (const std::string& miss : report.gate->misses)
     log::error("--max-slowdown: " + printable(miss));
-  return kExitThresholdMissed;
+  for (const std::string& doubt : report.gate->undecided)
+    log::error("--strict: " + printable(doubt));
+  return report.gate->misses.empty() ? kExitUndecided : kExitThresholdMissed;
 }
 
 }  // namespace
@@ -45,6 +51,9 @@ Command add_compare_command(CLI::App& app) {
   add_max_slowdown_flag(
       *parser, options->max_slowdown,
       "Exit with 3 if a rate is more than this far below the baseline's, or cannot be checked");
+  parser->add_flag("--strict", options->strict,
+                   "Also exit with 3 if any setting differs, and with 4 if the runs are too few or "
+                   "too noisy to decide. --max-slowdown is then 5 by default");
   parser
       ->add_option(
           "--price", options->prices,

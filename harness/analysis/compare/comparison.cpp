@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/compare/conditions.hpp"
+#include "analysis/compare/strict_gate.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -117,11 +118,19 @@ void check_side(Gate& gate, const Comparison& comparison) {
       miss(*pair.other, "not checked, " + why_not_compared(comparison, pair));
       continue;
     }
-    if (const auto work = different_work(pair); !work.empty()) {
+    std::vector<std::string> work = different_work(pair);
+    if (work.empty() && gate.strict) work = unlike_settings(pair);
+    if (!work.empty()) {
       miss(*pair.other, "not checked, the runs differ in " + join(work, " and "));
       continue;
     }
     ++gate.checked;
+    if (const auto why = why_undecided(pair, gate.max_slowdown_percent);
+        gate.strict && !why.empty()) {
+      gate.undecided.push_back(
+          fmt::format("{} ({}): {}.", comparison.other->name, pair.other->name, why));
+      continue;
+    }
     if (pair.probe) {
       const GatedRatio worst = std::ranges::min(pair.probe->gated, {}, &GatedRatio::ratio);
       const double below = 100 * (1 - worst.ratio);
@@ -210,8 +219,8 @@ std::string why_unpaired(const Comparison& comparison, const Case& other) {
   return "differs from the baseline's closest case in " + join(fewest, " and ");
 }
 
-Gate check_slowdown(const std::vector<Comparison>& comparisons, double percent) {
-  Gate gate{percent};
+Gate check_slowdown(const std::vector<Comparison>& comparisons, double percent, bool strict) {
+  Gate gate{.max_slowdown_percent = percent, .strict = strict};
   if (!comparisons.empty()) add_broken_runs(gate, *comparisons.front().baseline);
   for (const Comparison& comparison : comparisons) check_side(gate, comparison);
   return gate;

@@ -53,13 +53,22 @@ std::string why_unpaired(const Comparison& comparison, const Case& other);
 struct Gate {
   double max_slowdown_percent = 0;
   std::size_t checked = 0;          ///< Pairs that did the same job and have a ratio.
-  std::vector<std::string> misses;  ///< A sentence each; empty when the gate passes.
+  std::vector<std::string> misses;  ///< A sentence each; empty when none was found.
+  bool strict = false;
+  std::vector<std::string>
+      undecided;  ///< If strict: pairs that may lie on either side of the limit.
+
+  bool passed() const { return misses.empty() && undecided.empty(); }
 };
 
 /// A miss is a rate more than `percent` below the baseline's, however sure the ratio is; a run that
 /// failed or did not finish; a baseline rate with nothing to check against it; a pair that differs
 /// in workload, image size or kind of data; or a side with no ratio at all. A case that the
 /// baseline itself could not run for memory or support is no miss.
-Gate check_slowdown(const std::vector<Comparison>& comparisons, double percent);
+///
+/// If `strict`, a pair that differs in any setting is a miss too, and a rate passes or misses only
+/// if its whole interval does.
+Gate check_slowdown(const std::vector<Comparison>& comparisons, double percent,
+                    bool strict = false);
 
 }  // namespace ddpbench

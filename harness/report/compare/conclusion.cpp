@@ -11,6 +11,7 @@
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/cause_sentences.hpp"
 #include "report/compare/first_runs.hpp"
+#include "report/compare/pooling_sentences.hpp"
 #include "report/compare/probe_comparison.hpp"
 #include "report/compare/rate_labels.hpp"
 #include "report/compare/verdicts.hpp"
@@ -236,6 +237,10 @@ std::string describe_gate(const Gate& gate) {
   const std::string limit =
       fmt::format("The limit of {:g}% on slowdown", gate.max_slowdown_percent);
   if (gate.checked == 0) return limit + " is not checked in any case, so it does not pass.";
+  if (gate.misses.empty() && !gate.passed()) {
+    return fmt::format("{} is UNDECIDED: the runs are too few or too noisy in {} of {}.", limit,
+                       gate.undecided.size(), counted(gate.checked, "case"));
+  }
   return fmt::format("{} is {}; {} checked.", limit, gate.misses.empty() ? "met" : "MISSED",
                      counted(gate.checked, "case"));
 }
@@ -269,6 +274,7 @@ Sentences conclusion_of(const Report& report) {
     for (const Side& side : report.sides) lines.push_back(summary_of(side));
   }
   append(lines, describe_host_pairs(host_pairs_of(report)));
+  append(lines, pooling_sentences(report));
   add_different_models(lines, report);
   add_verdicts(lines, report);
   add_other_differences(lines, report);

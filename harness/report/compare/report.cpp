@@ -134,8 +134,8 @@ void Report::set_price(const std::string& text) {
                                in_quotes(label), listed(names, 20)));
 }
 
-void Report::check_slowdown(double percent) {
-  gate = ddpbench::check_slowdown(comparisons, percent);
+void Report::check_slowdown(double percent, bool strict) {
+  gate = ddpbench::check_slowdown(comparisons, percent, strict);
   gate->misses.insert(gate->misses.end(), notes.begin(), notes.end());
 }
 

@@ -36,7 +36,7 @@ struct Report {
   /// InputError for another form or an unknown label.
   void set_price(const std::string& text);
   /// Sets `gate`. Runs that a sweep lists but lacks, like all else in `notes`, are misses too.
-  void check_slowdown(double percent);
+  void check_slowdown(double percent, bool strict = false);
 
   std::vector<Side> sides;
   std::vector<Comparison> comparisons;  ///< Empty in a report.

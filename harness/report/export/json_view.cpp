@@ -250,9 +250,11 @@ std::string to_json(const Report& report) {
                 list_of(report.sides, [&](const Side& side) { return side_json(report, side); })}};
   if (const auto& gate = report.gate) {
     json["gate"] = {{"max_slowdown_percent", gate->max_slowdown_percent},
-                    {"passed", gate->misses.empty()},
+                    {"passed", gate->passed()},
                     {"checked", gate->checked},
-                    {"misses", gate->misses}};
+                    {"misses", gate->misses},
+                    {"strict", gate->strict},
+                    {"undecided", gate->undecided}};
   }
   // As ASCII, so that no control character reaches a terminal.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";

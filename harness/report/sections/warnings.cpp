@@ -6,7 +6,8 @@ namespace ddpbench {
 namespace {
 
 Blocks gate_body(const Report& report, bool /*with_charts*/) {
-  return {Sentences{report.gate.value().misses, Tone::warning}};
+  const Gate& gate = report.gate.value();
+  return {Sentences{gate.misses, Tone::warning}, Sentences{gate.undecided, Tone::warning}};
 }
 
 Blocks differences_body(const Report& report, bool /*with_charts*/) {
