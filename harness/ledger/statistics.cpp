@@ -55,17 +55,23 @@ std::vector<double> medians_by_fifth(const std::vector<double>& step_ms) {
 }
 
 std::optional<std::array<double, 2>> throughput_interval(std::span<const double> step_ms,
-                                                         double images_per_step) {
-  const std::size_t blocks = std::min<std::size_t>(10, step_ms.size() / 2);
-  if (blocks < 3) return std::nullopt;
+                                                         double images_per_step,
+                                                         std::size_t round) {
+  constexpr std::size_t kFewestBlocks = 3;
+  if (round < 1 || step_ms.size() < kFewestBlocks * round) round = 1;
+  const std::size_t rounds = step_ms.size() / round;
+  const std::size_t blocks = std::min({std::size_t{10}, rounds, step_ms.size() / 2});
+  if (blocks < kFewestBlocks) return std::nullopt;
+  const auto start_of = [&](std::size_t block) { return block * rounds / blocks * round; };
   std::vector<double> block_means;
   for (std::size_t i = 0; i < blocks; ++i) {
-    const std::size_t first = i * step_ms.size() / blocks;
-    block_means.push_back(mean(step_ms.subspan(first, (i + 1) * step_ms.size() / blocks - first)));
+    block_means.push_back(mean(step_ms.subspan(start_of(i), start_of(i + 1) - start_of(i))));
   }
   const auto count = static_cast<double>(blocks);
-  const double margin = student_t95(count - 1) * std::sqrt(variance(block_means) / count);
   const double centre = mean(step_ms);
+  // The steps of an unfinished round shift the mean by an amount that no block shows.
+  const double shift = std::abs(centre - mean(step_ms.first(start_of(blocks))));
+  const double margin = student_t95(count - 1) * std::sqrt(variance(block_means) / count) + shift;
   if (margin >= centre) return std::nullopt;
   return std::array{1000 * images_per_step / (centre + margin),
                     1000 * images_per_step / (centre - margin)};

@@ -27,7 +27,9 @@ std::vector<double> medians_by_fifth(const std::vector<double>& step_ms);
 
 /// A 95% interval of images per second from up to 10 blocks of consecutive steps, as neighbouring
 /// steps are correlated. Null for fewer than 6 steps, or steps too uneven to bound the rate.
+/// Where the steps repeat a pattern of `round` steps, each block holds whole rounds.
 std::optional<std::array<double, 2>> throughput_interval(std::span<const double> step_ms,
-                                                         double images_per_step);
+                                                         double images_per_step,
+                                                         std::size_t round = 1);
 
 }  // namespace ddpbench

@@ -114,7 +114,7 @@ void Tally::fill_allreduce(Result& result) const {
   }
 }
 
-void Tally::fill(Result& result, Figure samples_per_step) const {
+void Tally::fill(Result& result, Figure samples_per_step, std::size_t round) const {
   Figure waited_ms;
   double elapsed_ms = 0;
   Figure worst_wait_ms;
@@ -136,7 +136,7 @@ void Tally::fill(Result& result, Figure samples_per_step) const {
   if (!samples_per_step) samples_per_step = summary.global_batch;
   if (samples_per_step && summary.step_ms.mean > 0) {
     summary.samples_per_s = 1000 * *samples_per_step / *summary.step_ms.mean;
-    summary.samples_per_s_ci95 = throughput_interval(slowest.step_ms, *samples_per_step);
+    summary.samples_per_s_ci95 = throughput_interval(slowest.step_ms, *samples_per_step, round);
     if (summary.samples_per_s_ci95) summary.ci_basis = "blocks";
   }
   if (waited_ms) {

@@ -17,8 +17,9 @@ class Tally {
 
   /// Writes the timings into a result that has `summary` and one entry of `ranks` per rank; also
   /// into `allreduce` and `loader` where the result has them. Needs a step. The rate is that of the
-  /// slowest rank, at `samples_per_step` or else at the summary's global batch.
-  void fill(Result& result, Figure samples_per_step = std::nullopt) const;
+  /// slowest rank, at `samples_per_step` or else at the summary's global batch. `round` is the
+  /// number of steps after which their pattern repeats.
+  void fill(Result& result, Figure samples_per_step = std::nullopt, std::size_t round = 1) const;
 
  private:
   struct RankSums {

@@ -22,6 +22,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::int64_t kFewestExperimentSteps = 10;
+/// Each experiment pays for a start of the job, which takes longer than a window.
+constexpr double kWindowsPerStart = 2;
 
 std::string describe_trial(const Trial& trial) {
   std::string changes = as_job_settings(trial.changes);
@@ -79,7 +81,9 @@ class JobDiagnoser {
     log::info("running " + describe_trial(trial));
     WatchRequest request = request_;
     request.folder = request_.folder / kExperimentsFolder / trial.name;
-    request.stop = {.steps = kFewestExperimentSteps, .seconds = plan_.window_s()};
+    request.stop = {.steps = kFewestExperimentSteps,
+                    .seconds = kWindowsPerStart * plan_.window_s(),
+                    .whole_rounds = true};
     request.experiment = trial.changes;
     if (!trial.collectives) request.experiment->emplace("collectives", false);
     request.deadline_ms = began_ms_ + 1000 * plan_.deadline_s();

@@ -30,13 +30,15 @@ std::optional<StopPlan> plan_stop(const std::filesystem::path& folder, const Sto
   const int queued = ranks.front().loader ? ranks.front().loader->queued_batches : 0;
   const std::size_t warmup =
       std::max<std::size_t>(kSetUpSteps + 2 * queued, count_warmup_steps(steps, queued));
+  const auto round = static_cast<std::int64_t>(rule.whole_rounds ? steps_per_round(ranks[0]) : 1);
   std::int64_t count = 0;
   double total_ms = 0;
   for (std::size_t first = steps.size(); first-- > warmup;) {
     total_ms += steps[first].step_ms;
     const std::int64_t span = steps.back().number - steps[first].number + 1;
     const bool enough = ++count >= rule.steps || (count >= kFewestKeptSteps && span >= rule.steps);
-    if (!enough ||
+    const bool in_round = span > round && span % round != 0 && count < kFewestKeptSteps;
+    if (!enough || in_round ||
         total_ms * static_cast<double>(span) < 1000 * rule.seconds * static_cast<double>(count)) {
       continue;
     }

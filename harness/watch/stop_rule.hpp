@@ -12,6 +12,7 @@ namespace ddpbench {
 struct StopRule {
   std::int64_t steps = 0;
   double seconds = 0;
+  bool whole_rounds = false;  ///< Whether to go on until the loader's last round is complete.
 };
 
 struct StopPlan {

@@ -183,7 +183,10 @@ class Watch {
                          ? fmt::format("The job was ended by a signal: {}.", strsignal(exit.signal))
                          : fmt::format("The job exited with code {}.", exit.code);
     }
-    if (result.summary) return;
+    if (result.summary) {
+      if (result.status == Status::interrupted) add_caveat(result, "stopped_early");
+      return;
+    }
     if (result.status == Status::complete) result.status = Status::failed;
     std::string why = result.ranks.empty() ? recorder_.why_no_steps()
                                            : "The job did not get beyond its first steps.";

@@ -20,7 +20,7 @@ def experiment(result, name):
 
 @pytest.mark.quiet
 def test_the_gain_of_more_workers_repeats_when_the_script_is_edited(tmp_path):
-    done, result = diagnose(tmp_path, job(*STARVED, "workers=1", "steps=10000"), 45)
+    done, result = diagnose(tmp_path, job(*STARVED, "workers=1", "steps=10000"), 60)
     assert done.returncode == 0, done.stderr
     assert done.stderr.index("killed before it can write") < done.stderr.index("running baseline")
     assert causes(result)[0] == "loader"

@@ -11,6 +11,7 @@
 #include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "analysis/findings/watched_job.hpp"
 
 namespace ddpbench {
 namespace {
@@ -39,6 +40,7 @@ class FindingCorrector {
         apply_remedy(safest_like(remedy), cause_named(*remedy.cause));
       }
     }
+    apply_most_workers();
     return finish_findings(std::move(findings_), run_);
   }
 
@@ -157,8 +159,9 @@ class FindingCorrector {
     if (!too_noisy) finding->cost_ms = std::max(0.0, cost_ms);
     finding->evidence += fmt::format(" {}, the step went from {:.1f} to {:.1f} ms.", without,
                                      added->step_ms, added->step_ms - added->added_ms);
-    if (cost_ms < added->added_ms) {
-      finding->evidence += fmt::format(" The ledger confirms only {:.1f} ms of that.", cost_ms);
+    if (added->added_ms - cost_ms > noise_ms) {
+      finding->evidence +=
+          fmt::format(" The ledger confirms only {:.1f} ms of that gain.", cost_ms);
     }
   }
 
@@ -209,10 +212,28 @@ class FindingCorrector {
     if (!evidence.empty()) evidence += ' ';
     evidence +=
         gain ? fmt::format("With {}, the rate was {:.2f} times as high.", remedy.flags, speedup)
-             : fmt::format("{} gained no more than noise.", remedy.flags);
+             : fmt::format("With {}, the rate was {:.2f} times as high, which is {}.", remedy.flags,
+                           speedup, remedy.verdict == "loss" ? "a loss" : "within the noise");
     if (!gain && !cleared) return;
     finding->flags = gain ? std::optional(remedy.flags) : std::nullopt;
     finding->pytorch = gain ? std::optional(remedy.pytorch) : std::nullopt;
+  }
+
+  /// A watched job's finding guesses that enough workers would end the wait. This tests the guess.
+  void apply_most_workers() {
+    Finding* finding = find(kLoaderCause);
+    if (finding == nullptr || dataloader_of(run_) == nullptr) return;
+    const std::int64_t needed = workers_to_keep_up(run_, data_wait_cost_ms(run_)).needed;
+    for (const Outcome& outcome : outcomes_) {
+      if (!outcome.measured() || outcome.trial.changes != Settings{{"workers", needed}}) continue;
+      const double wait_ms = data_wait_cost_ms(outcome.result);
+      if (wait_ms < kAlarmShare * step_ms_of(outcome.result)) continue;
+      finding->remedy = fmt::format(
+          "Workers alone do not end the wait: with {}, the job still waited {:.1f} ms a step. "
+          "Decode on "
+          "the GPU, store smaller files, or use more cores or faster storage.",
+          needed, wait_ms);
+    }
   }
 
   const Outcomes& outcomes_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <span>
 #include <string>
@@ -23,5 +24,10 @@ std::vector<StepOutline> ordinary_steps(std::span<const StepOutline> steps,
 /// How many of the first steps are unlike the rest: slow from autotuning or compiling, or fast
 /// because the loader filled its queue of `queued_batches` during start-up.
 std::size_t count_warmup_steps(std::span<const StepOutline> steps, int queued_batches);
+
+/// A DataLoader that is too slow delivers in rounds of one batch per worker, with one wait in each.
+inline std::size_t steps_per_round(const RankFacts& rank) {
+  return rank.loader ? static_cast<std::size_t>(std::max(1, rank.loader->workers)) : 1;
+}
 
 }  // namespace ddpbench

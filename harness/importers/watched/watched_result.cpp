@@ -144,7 +144,7 @@ class WatchedSummary {
     summary.unit = first_.unit;
     summary.parameters = first_.parameters;
     describe_batch(summary);
-    tally.fill(result_, per_step(&StepOutline::samples));
+    tally.fill(result_, per_step(&StepOutline::samples), steps_per_round(first_));
     if (const Figure tokens = per_step(&StepOutline::tokens); tokens && summary.step_ms.mean > 0) {
       summary.tokens_per_s = 1000 * *tokens / *summary.step_ms.mean;
     }

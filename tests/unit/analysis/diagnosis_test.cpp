@@ -5,6 +5,7 @@
 
 #include "analysis/diagnose/diagnosis_plan.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "results/schema/watched.hpp"
 #include "runs.hpp"
 
 namespace ddpbench {
@@ -235,6 +236,21 @@ TEST(Diagnosis, AContradictedStageCostsOnlyWhatTheLedgerConfirms) {
   EXPECT_EQ(result.findings.at(0).cause, "loader");
   EXPECT_NEAR(result.findings.at(1).cost_ms.value(), 50, 1e-9);
   EXPECT_THAT(result.findings.at(1).evidence, HasSubstr("confirms only 50.0 ms"));
+}
+
+TEST(Diagnosis, WorkersThatDidNotHelpAreNotRecommended) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = healthy_run(1);
+    run.watched = std::make_shared<WatchedJob>(WatchedJob{.loader = WatchedLoader{.workers = 8}});
+    set_step(run, 100);
+    if (!trial.changes.contains("data")) delay(run, -1, Part::data_wait, 100);
+    return run;
+  });
+  const Finding& finding = result.findings.at(0);
+  EXPECT_EQ(finding.cause, "loader");
+  EXPECT_THAT(finding.evidence, HasSubstr("1.00 times as high, which is within the noise"));
+  EXPECT_THAT(finding.remedy, HasSubstr("with 20, the job still waited 100.0 ms"));
+  EXPECT_EQ(finding.pytorch, std::nullopt);
 }
 
 TEST(Diagnosis, ItDoesNotAskForItself) {

@@ -216,5 +216,16 @@ TEST(Statistics, TheIntervalCoversTheTrueRateOfCorrelatedSteps) {
   EXPECT_LT(covered, 400);
 }
 
+TEST(Statistics, ALoadersRoundsAreNotNoise) {
+  for (const std::size_t count : {108, 113}) {
+    std::vector<double> steps(count, 25);
+    for (std::size_t i = 0; i < count; i += 12) steps[i] += 300;  // 50 ms a step over a round.
+    const auto [low, high] = throughput_interval(steps, 100, 12).value();
+    EXPECT_LE(low, 2000.001);
+    EXPECT_GE(high, 1999.999);
+    EXPECT_LT(high - low, count == 108 ? 1 : 130);
+  }
+}
+
 }  // namespace
 }  // namespace ddpbench
