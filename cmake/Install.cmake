@@ -44,7 +44,7 @@ else()
   install(TARGETS ddpbench DESTINATION ${private_libraries})
   configure_file(cmake/ddpbench.sh.in installed/ddpbench @ONLY)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/installed/ddpbench" DESTINATION bin)
-  install(PROGRAMS launch/mpirun.sh launch/torchrun.sh launch/slurm.sbatch
+  install(PROGRAMS launch/mpirun.sh launch/torchrun.sh launch/slurm.sbatch launch/fleet.sbatch
           DESTINATION share/ddpbench/launch)
   install(FILES launch/setup/common.sh launch/setup/cuda.sh launch/setup/ranks.sh
           DESTINATION share/ddpbench/launch/setup)

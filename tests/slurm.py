@@ -1,4 +1,4 @@
-"""A real Slurm of two nodes, on the hosts of hosts.py. Nothing of it listens outside them.
+"""A real Slurm, on the hosts of hosts.py. Nothing of it listens outside them.
 
 Each node claims 8 GPUs, which are device files that nobody opens.
 """
@@ -16,7 +16,6 @@ import pytest
 from hosts import Hosts, hosts, wait_until
 from program import execute
 
-NODES = ("host1", "host2")
 CONFIG = """
 ClusterName=test
 SlurmctldHost=hub
@@ -36,7 +35,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 ReturnToService=2
 GresTypes=gpu
-NodeName=host[1-2] CPUs=16 RealMemory=4000 Gres=gpu:8
+NodeName=host[1-{nodes}] CPUs=16 RealMemory=4000 Gres=gpu:8
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
 
@@ -64,16 +63,16 @@ class Slurm:
         return self.field(job, "JobState")
 
     def output(self, job: str) -> str:
-        return (self.hosts.disk(NODES[0]) / f"slurm-{job}.out").read_text()
+        return (self.hosts.disk("host1") / f"slurm-{job}.out").read_text()
 
 
 @contextmanager
-def slurm(folder: Path) -> Iterator[Slurm]:
+def slurm(folder: Path, nodes: int = 2) -> Iterator[Slurm]:
     if not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))):
         pytest.skip("needs munge and slurm-wlm, which tests/run.sh --long installs")
     daemons = []
-    with hosts(folder, len(NODES)) as network:
-        (folder / "slurm.conf").write_text(CONFIG.format(folder=folder))
+    with hosts(folder, nodes) as network:
+        (folder / "slurm.conf").write_text(CONFIG.format(folder=folder, nodes=nodes))
         (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-7]\n")
         for number in range(8):
             os.mknod(folder / f"gpu{number}", 0o20600, os.stat("/dev/null").st_rdev)
@@ -90,11 +89,12 @@ def slurm(folder: Path) -> Iterator[Slurm]:
         serve("hub", "munged", "--foreground", "--force", *munge)
         wait_until((folder / "munge.socket").exists, "munge")
         serve("hub", "slurmctld", "-D")
-        for node in NODES:
+        for node in (f"host{number}" for number in range(1, nodes + 1)):
             (folder / f"spool-{node}").mkdir()
             serve(node, "slurmd", "-D")
         states = [*network.on("hub"), "sinfo", "--noheader", "--format=%T %D"]
-        wait_until(lambda: execute(*states, env=cluster.env).stdout == "idle 2\n", "nodes", 60, 1)
+        idle = f"idle {nodes}\n"
+        wait_until(lambda: execute(*states, env=cluster.env).stdout == idle, "nodes", 60, 1)
         yield cluster
     for daemon in daemons:
         daemon.wait()

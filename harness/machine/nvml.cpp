@@ -95,6 +95,10 @@ GpuInfo Nvml::describe(Device device) const {
       unless_zero(get<unsigned>(nvml::nvmlDeviceGetMaxPcieLinkGeneration, device));
   gpu.max_pcie_width = unless_zero(get<unsigned>(nvml::nvmlDeviceGetMaxPcieLinkWidth, device));
   gpu.nvlinks = active_nvlinks(device);
+  if (const auto errors = get<std::uint64_t>(nvml::nvmlDeviceGetTotalEccErrors, device,
+                                             nvml::kUncorrectedErrors, nvml::kSinceDriverLoad)) {
+    gpu.uncorrected_ecc_errors = static_cast<std::int64_t>(*errors);
+  }
   return gpu;
 }
 

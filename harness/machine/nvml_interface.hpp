@@ -18,6 +18,8 @@ inline constexpr Enum kLinkEnabled = 1;
 inline constexpr Enum kPeerRead = 0;
 inline constexpr Enum kPeerOk = 0;
 inline constexpr Enum kPeerUnknown = 6;
+inline constexpr Enum kUncorrectedErrors = 1;
+inline constexpr Enum kSinceDriverLoad = 0;
 inline constexpr unsigned kMostNvlinks = 36;
 inline constexpr unsigned kTextSize = 96;
 
@@ -74,6 +76,7 @@ struct Function {
   F(nvmlDeviceGetP2PStatus, (Device, Device, Enum, Enum*)) \
   F(nvmlDeviceGetCurrentClocksEventReasons, (Device, std::uint64_t*)) \
   F(nvmlDeviceGetCurrentClocksThrottleReasons, (Device, std::uint64_t*)) \
+  F(nvmlDeviceGetTotalEccErrors, (Device, Enum, Enum, std::uint64_t*)) \
   F(nvmlDeviceGetPowerUsage, (Device, unsigned*)) \
   F(nvmlDeviceGetTemperature, (Device, Enum, unsigned*)) \
   F(nvmlDeviceGetTotalEnergyConsumption, (Device, std::uint64_t*))

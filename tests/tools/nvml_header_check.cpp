@@ -37,6 +37,8 @@ static_assert(kDieSensor == NVML_TEMPERATURE_GPU);
 static_assert(kLinkEnabled == NVML_FEATURE_ENABLED);
 static_assert(kPeerRead == NVML_P2P_CAPS_INDEX_READ);
 static_assert(kPeerOk == NVML_P2P_STATUS_OK && kPeerUnknown == NVML_P2P_STATUS_UNKNOWN);
+static_assert(kUncorrectedErrors == NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+static_assert(kSinceDriverLoad == NVML_VOLATILE_ECC);
 static_assert(kMostNvlinks >= NVML_NVLINK_MAX_LINKS);
 static_assert(kTextSize >= NVML_DEVICE_NAME_V2_BUFFER_SIZE);
 static_assert(kTextSize >= NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);

@@ -197,6 +197,7 @@ Settings launch_conditions(const Result& result) {
     conditions.erase(name);
   if (const Figure cores = fewest_usable_cores(result))
     conditions["cores per rank"] = fmt::format("{:.3g}", *cores);
+  if (setting_of(result, "bind_cores") == "true") conditions["bind_cores"] = true;
   if (has_caveat(result, "cpu_binding")) conditions["binding"] = std::string("too few cores");
   return conditions;
 }

@@ -1,5 +1,7 @@
 #include "analysis/fleet/fleet.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -107,17 +109,22 @@ std::set<std::string> judge_pairs(const std::vector<const Result*>& results,
   const std::set<std::string> blamed(pairs.bad_hosts.begin(), pairs.bad_hosts.end());
   std::set<std::string> tested;
   std::set<std::string> cleared;
-  std::set<std::string> suspects;
+  std::map<std::string, std::string> suspects;
   for (const HostPair& pair : pairs.pairs) {
     tested.insert(pair.hosts.begin(), pair.hosts.end());
     if (!pair.bad) cleared.insert(pair.hosts.begin(), pair.hosts.end());
   }
-  for (const std::size_t index : pairs.unexplained)
-    suspects.insert(pairs.pairs[index].hosts.begin(), pairs.pairs[index].hosts.end());
+  for (const std::size_t index : pairs.unexplained) {
+    const auto& [one, other] = pairs.pairs[index].hosts;
+    // A host that did well with another partner is in doubt only if this partner did so too.
+    if (!cleared.contains(one) || cleared.contains(other)) suspects[one] = other;
+    if (!cleared.contains(other) || cleared.contains(one)) suspects[other] = one;
+  }
   for (HostVerdict& host : verdict.hosts) {
     host.bad_in_pairs = blamed.contains(host.name);
     if (suspects.contains(host.name)) {
-      host.doubt = "was in a slow or failed pair that no single host explains";
+      host.doubt = fmt::format("has a slow or failed link to {}. Test it with other partners",
+                               suspects[host.name]);
     } else if (tested.contains(host.name) && !cleared.contains(host.name)) {
       host.doubt = "had its link tested only with bad hosts";
     } else if (!tested.contains(host.name) && 2 * tested.size() > verdict.hosts.size()) {
@@ -134,12 +141,18 @@ std::string missed_check(const FleetVerdict& verdict, const HostVerdict& host,
     const FleetNorm& norm = verdict.norms[i];
     // A host without NVML still shows its speed.
     if (norm.gpu != gpu || norm.check >= HostCheck::clock) continue;
-    const bool took = std::ranges::count(host.readings, i, &HostReading::norm) > 0;
-    if (took && norm.too_uneven) return "cannot be judged, because the hosts differ too much";
-    if (!took && 2 * norm.hosts > peers) return "did not run the same test as most hosts";
+    const auto reading = std::ranges::find(host.readings, i, &HostReading::norm);
+    if (reading == host.readings.end()) {
+      if (2 * norm.hosts > peers) return "did not run the same test as most hosts";
+      continue;
+    }
+    if (norm.too_uneven) return "cannot be judged, because the hosts differ too much";
+    // If most hosts are slow, the median is slow too.
+    if (10 * norm.far_better >= norm.hosts && reading->value <= norm.far_better_from)
+      return "is near the median, but some hosts are much faster. The median itself may be slow";
   }
   if (host.readings.empty() && !in_pairs)
-    return "has no rate that two other hosts can be set against";
+    return "cannot be judged, because fewer than 3 hosts ran its test";
   return "";
 }
 

@@ -29,7 +29,8 @@ struct FleetNorm {
   double median = 0;
   double limit = 0;         ///< A host is bad beyond this value.
   bool too_uneven = false;  ///< The hosts differ so much that the limit does not clear any of them.
-  std::size_t far_better = 0;  ///< Hosts that beat the median by so much that it is suspect.
+  double far_better_from = 0;  ///< A rate above this is so far over the median that one is suspect.
+  std::size_t far_better = 0;  ///< The hosts with such a rate.
 };
 
 struct HostReading {
@@ -39,11 +40,12 @@ struct HostReading {
   bool bad = false;
 };
 
-/// A part of a host's inventory that most hosts have otherwise.
+/// A part of a host's inventory that most hosts have otherwise, or that no host should have.
 struct OddPart {
-  std::string what;   ///< "pcie_width"
-  std::string value;  ///< "PCIe x8"
-  std::string usual;  ///< "PCIe x16"
+  std::string what;   ///< "power_limit"
+  std::string value;  ///< "300 W"
+  std::string usual;  ///< "700 W"
+  std::string words;  ///< "a power limit of 300 W instead of 700 W"
 };
 
 enum class HostStatus { bad, missing, undecided, pass };

@@ -74,8 +74,12 @@ void blame_hosts(PairVerdict& verdict) {
   for (const std::string& host : cleared) bad_partners.erase(host);
   // If no pair is good, the fault may as well be the network's or the test's.
   while (!cleared.empty() && !bad_partners.empty()) {
-    const auto worst = std::ranges::max_element(
-        bad_partners, {}, [](const auto& entry) { return entry.second.size(); });
+    // A healthy host between two bad ones is in as many bad pairs as they are. But each of those
+    // also failed with a host that is known to be good.
+    const auto worst = std::ranges::max_element(bad_partners, {}, [&](const auto& entry) {
+      const auto is_cleared = [&](const std::string& partner) { return cleared.contains(partner); };
+      return std::pair(entry.second.size(), std::ranges::count_if(entry.second, is_cleared));
+    });
     if (worst->second.size() < 2) break;
     const std::string& host = verdict.bad_hosts.emplace_back(worst->first);
     bad_partners.erase(worst);

@@ -15,10 +15,11 @@ constexpr double kMemoryTolerance = 0.015;
 
 struct PartValue {
   double amount = 0;  ///< 0 for a part that has only a name.
-  std::string words;  ///< They follow "has".
+  std::string value;  ///< "300 W"
+  std::string words;  ///< They follow "has": "a power limit of 300 W".
 
   bool operator<(const PartValue& other) const {
-    return std::tie(amount, words) < std::tie(other.amount, other.words);
+    return std::tie(amount, value) < std::tie(other.amount, other.value);
   }
 };
 
@@ -33,22 +34,25 @@ class HostParts {
       for (const GpuInfo& gpu : run.info->gpus) add_gpu(gpu);
       for (const RankResult* rank : run.ranks) {
         // An idle link slows down by design, so its generation counts only under load.
-        if (rank->telemetry) add("pcie_generation", rank->telemetry->pcie_generation, "PCIe {}.0");
-        if (rank->telemetry) add("pcie_width", rank->telemetry->pcie_width, "PCIe x{}");
+        if (rank->telemetry)
+          add("pcie_generation", rank->telemetry->pcie_generation, "{}.0", "PCIe {}");
+        if (rank->telemetry) add("pcie_width", rank->telemetry->pcie_width, "x{}", "PCIe {}");
       }
     }
   }
 
   const std::map<std::string, PartValue>& all() const { return parts_; }
+  /// Of the GPU that has the most.
+  std::int64_t ecc_errors() const { return ecc_errors_; }
 
  private:
   void add_host(const HostRun& run, const HostInfo& host) {
     // A run that failed early has not looked at the GPUs.
     if (!host.gpus.empty() || run.result->status == Status::complete)
-      add("gpus", static_cast<double>(host.gpus.size()),
+      add("gpus", static_cast<double>(host.gpus.size()), "{}",
           host.gpus.size() == 1 ? "{} GPU" : "{} GPUs");
-    add("ram", in_gib(host.ram_mib), "{} GiB of RAM");
-    add("cpu_threads", host.cpu_threads, "{} CPU threads");
+    add("ram", in_gib(host.ram_mib), "{} GiB", "{} of RAM");
+    add("cpu_threads", host.cpu_threads, "{}", "{} CPU threads");
     add_name("cpu_model", host.cpu_model, "the CPU ");
     add_name("driver", host.driver, "driver ");
     for (const auto& [name, version] : run.result->software) add_name(name, version, name + " ");
@@ -56,21 +60,24 @@ class HostParts {
 
   void add_gpu(const GpuInfo& gpu) {
     add_name("gpu_model", gpu.name, "the GPU ");
-    add("gpu_memory", in_gib(gpu.memory_mib), "a GPU with {} GiB");
-    add("power_limit", gpu.power_limit_w, "a power limit of {} W");
-    add("pcie_width", gpu.pcie_width, "PCIe x{}");
-    add("nvlinks", gpu.nvlinks, "a GPU with {} active NVLinks");
+    add("gpu_memory", in_gib(gpu.memory_mib), "{} GiB", "a GPU with {}");
+    add("power_limit", gpu.power_limit_w, "{} W", "a power limit of {}");
+    add("pcie_width", gpu.pcie_width, "x{}", "PCIe {}");
+    add("nvlinks", gpu.nvlinks, "{}", "a GPU with {} active NVLinks");
+    ecc_errors_ = std::max(ecc_errors_, gpu.uncorrected_ecc_errors.value_or(0));
   }
 
   static Figure in_gib(const Figure& mib) { return mib ? Figure(*mib / 1024) : std::nullopt; }
 
-  void add(const std::string& what, const Figure& amount, const char* words) {
-    if (amount) keep(what, {*amount, fmt::format(fmt::runtime(words), std::llround(*amount))});
+  void add(const std::string& what, const Figure& amount, const char* unit, const char* words) {
+    if (!amount) return;
+    const std::string value = fmt::format(fmt::runtime(unit), std::llround(*amount));
+    keep(what, {*amount, value, fmt::format(fmt::runtime(words), value)});
   }
 
   void add_name(const std::string& what, const std::optional<std::string>& name,
                 const std::string& before) {
-    if (name) keep(what, {0, before + *name});
+    if (name) keep(what, {0, *name, before + *name});
   }
 
   void keep(const std::string& what, const PartValue& value) {
@@ -79,6 +86,7 @@ class HostParts {
   }
 
   std::map<std::string, PartValue> parts_;
+  std::int64_t ecc_errors_ = 0;
 };
 
 using PartValues = std::vector<std::pair<std::size_t, PartValue>>;
@@ -87,7 +95,7 @@ using PartValues = std::vector<std::pair<std::size_t, PartValue>>;
 PartValue usual_part(const PartValues& values) {
   std::map<std::string, std::pair<std::size_t, PartValue>> counts;
   for (const auto& [host, value] : values) {
-    auto& [count, greatest] = counts[value.words];
+    auto& [count, greatest] = counts[value.value];
     ++count;
     greatest = std::max(greatest, value);
   }
@@ -102,7 +110,7 @@ PartValue usual_part(const PartValues& values) {
 
 bool is_odd_part(const std::string& what, const PartValue& value, const PartValue& usual) {
   const bool is_memory = what == "ram" || what == "gpu_memory";
-  return value.words != usual.words &&
+  return value.value != usual.value &&
          (!is_memory || std::abs(value.amount - usual.amount) > kMemoryTolerance * usual.amount);
 }
 
@@ -114,14 +122,20 @@ void judge_inventories(const std::vector<FleetHost>& hosts, FleetVerdict& verdic
     const HostParts parts(hosts[host]);
     for (const auto& [what, value] : parts.all())
       by_part[{what, hosts[host].gpu}].emplace_back(host, value);
+    if (const std::int64_t errors = parts.ecc_errors(); errors > 0) {
+      verdict.hosts[host].odd_parts.push_back(
+          {"ecc_errors", std::to_string(errors), "0",
+           fmt::format("a GPU with {} uncorrected ECC error{}", errors, errors == 1 ? "" : "s")});
+    }
   }
   for (const auto& [key, values] : by_part) {
     if (values.size() < kSmallestFleet) continue;
     verdict.inventory_checked = true;
     const PartValue usual = usual_part(values);
     for (const auto& [host, value] : values) {
-      if (is_odd_part(key.first, value, usual))
-        verdict.hosts[host].odd_parts.push_back({key.first, value.words, usual.words});
+      if (!is_odd_part(key.first, value, usual)) continue;
+      verdict.hosts[host].odd_parts.push_back(
+          {key.first, value.value, usual.value, value.words + " instead of " + usual.value});
     }
   }
 }

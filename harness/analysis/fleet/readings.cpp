@@ -108,8 +108,10 @@ void set_limit(FleetNorm& norm, std::vector<double> values, std::size_t tests,
   }
   norm.limit = norm.median + (rule.higher_is_worse ? distance : -distance) * unit;
   if (!is_rate) return;
-  norm.far_better = static_cast<std::size_t>(std::ranges::count_if(
-      values, [&](double value) { return value > 1 + std::max(distance, kFarBetterShare); }));
+  const double far = 1 + std::max(distance, kFarBetterShare);
+  norm.far_better_from = far * norm.median;
+  norm.far_better = static_cast<std::size_t>(
+      std::ranges::count_if(values, [&](double value) { return value > far; }));
 }
 
 }  // namespace

@@ -30,6 +30,8 @@ Settings machine_settings(const Result& result) {
   if (host.driver) settings["driver"] = *host.driver;
   if (host.os) settings["system"] = *host.os;
   if (host.cpu_model) settings["CPU"] = *host.cpu_model;
+  if (const auto bound = result.config.find("bind_cores"); bound != result.config.end())
+    settings.insert(*bound);
   return settings;
 }
 
@@ -118,7 +120,13 @@ CaseTrend trend_of_series(const RunSeries& series, bool dated) {
     first.push_back(trend.points[i].rate);
   trend.first_rate = median_value(first);
   trend.latest_ratio = trend.points.back().rate / *trend.first_rate;
-  if (count >= kFewestPointsToFit) find_changes(trend);
+  if (count >= kFewestPointsToFit) {
+    find_changes(trend);
+  } else {
+    TrendChange all{.to = count - 1};
+    explain_change(all, trend);
+    trend.differences = all.differences;
+  }
   return trend;
 }
 
@@ -127,6 +135,8 @@ std::string series_name(const RunSeries& series, const Keys& varied) {
   const auto host = settings.extract("host");
   const auto label = settings.extract("label");
   if (settings.size() > 1) settings.erase("case");
+  // The tuned engine brings its own optimizer.
+  if (settings.contains("engine")) settings.erase("optimizer");
   std::string name = describe_settings(settings);
   if (host || label)
     name += (name.empty() ? "" : " on ") + to_text(host ? host.mapped() : label.mapped());

@@ -44,6 +44,8 @@ struct CaseTrend {
   Figure noise;                      ///< From point to point, as a share of the rate.
   Figure first_rate;                 ///< The median of the first points: up to 3, and at most half.
   Figure latest_ratio;               ///< The last point over that. Null for a single point.
+  /// Between the first and the last point, in a series that is too short for `changes`.
+  std::vector<Difference> differences;
   const Result* failed_last = nullptr;  ///< The case's latest run, if that has no rate.
 
   bool is_slower_than(double percent) const {

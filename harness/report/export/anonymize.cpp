@@ -60,7 +60,7 @@ std::string kind_of_error(const std::string& error) {
 /// file that was left out. Such a name may hold quotes and any punctuation.
 std::string without_quoted_names(std::string text) {
   constexpr std::string_view kExample = ", such as ";
-  if (const auto example = text.find(kExample, text.find(" left out: "));
+  if (const auto example = text.find(kExample, text.find(" left out"));
       example != std::string::npos) {
     text.replace(example + kExample.size(), std::string::npos, "/...");
   }
@@ -73,8 +73,8 @@ std::string without_quoted_names(std::string text) {
 /// Classes of PyTorch, torchvision and timm say how the data is read, and nothing about its owner.
 bool is_library_data_set(const std::string& name) {
   static const std::set<std::string> names = {
-      "ImageFolder", "DatasetFolder", "ImageNet",      "CIFAR10",      "CIFAR100", "FakeData",
-      "Subset",      "TensorDataset", "ConcatDataset", "ImageDataset", "Dataset",  "list"};
+      "ImageFolder",   "DatasetFolder", "ImageNet",     "FakeData", "Subset",
+      "TensorDataset", "ConcatDataset", "ImageDataset", "Dataset",  "list"};
   return names.contains(name);
 }
 

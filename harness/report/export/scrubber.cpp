@@ -1,6 +1,7 @@
 #include "report/export/scrubber.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "support/text.hpp"
@@ -40,6 +41,11 @@ bool starts_private_path(std::string_view text, char before) {
   if (text.size() < 2 || text[0] != '/' || text[1] == ' ') return false;
   if (text.starts_with("/dev/shm/")) return true;
   return !text.starts_with("/dev/") && !text.starts_with("/proc/") && !text.starts_with("/sys/");
+}
+
+bool precedes_a_path(std::string_view text) {
+  return std::ranges::any_of(std::array{"=", "--data ", "class_map ", "weights "},
+                             [&](const char* word) { return text.ends_with(word); });
 }
 
 std::size_t address_length(std::string_view text) {
@@ -131,9 +137,11 @@ Scrubber::Match Scrubber::known_at(std::string_view text, std::size_t at) const 
     if (after.starts_with("/,")) return {length + 1, found->second};
     if (after.starts_with('/')) return {length + path_length(after), found->second + "/..."};
     // A folder may be called `data`, which is also a word.
-    const bool is_path = found->first.find('/') != std::string::npos || before.ends_with('=') ||
-                         before.ends_with("--data ") || (at == 0 && after.starts_with(": "));
-    const bool ends = after.empty() || is_one_of(" ,:;'\")", after[0]);
+    const bool is_path = found->first.find_first_of("/.") != std::string::npos ||
+                         precedes_a_path(before) || (at == 0 && after.starts_with(": ")) ||
+                         (before.ends_with(" of ") && after.empty());
+    const bool ends =
+        after.empty() || after == "." || after.starts_with(". ") || is_one_of(" ,:;'\")", after[0]);
     if (is_path && ends) return {length, found->second};
   }
   return {};

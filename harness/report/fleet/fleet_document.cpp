@@ -1,18 +1,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
 #include "analysis/compare/configuration.hpp"
 #include "report/compare/probe_comparison.hpp"
+#include "report/document/plots.hpp"
 #include "report/document/wording.hpp"
 #include "report/fleet/fleet_report.hpp"
 
 namespace ddpbench {
 namespace {
 
-constexpr std::size_t kFaultsOnAScreen = 8;
+constexpr std::size_t kFaultsOnAScreen = 6;
 constexpr std::size_t kNotesOnAScreen = 3;
 
 /// In the order of HostCheck.
@@ -31,32 +33,58 @@ double fault_weight(const FleetVerdict& verdict, const HostVerdict& host) {
   return weight;
 }
 
-/// Hosts with the same fault share a sentence.
-std::vector<std::string> fault_sentences(const FleetVerdict& verdict, HostStatus status,
-                                         bool whole) {
+struct FaultGroup {
+  std::string fault;  ///< Of the first host.
+  std::vector<std::string> names;
+  bool same = true;  ///< False if the others' figures differ from the first one's.
+};
+
+/// The worst comes first. With `by_kind`, hosts whose faults differ only in figures form one group.
+std::vector<FaultGroup> fault_groups(const FleetVerdict& verdict, HostStatus status, bool by_kind) {
   std::vector<std::pair<double, const HostVerdict*>> hosts;
   for (const HostVerdict& host : verdict.hosts) {
     if (host.status == status) hosts.emplace_back(-fault_weight(verdict, host), &host);
   }
   std::sort(hosts.begin(), hosts.end());
-  std::vector<std::string> faults;
-  std::map<std::string, std::vector<std::string>> names;
+  std::vector<FaultGroup> groups;
+  std::map<std::string, std::size_t> positions;
   for (const auto& [weight, host] : hosts) {
     const std::string fault = describe_host_faults(verdict, *host);
-    if (names[fault].empty()) faults.push_back(fault);
-    names[fault].push_back(host->name);
+    std::string key = fault;
+    if (by_kind)
+      std::erase_if(key,
+                    [](unsigned char c) { return std::isdigit(c) != 0 || c == '.' || c == ','; });
+    const auto [position, added] = positions.try_emplace(key, groups.size());
+    FaultGroup& group = added ? groups.emplace_back(FaultGroup{fault}) : groups[position->second];
+    group.names.push_back(host->name);
+    group.same = group.same && fault == group.fault;
   }
+  return groups;
+}
+
+std::string describe_fault_group(const FaultGroup& group, std::size_t most_names) {
+  std::string text = fmt::format("{} {}.", group.names.front(), group.fault);
+  if (group.names.size() == 1) return text;
+  return fmt::format("{} {} {}.", text, group.same ? "The same goes for" : "It is similar for",
+                     listed({group.names.begin() + 1, group.names.end()}, most_names));
+}
+
+/// Unless they are `whole`, they fit on a screen however many hosts are bad.
+std::vector<std::string> fault_sentences(const FleetVerdict& verdict, bool whole) {
   std::vector<std::string> sentences;
-  std::size_t left = hosts.size();
-  for (const std::string& fault : faults) {
-    if (!whole && sentences.size() == kFaultsOnAScreen) {
-      sentences.push_back(fmt::format("--verbose also lists {}.", counted(left, "more bad host")));
-      break;
+  for (const HostStatus status : {HostStatus::bad, HostStatus::missing, HostStatus::undecided}) {
+    const std::size_t most = status == HostStatus::bad ? kFaultsOnAScreen : kFaultsOnAScreen / 3;
+    std::vector<FaultGroup> groups = fault_groups(verdict, status, false);
+    if (!whole && groups.size() > most) groups = fault_groups(verdict, status, true);
+    std::size_t left = verdict.count(status);
+    for (std::size_t i = 0; i < groups.size() && (whole || i < most); ++i) {
+      sentences.push_back(describe_fault_group(groups[i], whole ? left : 4));
+      left -= groups[i].names.size();
     }
-    const std::vector<std::string>& all = names[fault];
-    sentences.push_back(fmt::format("{}{} {}.", all.size() > 1 ? "Each of " : "",
-                                    listed(all, whole ? all.size() : 6), fault));
-    left -= all.size();
+    if (left == 0) continue;
+    sentences.push_back(fmt::format("{} {} {}.", counted(left, "more host"),
+                                    left == 1 ? "is" : "are",
+                                    kHostStatusNames[static_cast<std::size_t>(status)]));
   }
   return sentences;
 }
@@ -67,7 +95,7 @@ Sentences fleet_warnings(const FleetReport& report, bool whole) {
   const auto fastest = std::ranges::max_element(verdict.norms, {}, &FleetNorm::far_better);
   if (fastest != verdict.norms.end() && fastest->far_better > 0) {
     warnings.items.push_back(
-        fmt::format("{} did much better than the median ({}). If that is the normal speed, most "
+        fmt::format("{} did much better than the median in {}. If that is the normal speed, most "
                     "hosts are slow.",
                     counted(fastest->far_better, "host"), check_title(fastest->check)));
   }
@@ -82,16 +110,54 @@ Sentences fleet_warnings(const FleetReport& report, bool whole) {
   return warnings;
 }
 
+/// The rate that most hosts have, if any.
+const FleetNorm* main_norm(const FleetVerdict& verdict) {
+  const FleetNorm* rate = nullptr;
+  for (const FleetNorm& norm : verdict.norms) {
+    if (norm.check == HostCheck::rate && (rate == nullptr || norm.hosts > rate->hosts))
+      rate = &norm;
+  }
+  return rate;
+}
+
+/// A row for each of the slowest bad hosts, and one for all that are not slow.
+Chart fleet_chart(const FleetVerdict& verdict) {
+  const FleetNorm* norm = main_norm(verdict);
+  if (norm == nullptr) return {};
+  std::vector<std::pair<double, std::string>> rates;
+  for (const HostVerdict& host : verdict.hosts) {
+    for (const HostReading& reading : host.readings) {
+      if (&verdict.norms[reading.norm] == norm) rates.emplace_back(reading.value, host.name);
+    }
+  }
+  std::sort(rates.begin(), rates.end());
+  RowPlot plot{.axis_title = "rate against the median (%)", .dots = true};
+  PlotRow more_slow{.label = "other slow hosts"};
+  PlotRow normal{.label = "not slow"};
+  for (const auto& [rate, name] : rates) {
+    const bool slow = rate < norm->limit;
+    PlotRow& row = !slow ? normal
+                   : plot.rows.size() < kFaultsOnAScreen
+                       ? plot.rows.emplace_back(PlotRow{.label = name})
+                       : more_slow;
+    row.marks.push_back({100 * (rate / norm->median - 1), series_colour(slow ? 5 : 0),
+                         name + ": " + quantity(rate, norm->unit)});
+  }
+  if (!more_slow.marks.empty()) plot.rows.push_back(more_slow);
+  plot.rows.push_back(normal);
+  const std::string settings = describe_settings(only(norm->configuration, kHeadlineKeys));
+  return {"Each dot is a host" + (settings.empty() ? "" : ", running " + settings) + ".",
+          draw(plot)};
+}
+
 std::string what_was_checked(const FleetVerdict& verdict) {
   std::vector<std::string> checks;
   std::set<std::string> models;
-  const FleetNorm* rate = nullptr;
+  const FleetNorm* rate = main_norm(verdict);
   for (const FleetNorm& norm : verdict.norms) {
     if (checks.empty() || checks.back() != check_title(norm.check))
       checks.push_back(check_title(norm.check));
     models.insert(norm.gpu);
-    if (norm.check == HostCheck::rate && (rate == nullptr || norm.hosts > rate->hosts))
-      rate = &norm;
   }
   if (!verdict.pairs.pairs.empty()) checks.emplace_back("links between hosts");
   if (verdict.inventory_checked) checks.emplace_back("inventory");
@@ -163,17 +229,18 @@ Table host_table(const FleetVerdict& verdict) {
 
 Document fleet_document(const FleetReport& report, bool whole) {
   const FleetVerdict& verdict = report.verdict;
-  Document document{whole ? "Fleet check" : ""};
-  document.add(Paragraph{fleet_headline(report)});
-  Sentences faults{.tone = Tone::conclusion};
-  for (const HostStatus status : {HostStatus::bad, HostStatus::missing, HostStatus::undecided}) {
-    for (std::string& sentence : fault_sentences(verdict, status, whole))
-      faults.items.push_back(std::move(sentence));
-  }
-  document.add(faults);
+  Document document{whole ? fleet_headline(report) : ""};
+  if (!whole) document.add(Paragraph{fleet_headline(report)});
+  const Sentences brief{fault_sentences(verdict, false), Tone::conclusion};
+  const Sentences all{fault_sentences(verdict, true)};
+  document.add(brief);
   document.add(fleet_warnings(report, whole));
-  document.add(Paragraph{what_was_checked(verdict)});
+  const bool shortened_list = brief.items != all.items;
+  document.add(Paragraph{what_was_checked(verdict) +
+                         (shortened_list && !whole ? " --verbose names every host." : "")});
   if (!whole) return document;
+  document.add(fleet_chart(verdict));
+  if (shortened_list) document.add_section({"Every fault"}, {all});
   document.add_section({"Limits"}, {norm_table(verdict)});
   document.add_section(
       {"Hosts"}, {Paragraph{"Percentages are against the median. For the slowest GPU they compare "

@@ -26,7 +26,7 @@ WorstReadings worst_readings(const FleetVerdict& verdict, const HostVerdict& hos
   return worst;
 }
 
-/// "at 1,700 MHz and 84 C (most hosts: 1,980 MHz and 60 C)", or nothing.
+/// "at 1,700 MHz and 84 C (median: 1,980 MHz and 60 C)", or nothing.
 std::string clock_and_heat(const FleetVerdict& verdict, const WorstReadings& worst) {
   Phrases own;
   Phrases usual;
@@ -66,10 +66,11 @@ void add_reading_phrases(Phrases& phrases, const FleetVerdict& verdict, const Ho
 }
 
 std::string broken_run_phrase(const Result& run) {
-  constexpr std::size_t kLongestError = 80;
+  constexpr std::size_t kLongestError = 160;
   if (is_complete(run)) return "computed wrong sums in an all-reduce";
-  return fmt::format("did not finish a run ({}{})", name_of(run.status),
-                     run.error ? ": " + shortened(*run.error, kLongestError) : "");
+  const std::string why = run.error.value_or(fmt::format("its status is {}", name_of(run.status)));
+  return fmt::format("did not finish {} ({})", run.collectives ? "its all-reduce test" : "a run",
+                     shortened(why, kLongestError));
 }
 
 std::string bad_pairs_phrase(const PairVerdict& verdict, const std::string& host) {
@@ -96,8 +97,7 @@ std::string describe_host_faults(const FleetVerdict& verdict, const HostVerdict&
   if (!failures.empty()) phrases.push_back(*failures.begin());
   add_reading_phrases(phrases, verdict, host);
   if (host.bad_in_pairs) phrases.push_back(bad_pairs_phrase(verdict.pairs, host.name));
-  for (const OddPart& part : host.odd_parts)
-    phrases.push_back(fmt::format("has {} (most have {})", part.value, part.usual));
+  for (const OddPart& part : host.odd_parts) phrases.push_back("has " + part.words);
   return join(phrases, ". It ");
 }
 

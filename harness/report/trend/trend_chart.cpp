@@ -10,10 +10,18 @@
 namespace ddpbench {
 namespace {
 
-constexpr double kPlotLeft = 70;
-constexpr double kPlotRight = Svg::kWidth - 10;
-constexpr double kPlotHeight = 240;
-constexpr double kDateWidth = 140;
+/// Narrow enough for a phone. A chart that scrolls sideways would hide the latest runs.
+constexpr double kTrendWidth = 440;
+constexpr double kPlotLeft = 64;
+constexpr double kPlotRight = kTrendWidth - 4;
+constexpr double kPlotHeight = 170;
+
+std::string cut_to_trend_width(std::string markup) {
+  const std::size_t height = markup.find(' ', markup.find("0 0 ") + 4);
+  return markup.replace(
+      0, height,
+      fmt::format(R"(<svg style="min-width: 0; max-width: 560px" viewBox="0 0 {})", kTrendWidth));
+}
 
 /// By time where the points have dates, so that a gap shows.
 double position_of(const CaseTrend& trend, std::size_t point) {
@@ -22,7 +30,7 @@ double position_of(const CaseTrend& trend, std::size_t point) {
     return static_cast<double>(points[i].time ? *points[i].time - points[0].time.value_or(0)
                                               : static_cast<std::int64_t>(i));
   };
-  return std::lerp(kPlotLeft + 30, kPlotRight - kDateWidth / 2,
+  return std::lerp(kPlotLeft + 10, kPlotRight - 10,
                    since_first(point) / std::max(1.0, since_first(points.size() - 1)));
 }
 
@@ -40,8 +48,8 @@ void draw_steps(Svg& svg, const CaseTrend& trend, double top) {
     const double x = position_of(trend, found.to);
     svg.line({x, top}, {x, top + kPlotHeight}, series_colour(5));
     if (x < free_from) continue;
-    svg.text({x, top - 10}, change(found.ratio) + " on " + point_name(trend, found.to), "middle");
-    free_from = x + 1.5 * kDateWidth;
+    svg.text({std::min(x, kPlotRight - 20), top - 10}, change(found.ratio), "middle");
+    free_from = x + 60;
   }
 }
 
@@ -63,19 +71,17 @@ Chart trend_chart(const CaseTrend& trend) {
     svg.line({position_of(trend, i - 1), y(trend.points[i - 1].fitted.value_or(0))},
              {position_of(trend, i), y(trend.points[i].fitted.value_or(0))}, series_colour(1), 2);
   }
-  double free_from = 0;
   for (std::size_t i = 0; i < trend.points.size(); ++i) {
     const TrendPoint& point = trend.points[i];
-    const double x = position_of(trend, i);
-    svg.dot({x, y(point.rate)}, series_colour(0),
+    svg.dot({position_of(trend, i), y(point.rate)}, series_colour(0),
             fmt::format("{}, {}: {}", point_name(trend, i), point.runs[0]->label,
                         quantity(point.rate, trend.unit)));
-    if (x < free_from) continue;
-    svg.text({x, top + kPlotHeight + 14}, point_name(trend, i), "soft middle");
-    free_from = x + kDateWidth;
   }
-  return {"The rate over time. The axis does not start at 0.",
-          svg.finish(top + kPlotHeight + 28, trend.unit + " over time")};
+  const double dates = top + kPlotHeight + 14;
+  svg.text({kPlotLeft, dates}, point_name(trend, 0), "soft");
+  svg.text({kPlotRight, dates}, point_name(trend, trend.points.size() - 1), "soft end");
+  return {"The axis does not start at 0.",
+          cut_to_trend_width(svg.finish(dates + 14, trend.unit + " over time"))};
 }
 
 }  // namespace ddpbench

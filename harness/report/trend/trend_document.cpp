@@ -13,6 +13,7 @@ namespace ddpbench {
 namespace {
 
 constexpr std::size_t kChangesInBrief = 4;
+constexpr std::size_t kCasesInBrief = 4;
 
 std::string utc_text(std::time_t time, const char* format) {
   std::tm parts{};
@@ -24,19 +25,24 @@ std::string utc_text(std::time_t time, const char* format) {
 std::string size_of_change(double ratio) { return percent(std::abs(ratio - 1)); }
 const char* above_or_below(double ratio) { return ratio < 1 ? "below" : "above"; }
 
-std::string what_changed(const TrendChange& found) {
+std::string list_of_differences(const std::vector<Difference>& differences) {
   std::vector<std::string> changes;
-  changes.reserve(found.differences.size());
-  for (const Difference& each : found.differences) {
+  changes.reserve(differences.size());
+  for (const Difference& each : differences) {
     constexpr std::size_t kLongest = 60;
     changes.push_back(fmt::format("{} ({} to {})", each.what, shortened(each.baseline, kLongest),
                                   shortened(each.other, kLongest)));
   }
-  std::string text = found.part ? fmt::format(" Most of it is in {}.", name_of(*found.part)) : "";
-  if (changes.empty()) return text + " No recorded setting, version or hardware changed.";
+  return listed(changes, changes.size());
+}
+
+std::string what_changed(const TrendChange& found) {
+  std::string text =
+      found.part ? fmt::format(" Most of the change is in {}.", name_of(*found.part)) : "";
+  if (found.differences.empty()) return text + " No recorded setting, version or hardware changed.";
   return text + fmt::format(" What changed {}: {}.",
                             found.kind == TrendChange::Kind::drift ? "meanwhile" : "with it",
-                            listed(changes));
+                            list_of_differences(found.differences));
 }
 
 std::string describe_trend_change(const CaseTrend& trend, const TrendChange& found) {
@@ -58,8 +64,9 @@ std::string describe_trend_change(const CaseTrend& trend, const TrendChange& fou
 
 std::string describe_latest(const CaseTrend& trend) {
   const double ratio = trend.latest_ratio.value_or(1);
-  return fmt::format("The latest rate is {}, which is {} {} the {} at the start.",
-                     quantity(trend.points.back().rate, trend.unit), size_of_change(ratio),
+  return fmt::format("The latest rate is {} ({}), which is {} {} the {} at the start.",
+                     quantity(trend.points.back().rate, trend.unit),
+                     point_name(trend, trend.points.size() - 1), size_of_change(ratio),
                      above_or_below(ratio), number(trend.first_rate));
 }
 
@@ -94,21 +101,44 @@ CaseTrend with_largest_changes(CaseTrend trend) {
   return trend;
 }
 
-Sentences trend_conclusion(const TrendReport& report, bool whole) {
+bool is_steady(const TrendReport& report, const CaseTrend& trend) {
+  return trend.noise && trend.changes.empty() && trend.failed_last == nullptr &&
+         !trend.is_slower_than(report.max_slowdown_percent.value_or(100));
+}
+
+/// It fits on a screen. `rest` says where all that it leaves out is.
+Sentences trend_conclusion(const TrendReport& report, const char* rest) {
   Sentences sentences{.tone = Tone::conclusion};
+  std::vector<std::string>& items = sentences.items;
   if (report.max_slowdown_percent) {
-    sentences.items.push_back(fmt::format("The limit of {:g}% on slowdown is {}.",
-                                          *report.max_slowdown_percent,
-                                          trend_misses(report).empty() ? "met" : "MISSED"));
+    items.push_back(fmt::format("The limit of {:g}% on slowdown is {}.",
+                                *report.max_slowdown_percent,
+                                trend_misses(report).empty() ? "met" : "MISSED"));
   }
-  for (const CaseTrend& trend : report.history.cases) {
-    std::vector<std::string> lines = describe_trend(whole ? trend : with_largest_changes(trend));
-    if (!whole && trend.changes.size() > kChangesInBrief) {
-      lines.push_back(fmt::format("--verbose also lists {}.",
-                                  counted(trend.changes.size() - kChangesInBrief, "more change")));
+  const std::vector<CaseTrend>& cases = report.history.cases;
+  std::size_t steady = 0;
+  std::size_t others = 0;
+  for (const CaseTrend& trend : cases) {
+    if (cases.size() > 1 && is_steady(report, trend)) {
+      ++steady;
+      continue;
+    }
+    if (++others > kCasesInBrief) continue;
+    std::vector<std::string> lines = describe_trend(with_largest_changes(trend));
+    if (trend.changes.size() > kChangesInBrief) {
+      lines.push_back(fmt::format(
+          "For {}, see {}.", counted(trend.changes.size() - kChangesInBrief, "more change"), rest));
     }
     if (!trend.name.empty()) lines = {with_case_name(trend, join(lines, " "))};
-    sentences.items.insert(sentences.items.end(), lines.begin(), lines.end());
+    items.insert(items.end(), lines.begin(), lines.end());
+  }
+  if (others > kCasesInBrief) {
+    items.push_back(
+        fmt::format("For {}, see {}.", counted(others - kCasesInBrief, "more case"), rest));
+  }
+  if (steady > 0) {
+    items.push_back(fmt::format("{} of {} {} steady, with no step or drift.", steady,
+                                counted(cases.size(), "case"), steady == 1 ? "is" : "are"));
   }
   return sentences;
 }
@@ -133,10 +163,13 @@ std::vector<std::string> describe_trend(const CaseTrend& trend) {
   for (const TrendChange& found : trend.changes)
     lines.push_back(describe_trend_change(trend, found));
   if (trend.noise && trend.changes.empty()) {
-    lines.push_back(fmt::format("No step or drift stands out in {} runs, whose noise is {}.",
-                                trend.points.size(), percent(trend.noise)));
+    lines.push_back(
+        fmt::format("The rate is steady: there is no step or drift in {} runs, which vary by {}.",
+                    trend.points.size(), percent(trend.noise)));
   }
   lines.push_back(describe_latest(trend));
+  if (!trend.differences.empty())
+    lines.push_back("What changed meanwhile: " + list_of_differences(trend.differences) + ".");
   if (!trend.noise)
     lines.push_back(
         fmt::format("It takes {} runs to tell a change from noise.", kFewestPointsToFit));
@@ -157,7 +190,7 @@ std::vector<std::string> trend_misses(const TrendReport& report) {
 
 Document trend_document(const TrendReport& report, bool whole) {
   Document document{whole ? "Rate over time" : ""};
-  document.add(trend_conclusion(report, whole));
+  document.add(trend_conclusion(report, whole ? "below" : "--verbose"));
   Sentences warnings{.tone = Tone::warning};
   if (!report.history.dated)
     warnings.items.emplace_back("Not every result has a date, so they count in the order given.");
@@ -166,8 +199,10 @@ Document trend_document(const TrendReport& report, bool whole) {
   document.add(warnings);
   if (!whole) return document;
   for (const CaseTrend& trend : report.history.cases) {
+    const bool said = report.history.cases.size() == 1 && trend.changes.size() <= kChangesInBrief;
     document.add_section({trend.name.empty() ? "Runs" : trend.name},
-                         {trend_chart(trend), point_table(trend)});
+                         {said ? Sentences{} : Sentences{describe_trend(trend)}, trend_chart(trend),
+                          point_table(trend)});
   }
   return document;
 }

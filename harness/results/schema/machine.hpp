@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,6 +27,7 @@ struct GpuInfo {
   /// Positions in the host's `gpus` whose memory this GPU can reach directly.
   std::optional<std::vector<int>> peer_access;
   std::optional<int> numa_node;
+  std::optional<std::int64_t> uncorrected_ecc_errors;  ///< Since the driver was loaded.
 };
 
 /// Where the data set lives.

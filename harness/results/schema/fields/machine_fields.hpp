@@ -23,6 +23,7 @@ void fields(auto&& visit, GpuInfo& value) {
   DDPBENCH_FIELD(nvlinks);
   DDPBENCH_FIELD(peer_access);
   DDPBENCH_FIELD(numa_node);
+  DDPBENCH_FIELD(uncorrected_ecc_errors);
 }
 
 void fields(auto&& visit, StorageInfo& value) {
