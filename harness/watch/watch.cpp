@@ -7,6 +7,7 @@
 
 #include "analysis/findings/findings.hpp"
 #include "importers/watched/watch_folder.hpp"
+#include "importers/watched/watched_profile.hpp"
 #include "results/io/result_writer.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/errors.hpp"
@@ -164,6 +165,7 @@ class Watch {
       }
     });
     if (unwritten) result.warnings.push_back(*unwritten);
+    if (request_.profile && result.summary) add_watched_profile(result, request_.folder);
     set_status(result);
     result.findings = find_causes(result);
     outcome_.result = std::move(result);

@@ -150,6 +150,10 @@ def train():
                 (scaler.scale(loss * (1e38 if i % 3 == 0 else 1)) if scaler else loss).backward()
             if last:
                 update(model, optimizers, scaler)
+            if OPTIONS.get("own_profiler") == str(i):
+                with torch.profiler.profile() as profile:
+                    logits.sum()
+                print("own profiler saw", *{event.name for event in profile.events()})
             if "print" in OPTIONS and RANK == 0:
                 print(loss.item().hex(), flush=True)
         end_epoch(model)

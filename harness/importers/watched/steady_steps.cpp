@@ -49,7 +49,7 @@ std::set<std::string> routine_interruptions(std::span<const StepOutline> steps) 
   }
   std::set<std::string> routine;
   for (const auto& [kind, count] : counts) {
-    if (count > 1 && 2 * count > steps.size() + 1) routine.insert(kind);
+    if (count > 1 && 2 * count > steps.size() + 1 && kind != kProfiler) routine.insert(kind);
   }
   return routine;
 }

@@ -12,6 +12,8 @@
 namespace ddpbench {
 
 inline constexpr const char* kEpochStarts = "epoch_starts";
+/// The steps that `watch --profile` traces. They are never measured.
+inline constexpr const char* kProfiler = "profiler";
 
 /// The interruptions that come in most steps, and so belong to the step.
 std::set<std::string> routine_interruptions(std::span<const StepOutline> steps);

@@ -74,6 +74,9 @@ class WatchedSummary {
     Warmup& warmup = result_.warmup.emplace(Warmup{.steps = window.first - 1});
     for (const StepOutline& step : all_) {
       if (step.number < window.first) warmup.seconds += step.step_ms / 1000;
+      if (step.number < window.last && std::ranges::count(step.interruptions, kProfiler) > 0) {
+        add_caveat(result_, "after_profiler");
+      }
     }
   }
 

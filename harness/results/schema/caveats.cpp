@@ -27,7 +27,7 @@ const std::map<std::string_view, std::string_view>& known_caveats() {
       {"validated_on_training_data",
        "The data has no val/, so the accuracy is that on its train/."},
       {"memory_limited", "GPU memory was capped by memory_limit_mib."},
-      {"after_profiler", "An earlier case left the profiler attached, which slows each launch."},
+      {"after_profiler", "The profiler ran before these steps, and may still slow each launch."},
       {"unfinished", "The job was killed or is still running: the figures cover its steps so far."},
       {"profiled",
        "The steps ran under a profiler, which slows the host: the job itself may be faster."},

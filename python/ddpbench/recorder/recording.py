@@ -38,7 +38,7 @@ class Recording:
         self._files: RankFiles | None = None
         self._device = torch.device("cpu")
         self._process: dict[str, Any] = {}
-        self._tracer: Tracer | None = None
+        self._tracer = Tracer(folder.result / "traces") if self.options["profile"] else None
         self._last_step: int | None = None
         self._looked_ms = self._wrote_ms = 0.0
 
@@ -48,8 +48,6 @@ class Recording:
         self._files = RankFiles(self.folder.ranks, self._process["rank"])
         self.write_facts()
         self.folder.record_host(self._process["host"], self.options["program"])
-        if self.options["profile"]:
-            self._tracer = Tracer(self.folder.result / "traces", self._process["rank"], device)
 
     def after_step(self) -> None:
         assert self.timeline is not None
@@ -64,7 +62,8 @@ class Recording:
         stopping = self._last_step is not None and number >= self._last_step
         if self._tracer is not None:
             began_ms = host_ms()
-            if self._tracer.step(may_start=stopping or self._traces_early(number)):
+            may_start = stopping or self._traces_early(number)
+            if self._tracer.step(may_start, self._process["rank"], self._device):
                 self.outside.add("profiler", began_ms, host_ms())
                 return
         if stopping:
