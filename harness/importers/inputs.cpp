@@ -89,15 +89,26 @@ std::string first_note_of(const ResultSet& set) {
   return set.notes.empty() ? "" : ". " + set.notes.front();
 }
 
+/// TensorBoard keeps each job's traces in a folder of their own.
+void refuse_if_traces_lie_deeper(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (!entry.is_directory(ignored) || !holds_only_traces(entry.path())) continue;
+    refuse(folder, fmt::format("has profiler traces only in folders below it. Pass those of one "
+                               "job, such as {}",
+                               entry.path().string()));
+  }
+}
+
 }  // namespace
 
 ResultSet read_log(const fs::path& path, const ImportOptions& options) {
   std::error_code ignored;
   if (!fs::is_directory(path, ignored)) return read_one_file(path, options, false);
   ResultSet set = read_log_folder(path, options);
-  if (set.results.empty())
-    refuse(path, "is a folder that holds no log that can be read" + first_note_of(set));
-  return set;
+  if (!set.results.empty()) return set;
+  refuse_if_traces_lie_deeper(path);
+  refuse(path, "is a folder that holds no log that can be read" + first_note_of(set));
 }
 
 ResultSet read_input(const fs::path& path, const ImportOptions& options) {
@@ -107,9 +118,9 @@ ResultSet read_input(const fs::path& path, const ImportOptions& options) {
   if (!fs::is_directory(path, ignored)) return read_one_file(path, options, true);
   ResultSet set = find_results(path);
   if (set.results.empty()) set = read_log_folder(path, options);
-  if (set.results.empty())
-    refuse(path, no_results_in_folder() + ", and no log that can be read" + first_note_of(set));
-  return set;
+  if (!set.results.empty()) return set;
+  refuse_if_traces_lie_deeper(path);
+  refuse(path, no_results_in_folder() + ", and no log that can be read" + first_note_of(set));
 }
 
 }  // namespace ddpbench

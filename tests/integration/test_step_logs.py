@@ -12,6 +12,8 @@ from step_logs import TOOLS, Job, bar, mlperf, mlperf_epochs, written
 STALLING = Job(stall_s=2)
 WITH_DATA_TIME = {"dino", "mmcv", "mmengine", "detectron2", "json_lines"}
 
+LONG_CLOCK = {"steps": range(100, 3000, 100), "m": lambda i: i // 240, "s": lambda i: i // 4 % 60}
+
 
 def lines(pattern, steps=range(10, 210, 10), **values):
     """`i` is the step; each of `values` is a function of it."""
@@ -84,6 +86,16 @@ def test_a_log_reads_the_same_however_it_was_saved(tmp_path, tool):
             ["--step-field", "n", "--time-field", "wall clock"],
             {"step": "n"},
         ),
+        (lines("step {i} | elapsed {t} min", t=lambda i: i / 240), [], {"clock": "elapsed"}),
+        (lines("step={i} time_hours={t:.12f}", t=lambda i: i / 14400), [], {"clock": "time_hours"}),
+        (lines("step {i} time 0h {m}m {s}s", **LONG_CLOCK), [], {"clock": "time"}),
+        (lines("step {i} elapsed {m:02}:{s:02}", **LONG_CLOCK), [], {"clock": "elapsed"}),
+        (lines("step {i} time 0.25 min 0.21 max 0.3"), [], {"time": "time in s"}),
+        (lines("step {i}k elapsed={t}s", t=lambda i: 250 * i), [], {"step": "step"}),
+        (lines('{{"_timestamp": {t}, "_step": {i}}}', t=lambda i: 1.7e9 + i / 4), [], {}),
+        (lines("iter: {i}, avg_reader_cost: 0.1 s, avg_batch_cost: 0.25 s"), [], {}),
+        ("timestamp,step\n" + lines("{t:.9f},{i}", t=lambda i: 45413.5 + i / 345600), [], {}),
+        ("timestamp,step,dt\n" + lines("{t:.9f},{i},250", t=lambda i: 45413 + i / 345600), [], {}),
         ("My run\n\nStep;Loss;Step time (ms)\n" + lines("{i};2,5;250,0"), [], {"step": "step"}),
         (
             "Wall time,Step,Value\n" + lines("{t},{i},2.5", t=lambda i: 1.7e9 + i / 4),
@@ -148,6 +160,35 @@ def test_a_spreadsheets_thousands_and_totals_change_nothing(tmp_path, separator,
     rows = [separator.join(f'"{cell.translate(spelt)}"' for cell in row) for row in table]
     result = read_text(tmp_path, "\r\n".join(rows) + "\r\n")
     assert (step_ms(result), result["summary"]["steps"]) == (approx(250), 8000)
+
+
+def test_a_data_time_in_brackets_is_not_the_step(tmp_path):
+    result = read_text(tmp_path, lines("[epoch: 0, iter: {i}] [time (data): 0.250 (0.002)]"))
+    assert (step_ms(result), data_ms(result), result["findings"]) == (approx(250), approx(2), [])
+
+
+def test_a_data_time_far_above_the_step_is_unknown(tmp_path):
+    result = read_text(tmp_path, lines("step={i} step_time=0.25 data_time=4"))
+    assert (step_ms(result), data_ms(result), result["findings"]) == (approx(250), None, [])
+    assert any("would be 4000 ms of a 250 ms step" in text for text in result["warnings"])
+
+
+def test_a_late_excerpt_takes_its_printed_means_and_not_the_eta(tmp_path):
+    job = Job(steps=89700)
+    text = "".join(TOOLS["dino"](job, n) + "\n" for n in range(89601, 89700, 10))
+    result = read_text(tmp_path, text)
+    assert step_ms(result) == approx(400)
+    assert not any("uncertain" in text for text in result["warnings"])
+
+
+def test_a_logger_that_prints_each_line_twice_is_one_rank(tmp_path):
+    def twice(job, n):
+        line = TOOLS["swin"](job, n)
+        return f"{line}\nINFO:main:{line.partition('INFO ')[2]}"
+
+    job = Job()
+    result = read_text(tmp_path, "".join(twice(job, n) + "\n" for n in range(1, 200, 10)))
+    assert (step_ms(result), result["imported"]["logging_ranks"]) == (approx(400, abs=0.1), 1)
 
 
 def test_lines_that_do_not_parse_are_counted(tmp_path):

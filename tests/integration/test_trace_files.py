@@ -130,3 +130,8 @@ def test_file_names_give_the_ranks_that_traces_do_not_state(tmp_path):
     (tmp_path / "settings.json").write_text("{}")
     result = import_traces(tmp_path / "out", tmp_path, "--world-size", 4)
     assert result["traced"]["missing_ranks"] == [1, 3]
+
+
+def test_a_folder_of_several_jobs_names_one_to_pass(tmp_path):
+    inner = train(Job()).write(tmp_path / "first")
+    assert f"such as {inner}" in refusal(tmp_path, tmp_path)

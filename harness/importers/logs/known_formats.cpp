@@ -62,7 +62,7 @@ void KnownFormatReader::add(StepLine step, const LogLine& line, std::string_view
         fmt::format("holds more than the limit of {} runs, or repeats the same steps over {} times",
                     kMostRuns, kMostHeldSteps));
   }
-  store.steps.push_back(step);
+  store.add(step);
   ++lines_;
 }
 

@@ -36,6 +36,17 @@ Figure unit_of(std::string_view word) {
   return word == "us" ? Figure(1e-6) : std::nullopt;
 }
 
+Figure long_unit_of(std::string_view word) {
+  if (is_one_of(word, {"m", "min", "mins", "minute", "minutes"})) return 60;
+  if (is_one_of(word, {"h", "hr", "hrs", "hour", "hours"})) return 3600;
+  return is_one_of(word, {"d", "day", "days"}) ? Figure(86400) : std::nullopt;
+}
+
+bool names_a_time(std::string_view name) {
+  return contains(name, "time") || contains(name, "elapsed") ||
+         is_one_of(name, {"wall", "took", "duration"});
+}
+
 class FieldScanner {
  public:
   FieldScanner(std::string_view line, LineFields& fields) : line_(line), fields_(fields) {}
@@ -231,6 +242,44 @@ class FieldScanner {
     }
   }
 
+  /// "1.5 min" or "1h 2m 3s", as seconds. Each unit is shorter than the one before.
+  bool take_long_time(LineField& field, double unit_before_s = 1e9) {
+    const std::size_t first = at_;
+    if (ahead() == ' ') ++at_;
+    const double unit_s = long_unit_of(take_while(is_letter)).value_or(unit_before_s);
+    const std::size_t end = at_;
+    bool fits = unit_s < unit_before_s && ahead() != ':' && ahead() != '=' && ahead() != '_';
+    LineField rest{.rounding = field.rounding * unit_s};
+    // take_clock adds the days of "1 day, 2:03:04".
+    if (unit_s == 86400 && ahead() == ',') fits = false;
+    if (fits && skip_before_digit("")) {
+      rest.value = take_number(rest.rounding);
+      if (!take_long_time(rest, unit_s)) take_unit(rest);
+      // Otherwise the word names the next number, as in "time 0.25 min 0.21".
+      fits = rest.unit_s == 1 && field.value == std::floor(field.value);
+    } else {
+      at_ = end;
+    }
+    if (!fits) {
+      at_ = first;
+      return false;
+    }
+    field.value = field.value * unit_s + rest.value;
+    field.rounding = rest.rounding;
+    field.unit_s = 1;
+    return true;
+  }
+
+  /// "elapsed 12:34". Under another name it could be a time of day, so it has no value.
+  bool take_minutes_and_seconds(LineField& field) {
+    if (ahead() != ':' || !is_digit(ahead(1)) || !is_digit(ahead(2))) return false;
+    ++at_;
+    field.value = 60 * field.value + take_number(field.rounding);
+    field.unit_s = 1;
+    if (!contains(name_, "elapsed")) field.value = kNotANumber;
+    return true;
+  }
+
   void take_mean(LineField& field) {
     const std::size_t first = at_;
     if (!skip_before_digit("(")) return;
@@ -250,10 +299,25 @@ class FieldScanner {
     const bool negative = behind() == '-' && !is_letter_or_digit(behind(2));
     LineField field{.position = at_};
     field.value = take_number(field.rounding) * (negative ? -1 : 1);
+    if (names_a_time(name_) && (take_long_time(field) || take_minutes_and_seconds(field))) {
+      return add(std::move(field));
+    }
+    if ((ahead() == 'k' || ahead() == 'K') && !is_letter(ahead(1))) {
+      field.value = std::round(1000 * field.value);
+      ++at_;
+    }
     if (skip_before_digit("/") || skip_before_digit("of")) field.total = take_number();
     field.bracketed = opened && (ahead() == ']' || (ahead() == ' ' && ahead(1) == '('));
     take_unit(field);
     take_mean(field);
+    // BasicSR prints "time (data): 0.250 (0.100)".
+    if (field.mean && line_.substr(0, field.position).ends_with("time (data): ")) {
+      name_ = "time";
+      const double data = *std::exchange(field.mean, std::nullopt);
+      add(field);
+      name_ = "data_time";
+      field.value = data;
+    }
     add(std::move(field));
   }
 

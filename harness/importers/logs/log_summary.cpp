@@ -14,6 +14,8 @@ namespace ddpbench {
 namespace {
 
 constexpr std::int64_t kShortRun = 20;
+/// Above 1, because the printed steps may be a sample that caught more than its share of stalls.
+constexpr double kLongestDataShare = 1.5;
 
 Figure to_ms(const Figure& seconds) { return seconds ? Figure(1000 * *seconds) : std::nullopt; }
 
@@ -118,6 +120,21 @@ void forget_unresolved_data_wait(const SteadyState& steady, Summary& summary, Re
       all.steps, log.running_data_ms.value_or(0)));
 }
 
+void forget_impossible_data_wait(Result& result) {
+  Summary& summary = result.summary.value();
+  const double step_ms = summary.step_ms.mean.value_or(0);
+  if (summary.data_wait_ms.mean.value_or(0) <= kLongestDataShare * step_ms) return;
+  result.warnings.push_back(fmt::format(
+      "The log's data times would be {:.0f} ms of a {:.0f} ms step, so they are not used. They may "
+      "have another unit, add up several steps, or come from the slowest steps.",
+      *summary.data_wait_ms.mean, step_ms));
+  summary.data_wait_ms = {};
+  ImportedLog& log = result.imported.value();
+  log.late_data_ms = log.running_data_ms = std::nullopt;
+  if (log.printed) log.printed->data_ms.reset();
+  if (log.epoch_starts) log.epoch_starts->data_seconds_each.reset();
+}
+
 /// Spreads what an epoch loses at its start over its steps.
 void add_epoch_starts(const std::vector<SteadyState>& ranks, Summary& summary, ImportedLog& log) {
   log.epoch_starts = ranks.front().epoch_starts;
@@ -215,6 +232,7 @@ void summarise_steps(const std::vector<StepLine>& steps, const RunFacts& facts, 
   warn_of_weak_figures(steady, result);
   warn_of_time_outside_steps(steady, result);
   forget_unresolved_data_wait(steady, *result.summary, result);
+  forget_impossible_data_wait(result);
 }
 
 }  // namespace ddpbench

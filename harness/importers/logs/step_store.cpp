@@ -92,6 +92,18 @@ bool thin_run(const std::vector<SameStep>& groups, const ThinningRules& rules) {
 
 }  // namespace
 
+void StepStore::add(const StepLine& line) {
+  const auto figures = [](const StepLine& each) {
+    return std::tie(each.at, each.rank, each.step_s, each.data_s);
+  };
+  const bool echoes = !steps.empty() && line.step_s && figures(steps.back()) == figures(line) &&
+                      steps.back().stamp_s.has_value() != line.stamp_s.has_value();
+  if (!echoes) return steps.push_back(line);
+  if (!line.stamp_s) return;
+  steps.back().stamp_s = line.stamp_s;
+  steps.back().stamp_rounding_s = line.stamp_rounding_s;
+}
+
 bool StepStore::thin_once(const LogText& log) {
   const auto pauses = std::ranges::count_if(steps, &StepLine::after_pause);
   const ThinningRules rules{lines_per_step_line_, epoch_stride_,

@@ -14,6 +14,9 @@ inline constexpr std::size_t kMostHeldSteps = 60000;
 /// The step lines of a log of any length.
 class StepStore {
  public:
+  /// A logger with two handlers prints each line twice, once with a time stamp. That is one line.
+  void add(const StepLine& line);
+
   /// Halves the lines. A line that goes is folded into the next of its rank and epoch, so that the
   /// sum of the times stays. If that frees too little, only every 2nd, 4th, ... epoch stays.
   /// Returns false if that is still not enough, as when one step is printed over and over.

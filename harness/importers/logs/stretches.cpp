@@ -121,6 +121,23 @@ Elapsed sum_of(const std::vector<Stretch>& stretches) {
   return sum;
 }
 
+/// Late in an epoch the totals are coarse. Printed means that leave out no step then say more.
+void prefer_windows_to_coarse_totals(std::vector<Stretch>& stretches) {
+  const auto is_covered = [](const Stretch& stretch) {
+    const StepLine& line = *stretch.last;
+    return line.step_s && line.covers >= stretch.steps && line.covers < line.done;
+  };
+  if (step_rounding_of(stretches) <= kFineShare * sum_of(stretches).seconds ||
+      !std::ranges::all_of(stretches, is_covered)) {
+    return;
+  }
+  for (Stretch& stretch : stretches) {
+    if (stretch.basis != Basis::totals) continue;
+    stretch.basis = Basis::window;
+    stretch.seconds = *stretch.last->step_s * static_cast<double>(stretch.steps);
+  }
+}
+
 void weigh_stamps(LoggedEpoch& epoch) {
   std::vector<Stretch> stamped = by_stamps(epoch.stretches);
   const Elapsed own = sum_of(epoch.stretches);
@@ -135,7 +152,9 @@ void weigh_stamps(LoggedEpoch& epoch) {
   const bool finer = sampled ? stamp_rounding_s <= kFineShare * stamped_s
                              : own_rounding_s > std::max(stamp_rounding_s, kFineShare * stamped_s);
   if (agree ? finer : epoch.lines.front().format->trusts_stamps || (sampled && finer)) {
-    if (!agree) epoch.overruled = own;
+    // A mean since the start of training makes no claim about these steps.
+    const StepLine& last = epoch.lines.back();
+    if (!agree && last.covers < last.done) epoch.overruled = own;
     epoch.stretches = std::move(stamped);
   } else if (agree && sampled && stamp_rounding_s <= 0.1 * stamped_s) {
     // The stamps show that no stall lies between the printed steps.
@@ -181,6 +200,7 @@ LoggedEpoch measure_epoch(std::span<const StepLine> lines) {
     }
   }
   if (lines.front().format->trusts_stamps) leave_out_pauses(epoch);
+  prefer_windows_to_coarse_totals(epoch.stretches);
   weigh_stamps(epoch);
   epoch.elapsed = sum_of(epoch.stretches);
   epoch.rounding_s = step_rounding_of(epoch.stretches);

@@ -17,14 +17,16 @@ struct UnitSuffix {
   std::string_view suffix;
   double seconds;
 };
-constexpr std::array<UnitSuffix, 8> kUnitSuffixes = {{{"_in_s", 1},
-                                                      {"_in_ms", 1e-3},
-                                                      {"_s", 1},
-                                                      {"_sec", 1},
-                                                      {"_secs", 1},
-                                                      {"_seconds", 1},
-                                                      {"_ms", 1e-3},
-                                                      {"_us", 1e-6}}};
+constexpr std::array<UnitSuffix, 10> kUnitSuffixes = {{{"_in_s", 1},
+                                                       {"_in_ms", 1e-3},
+                                                       {"_s", 1},
+                                                       {"_sec", 1},
+                                                       {"_secs", 1},
+                                                       {"_seconds", 1},
+                                                       {"_ms", 1e-3},
+                                                       {"_us", 1e-6},
+                                                       {"_minutes", 60},
+                                                       {"_hours", 3600}}};
 
 /// A name without its unit and its group, as in "train/step_time (ms)".
 std::string_view bare_name(std::string_view name) {
@@ -124,6 +126,7 @@ std::optional<TimeKind> time_kind_of(const LineField& field) {
                        "iteration_time",
                        "batch_time",
                        "batch_t",
+                       "batch_cost",
                        "step_timing",
                        "time_per_step",
                        "time_per_iter",
@@ -207,7 +210,7 @@ bool is_data_field(const LineField& field) {
   return is_one_of(bare_name(field.name),
                    {"data", "data_time", "datatime", "data_t", "data_wait", "data_loading",
                     "data_load", "data_load_time", "data_loading_time", "dataloader_time",
-                    "loader_time", "load_time", "time_data"});
+                    "loader_time", "load_time", "time_data", "dt_data", "reader_cost"});
 }
 
 bool is_validation_word(std::string_view word) {
@@ -253,6 +256,8 @@ Figure stated_unit_s(const LineField& field) {
   for (const UnitSuffix& unit : kUnitSuffixes) {
     if (field.name.ends_with(unit.suffix)) return unit.seconds;
   }
+  // This may also mean a minimum, so such a field is a time only if a flag names it.
+  if (field.name.ends_with("_min")) return 60;
   if (field.name.starts_with("ms_")) return 1e-3;
   return field.name.starts_with("s_") || field.name.starts_with("sec") ? Figure(1) : std::nullopt;
 }

@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "support/text.hpp"
+
 namespace ddpbench {
 namespace {
 
@@ -44,6 +46,12 @@ StepSeries* SeriesFinder::add_to_series(const LogLine& line) {
   const FieldRoles roles = find_roles(fields_, named_);
   if (roles.step == nullptr) return nullptr;
   const LineField* next = roles.step == &fields_.back() ? nullptr : roles.step + 1;
+  // A counter that ends a record, as in "loss=2.3 step=10", has only the field before it.
+  const std::string_view before = trim(line.text.substr(0, roles.step->position));
+  if (next == nullptr && roles.step != &fields_.front() &&
+      (before.ends_with('=') || before.ends_with("\":"))) {
+    next = roles.step - 1;
+  }
   const std::string next_name = next == nullptr ? "" : next->name;
   const auto follows_validation_label = [&](const LineField* field) {
     return field != nullptr && field->position <= roles.step->position &&

@@ -109,9 +109,17 @@ bool is_running_clock(const StepSeries& series, const TimeEvidence& evidence) {
   refuse_time_field(series.names.time);
 }
 
+/// A spreadsheet may save a date as days since 1900. As seconds, such a clock would hardly move.
+Figure unit_of_serial_date(const Figure& first, const Trend& trend) {
+  const bool is_date =
+      first > 40000 && first < 60000 && trend.change < 100 && trend.per_step() < 0.002;
+  return is_date ? Figure(86400) : std::nullopt;
+}
+
 void use_time_as_clock(StepSeries& series, const TimeEvidence& evidence,
                        const Figure& given_unit_s) {
-  const Figure unit_s = series.time_unit_s ? series.time_unit_s : given_unit_s;
+  Figure unit_s = series.time_unit_s ? series.time_unit_s : given_unit_s;
+  if (!unit_s) unit_s = unit_of_serial_date(series.store.steps.front().step_s, evidence.time);
   const bool has_clock = !series.names.clock.empty();
   if (!has_clock && !unit_s && evidence.time.per_step() >= kDoubtfulSeconds) {
     refuse_unit(series.names.time, evidence.time.per_step());
@@ -132,7 +140,9 @@ void settle_clock(StepSeries& series, TimeEvidence& evidence, const Figure& give
   if (series.names.clock.empty()) return;
   // Stamps that stand still come from whatever collected the output.
   const bool usable = evidence.clock.runs_on();
-  const double unit_s = series.clock_unit_s ? 1 : given_unit_s.value_or(1);
+  const Figure date_unit_s =
+      unit_of_serial_date(series.store.steps.front().stamp_s, evidence.clock);
+  const double unit_s = series.clock_unit_s ? 1 : date_unit_s.value_or(given_unit_s.value_or(1));
   if (usable && !series.clock_unit_s && !given_unit_s &&
       evidence.stamped_step >= kDoubtfulSeconds) {
     refuse_unit(series.names.clock, evidence.stamped_step);

@@ -141,10 +141,9 @@ std::map<std::string, std::string> fields_taken(const StepSeries& series) {
   if (series.is_bar) return {{"step", series.describe()}, {"clock", "the bar's elapsed time"}};
   const FieldNames& names = series.names;
   const auto with_unit = [&](const std::string& name) {
-    return name.empty() ? name
-                        : name + (series.time_unit_s == 1e-3   ? " in ms"
-                                  : series.time_unit_s == 1e-6 ? " in us"
-                                                               : " in s");
+    static const std::map<double, std::string> units = {
+        {1e-6, "us"}, {1e-3, "ms"}, {1, "s"}, {60, "minutes"}, {3600, "hours"}};
+    return name.empty() ? name : name + " in " + units.at(series.time_unit_s.value_or(1));
   };
   std::map<std::string, std::string> fields = {{"step", names.step},
                                                {"epoch", series.epoch_name},

@@ -155,7 +155,7 @@ void StepSeries::append(StepLine step, bool states_epoch) {
     }
     if (step.at > last.at) ++advances;
   }
-  store.steps.push_back(step);
+  store.add(step);
 }
 
 std::string StepSeries::describe() const {
