@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Completes ddpbench's commands, flags and values, as its --help lists them. Source this file in
-# bash, or in zsh after `autoload -U compinit bashcompinit; compinit; bashcompinit`.
+# Completes ddpbench's commands, flags and values, as its --help-all lists them. Source this file
+# in bash, or in zsh after `autoload -U compinit bashcompinit; compinit; bashcompinit`.
 
 # Loading LibTorch takes a second or more, so each answer is kept for the shell's lifetime.
 declare -gA _ddpbench_known
@@ -8,24 +8,28 @@ declare -gA _ddpbench_known
 # _ddpbench_words PROGRAM [COMMAND]: the names at the start of the lines of its help, and FLAG=VALUE
 # for each word that a flag "Takes". One that may be a path is left to the completion of files.
 _ddpbench_words() {
-  "$@" --help 2>/dev/null | awk '
-    /^[A-Za-z].*:$/ { commands = tolower($0) ~ /^subcommands/ }
+  "$@" --help-all 2>/dev/null | awk '
+    function print_values(  values, i) {
+      gsub(/ +/, " ", entry)
+      if (!sub(/.* Takes /, "", entry) || entry ~ /path|=/) return
+      sub(/\. Default.*/, "", entry)
+      for (i = split(entry, values, /, | or /); i > 0; i--) {
+        if (values[i] ~ /^[a-z0-9_]+$/) print flag "=" values[i]
+      }
+    }
+    !/^   / { print_values(); entry = "" }
+    { entry = entry " " $0 }
+    /^[A-Z].*:$/ { commands = /^Commands/ }
     commands && /^  [a-z]/ { print $1 }
-    /^ +-/ && match($0, /-/) <= 11 {
-      names = $0
-      sub(/^ +/, "", names)
+    /^  -/ {
+      names = substr($0, 3)
       sub(/  .*/, "", names)
       while (match(names, /--[a-z][a-z0-9-]*/)) {
         print flag = substr(names, RSTART, RLENGTH)
         names = substr(names, RSTART + RLENGTH)
       }
     }
-    sub(/.* Takes /, "") && !/path|=/ {
-      sub(/\. Default.*/, "")
-      for (i = split($0, values, /, | or /); i > 0; i--) {
-        if (values[i] ~ /^[a-z0-9_]+$/) print flag "=" values[i]
-      }
-    }'
+    END { print_values() }'
 }
 
 _ddpbench() {

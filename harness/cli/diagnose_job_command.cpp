@@ -24,7 +24,8 @@ Command add_diagnose_job_command(CLI::App& app, const CommandLine& job) {
   auto arguments = std::make_shared<DiagnoseJobArguments>();
   CLI::App* parser =
       app.add_subcommand("diagnose", "Find your own job's bottleneck by experiments on that job");
-  parser->footer("  ddpbench diagnose -- torchrun --nproc-per-node 8 train.py");
+  parser->footer(
+      "Put the job's command after `--`. diagnose starts it several times, for a few steps each.");
   add_budget_flag(*parser, arguments->budget_s);
   parser
       ->add_option("--out", arguments->out, "The folder to write; by default a new one in results/")

@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/help/help_text.hpp"
+
 namespace ddpbench {
 
 void add_log_flags(CLI::App& parser, ImportOptions& options) {
@@ -9,14 +11,16 @@ void add_log_flags(CLI::App& parser, ImportOptions& options) {
       .add_option("--global-batch", options.global_batch,
                   "Samples per step over all ranks, for a log that does not state it")
       ->check(CLI::Range(1, 1'000'000'000).description(""))
-      ->type_name("N");
+      ->type_name("N")
+      ->group(kLogFlagGroup);
   parser
       .add_option("--world-size", options.world_size,
                   "The number of ranks, for a log that does not state it")
       ->check(CLI::Range(1, 100'000'000).description(""))
-      ->type_name("N");
+      ->type_name("N")
+      ->group(kLogFlagGroup);
   const auto add_field = [&](const char* flag, std::string& name, const char* help) {
-    return parser.add_option(flag, name, help)->type_name("NAME")->group("Fields of a step log");
+    return parser.add_option(flag, name, help)->type_name("NAME")->group(kLogFlagGroup);
   };
   FieldNames& fields = options.fields;
   add_field("--step-field", fields.step,

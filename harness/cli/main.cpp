@@ -4,40 +4,18 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <set>
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/help/help_text.hpp"
 #include "cli/version.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
-#include "support/text.hpp"
+#include "support/verbosity.hpp"
 
 namespace ddpbench {
 namespace {
-
-/// Names the first word that no command or flag took, with the nearest one.
-std::string describe_unknown(const CLI::App& app) {
-  const auto chosen = app.get_subcommands();
-  std::vector<std::string> known;
-  if (chosen.empty()) {
-    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
-  } else {
-    for (const CLI::Option* option : chosen[0]->get_options()) {
-      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
-    }
-  }
-  const std::string word = app.remaining(/*recurse=*/true).at(0);
-  const bool is_flag = word.starts_with('-');
-  if (!is_flag && !chosen.empty() && chosen[0]->get_name() == "watch") {
-    return "put `--` before the job's command: ddpbench watch -- " + word + " ...";
-  }
-  const auto near = nearest(lower(word.substr(0, word.find('='))), known);
-  const std::string kind = is_flag          ? "unknown flag "
-                           : chosen.empty() ? "unknown command "
-                                            : "unexpected ";
-  return kind + in_quotes(word) +
-         (near && is_flag != chosen.empty() ? "; did you mean " + *near + "?" : "; see --help");
-}
 
 /// `diagnose -- config.yaml` names a config, not a job.
 bool is_config_file(const CommandLine& words) {
@@ -57,8 +35,21 @@ CommandLine take_job(int& argc, char** argv) {
   return job;
 }
 
+/// These commands print a short answer, unless they are asked for more.
+void add_verbose_flags(CLI::App& app) {
+  static const std::set<std::string> names = {
+      "watch", "run", "sweep", "diagnose", "loader", "allreduce", "report", "predict", "import"};
+  for (CLI::App* parser : app.get_subcommands({})) {
+    if (!names.contains(parser->get_name())) continue;
+    parser->add_flag_callback(
+        "--verbose", [] { set_verbose(true); }, "Also show the details");
+  }
+}
+
 int dispatch(int argc, char** argv) {
-  CLI::App app("Shows where each rank's training step goes.", "ddpbench");
+  CLI::App app("ddpbench shows why distributed training is slow, and compares machines",
+               "ddpbench");
+  set_up_help(app);
   app.set_version_flag("--version", version_text,
                        "Print the versions of ddpbench and its libraries");
   app.require_subcommand(0, 1);
@@ -77,6 +68,7 @@ int dispatch(int argc, char** argv) {
   commands.push_back(add_predict_command(app));
   commands.push_back(add_import_command(app));
   commands.push_back(add_setup_command(app));
+  add_verbose_flags(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

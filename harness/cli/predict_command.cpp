@@ -133,15 +133,15 @@ int predict_from(const PredictRequest& request) {
 Command add_predict_command(CLI::App& app) {
   auto request = std::make_shared<PredictRequest>();
   CLI::App* parser =
-      app.add_subcommand("predict", "Estimate other rank counts and links from a measured run");
+      app.add_subcommand("predict", "Estimate the rate on more GPUs, or over another link");
   parser->add_option("RESULT", request->run, "One result of `run`")->required()->type_name("");
   parser->add_option("--link", request->link, "A result of `allreduce`, or a log of nccl-tests")
       ->type_name("RESULT");
   add_number_flag(*parser, "--latency-us", request->latency_us, 0, 1e7,
                   "Instead of --link: the one-way latency from rank to rank");
-  add_number_flag(
-      *parser, "--bandwidth-gb-per-s", request->gb_per_s, 1e-4, 1e5,
-      "With it: each rank's bandwidth in one direction, in gigabytes (100 Gbit/s is 12.5)");
+  add_number_flag(*parser, "--bandwidth-gb-per-s", request->gb_per_s, 1e-4, 1e5,
+                  "With --latency-us: each rank's bandwidth in one direction, in gigabytes (100 "
+                  "Gbit/s is 12.5)");
   parser->add_option("--ranks", request->ranks, "Rank counts (default: 2,4,8 and so on to 1024)")
       ->type_name("N,N,...");
   add_output_flags(*parser, request->output);

@@ -18,9 +18,9 @@ namespace {
 constexpr std::array<std::pair<const char*, const char*>, 6> kEngineCommands = {{
     {"run", "Measure one configuration"},
     {"sweep", "Measure every combination of a config's sweep: map"},
-    {"diagnose", "Name the bottleneck by experiment, and measure what each remedy gains"},
-    {"allreduce", "Measure the interconnect alone"},
-    {"loader", "Measure the input pipeline alone"},
+    {"diagnose", "Find your own job's bottleneck by experiments on that job"},
+    {"allreduce", "Measure the links between the GPUs, without training"},
+    {"loader", "Measure the data loader, without training"},
     {"machine", "Print the inventory and what looks wrong in it"},
 }};
 
@@ -41,15 +41,19 @@ std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& co
   const auto problem = installation ? installation->engine_problem() : std::nullopt;
   std::vector<Command> commands;
   for (const auto& [name, description] : kEngineCommands) {
-    // The help of `diagnose` lists the flags of the form that works without the engine.
-    CLI::App* parser = std::string_view(name) == "diagnose"
-                           ? add_diagnose_job_command(app, {}).parser
-                           : app.add_subcommand(name);
+    // `diagnose -- COMMAND` works without the engine, so its help is about that form.
+    const bool takes_job = std::string_view(name) == "diagnose";
+    CLI::App* parser =
+        takes_job ? add_diagnose_job_command(app, {}).parser : app.add_subcommand(name);
     const std::string why = why_unavailable(name, problem);
-    parser->description(description)->footer(why)->allow_extras();
-    if (!installation) {
-      parser->group("");
-    } else if (!problem) {
+    parser->description(description)->allow_extras();
+    parser->footer(takes_job ? fmt::format("{}\n\nWithout a command, it experiments on a built-in "
+                                           "model, which needs the engine. {}",
+                                           parser->get_footer(),
+                                           problem.value_or("launch/setup.sh builds it."))
+                             : why);
+    if (!installation && !takes_job) parser->group("");
+    if (installation && !problem) {
       // Before any flag is read, so that the engine answers --help too.
       parser->preparse_callback([=](std::size_t) { installation->start_engine(command_line); });
     }

@@ -53,10 +53,7 @@ Command add_watch_command(CLI::App& app, const CommandLine& job) {
   auto arguments = std::make_shared<WatchArguments>();
   CLI::App* parser = app.add_subcommand(
       "watch", "Run your own PyTorch job unchanged, and show where each rank's step goes");
-  parser->footer(
-      "Put the job's command after `--`. Its output and exit code stay its own.\n"
-      "  ddpbench watch -- python train.py\n"
-      "  ddpbench watch --steps 200 -- torchrun --nproc-per-node 8 train.py");
+  parser->footer("Put the job's command after `--`. Its output and exit code stay its own.");
   parser
       ->add_option(
           "--out", arguments->out,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/foreign_names.hpp"
 #include "config/injection.hpp"
 #include "config/workload_spec.hpp"
 #include "support/errors.hpp"
@@ -235,10 +236,17 @@ const Option& find_option(std::string_view key) {
     if (option.key == wanted) return option;
     keys.push_back(option.key);
   }
+  if (const auto own = own_name_for(wanted)) {
+    const auto meant = std::ranges::find(options(), own->flag, &Option::flag);
+    if (meant != options().end()) {
+      throw InputError(fmt::format("unknown key {}; did you mean '{}{}'?", in_quotes(key),
+                                   meant->key, own->value.empty() ? "" : ": " + own->value));
+    }
+  }
   const auto near = nearest(wanted, keys);
-  throw InputError(fmt::format(
-      "unknown key {}; {}", in_quotes(key),
-      near ? fmt::format("did you mean '{}'?", *near) : "`ddpbench run --help` lists the keys"));
+  throw InputError(fmt::format("unknown key {}; {}", in_quotes(key),
+                               near ? fmt::format("did you mean '{}'?", *near)
+                                    : "`ddpbench run --help-all` lists the keys"));
 }
 
 OptionFacts option_facts(std::string_view key) {

@@ -52,6 +52,7 @@ def show(*words):
 def test_no_view_keeps_a_private_word(results, command, view):
     name, *inputs = command.split()
     words = [name, *(results / each for each in inputs), "--format", view]
+    words += ["--verbose"] if name == "report" else []
     assert re.search(PRIVATE, show(*words))
     anonymous = show(*words, "--anonymize")
     assert re.findall(f".*(?:{PRIVATE}).*", anonymous) == [] and "CPU on host1" in anonymous

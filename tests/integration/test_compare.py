@@ -53,7 +53,9 @@ def test_every_view_shows_source_caveats_and_precision(machines, command, format
     one_run = [machines[0] / "000"] * 2
     for inputs in (machines, one_run):
         text = ddpbench(command, *inputs, "--format", format).stdout
-        assert "measured" in text and "synthetic_data" in text and "tf32" in text
+        brief = command == "report" and inputs is one_run and format in ("text", "markdown")
+        caveat = "the loader and disk were not used" if brief else "synthetic_data"
+        assert "measured" in text and caveat in text and "tf32" in text
 
 
 def test_the_views_agree(machines):
@@ -183,7 +185,7 @@ def test_labels_stay_text(tmp_path):
     markdown = ddpbench("compare", *runs, "--format", "markdown").stdout
     assert "<script" not in markdown and r"a\|b" in markdown and r"\[x\](y)" in markdown
     for format in FORMATS:
-        for arguments in (["compare", *runs], ["report", runs[-1]]):
+        for arguments in (["compare", *runs], ["report", runs[-1], "--verbose"]):
             assert not re.search(
                 "[\x00-\x09\x0b-\x1f\x7f-\x9f]", ddpbench(*arguments, "--format", format).stdout
             )

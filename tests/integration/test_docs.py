@@ -75,7 +75,8 @@ def test_the_reference_names_every_flag_of_every_command():
     assert "compare" in commands
     for command in commands:
         assert f"`{command}" in reference
-        flags = re.findall(r"^ +(?:-\w, ?)?--([\w-]+)", ddpbench(command, "--help").stdout, re.M)
+        listed = ddpbench(command, "--help-all").stdout
+        flags = re.findall(r"^  (?:-\w, )?--([\w-]+)", listed, re.M)
         assert len(flags) > 1 and set(flags) - known == set(), command
 
 

@@ -48,7 +48,8 @@ def test_a_report_and_a_comparison_show_the_parts_and_the_decoding(tmp_path, for
     for words in (["report", new], ["compare", old, new]):
         text = shown(*words, "--format", form)
         assert "fused layers, CUDA graph, fused optimizer" in text
-        assert "800 hardware, 40 CUDA, 6 CPU" in text and "no PyTorch setting" in text
+        note = "cannot turn this engine on" if words[0] == "report" else "no PyTorch setting"
+        assert "800 hardware, 40 CUDA, 6 CPU" in text and note in text
     assert "stock layers" in text
     assert "set of tuned parts" in text and "decoding of most images" in text
 

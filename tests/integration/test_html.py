@@ -58,7 +58,7 @@ def test_scaling_is_drawn(browser, tmp_path):
     assert len(texts(browser, '[aria-label="efficiency (%)"] circle')) == 8
 
 
-@pytest.mark.parametrize("ranks, steps", [(1, 100), (8, 1000), (256, 10_000)])
+@pytest.mark.parametrize("ranks, steps", [(2, 100), (8, 1000), (256, 10_000)])
 def test_a_single_stall_stands_out_in_the_heat_map(browser, tmp_path, ranks, steps):
     rank, step = ranks * 2 // 3, steps * 7 // 9
     run = write_run(tmp_path / "run", "box", world_size=ranks, steps=steps, stall=(rank, step, 900))
@@ -66,6 +66,14 @@ def test_a_single_stall_stands_out_in_the_heat_map(browser, tmp_path, ranks, ste
     hot = texts(browser, '[aria-label^="heat map"] rect[fill="#3d0a02"] title')
     assert len(hot) == 1 and hot[0].startswith(f"rank {rank}, step {step}: 1,0")
     shutil.rmtree(run)
+
+
+def test_one_rank_has_no_heat_map_and_its_stall_is_in_the_histogram(browser, tmp_path):
+    run = write_run(tmp_path / "run", "box", world_size=1, steps=100, stall=(0, 77, 900))
+    open_page(browser, tmp_path, "report", run)
+    assert texts(browser, '[aria-label^="heat map"]') == []
+    longest = texts(browser, '[aria-label^="histogram"] rect title')[-1]
+    assert longest.startswith("1,0") and longest.endswith(": 1 step")
 
 
 def test_labels_stay_text(browser, tmp_path):

@@ -77,7 +77,7 @@ def test_eight_ranks_with_one_step_each(tmp_path):
         "communication_ms": [5.80, 11.34, 3.49, 9.77, 6.59, 6.25, 3.56, 1.75],
     }.items():
         assert column(result, key) == approx(values, abs=0.006)
-    text = " ".join(ddpbench("report", tmp_path / "out").stdout.split())
+    text = " ".join(ddpbench("report", tmp_path / "out", "--verbose").stdout.split())
     assert "rank 7 arrived last at 5 of 8 collectives" in text and "One step proves little" in text
 
 

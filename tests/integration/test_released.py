@@ -32,8 +32,8 @@ def output(*arguments):
 
 
 def flags_of(*command):
-    """Those that --help lists. One that a description only mentions does not count."""
-    listed = re.findall(r"^ {1,8}(-\S+(?: +-\S+)*)", output(*command, "--help"), re.M)
+    """Those that --help-all lists. One that a description only mentions does not count."""
+    listed = re.findall(r"^ {1,8}(-\S+(?: +-\S+)*)", output(*command, "--help-all"), re.M)
     return set(re.findall(r"--[\w-]+", " ".join(listed)))
 
 

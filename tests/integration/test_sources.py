@@ -17,7 +17,7 @@ ORDER = """
     analysis/findings analysis/compare analysis/fleet analysis/trend analysis/diagnose
     analysis/predict analysis/profile importers
     report/run report/probes report/compare report/fleet report/trend report/sections
-    report/terminal report/export watch
+    report/single report/terminal report/export watch
     engine/runtime engine/timing engine/dist/job engine/dist/collectives
     engine/data/codecs engine/data/transforms engine/data/sources engine/data/loader
     engine/data/feed engine/layers engine/optimizers engine/tuned/kernels engine/tuned/layers

@@ -120,7 +120,7 @@ def test_a_report_never_replaces_a_trace(tmp_path):
 def test_the_host_in_a_traces_name_is_anonymized(tmp_path):
     (tmp_path / "gpubox7_123.pt.trace.json").write_text(TRACE)
     for view in ("text", "json", "csv"):
-        done = ddpbench("report", *tmp_path.iterdir(), "--anonymize", "--format", view)
+        done = ddpbench("report", *tmp_path.iterdir(), "--anonymize", "--verbose", "--format", view)
         assert done.returncode == 0 and "gpubox7" not in done.stdout
 
 

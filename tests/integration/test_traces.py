@@ -141,7 +141,7 @@ def test_missing_ranks_are_named_and_the_link_is_not_blamed(tmp_path, held):
     assert (result["ranks"][-1]["ledger_ms"]["peer_wait"] is None) == (len(held) == 1)
     assert causes(result) == [("unknown", held)]
     assert {int(row["rank"]) for row in read_steps(tmp_path / "out")} == set(held)
-    text = ddpbench("report", tmp_path / "out").stdout
+    text = ddpbench("report", tmp_path / "out", "--verbose").stdout
     assert ("0-1, 3" if held == [2] else "1, 3") in text.split("Missing ranks")[1][:30]
 
 

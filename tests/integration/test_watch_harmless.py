@@ -82,7 +82,7 @@ print("done")
     assert process.stdout.readline() == "paused\n"
     report = ddpbench("report", out)
     go.touch()
-    assert "backward" in report.stdout and "unfinished" in report.stdout, report.stderr
+    assert "backward" in report.stdout and "still running" in report.stdout, report.stderr
     stdout, stderr = process.communicate(timeout=120)
     assert (process.returncode, stdout) == (0, "done\n")
     assert stderr.count("recording stopped, and the job goes on") == 1

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "analysis/compare/conditions.hpp"
+#include "analysis/compare/data_words.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "ledger/statistics.hpp"
 #include "results/schema/caveats.hpp"
@@ -238,7 +239,7 @@ Keys varied_keys(const std::vector<Case>& cases) {
   return keys;
 }
 
-void name_cases(std::vector<Side>& sides) {
+void name_cases(std::vector<Side>& sides, bool for_readers) {
   Keys keys;
   for (const Side& side : sides) keys.merge(varied_keys(side.cases));
   if (keys.empty()) keys = {"workload"};
@@ -254,7 +255,7 @@ void name_cases(std::vector<Side>& sides) {
       Settings shown = only(paths ? group.configuration : without_paths(group.configuration), keys);
       // A tuned case in a study leaves the names of the others as they are.
       if (shown.size() > 1 && !is_tuned(group.first())) shown.erase("engine");
-      group.name = describe_settings(shown);
+      group.name = describe_settings(for_readers ? with_plain_data(shown, group.first()) : shown);
       if (group.name.empty()) group.name = "run";
       if (const auto& log = group.first().imported;
           labels.size() > 1 && log && log->run && one_file) {

@@ -63,7 +63,8 @@ std::vector<Case> group_repeats(const std::vector<const Result*>& results);
 Keys varied_keys(const std::vector<Case>& cases);
 
 /// Names each case by the keys that vary within any side; names are unique within a side.
-void name_cases(std::vector<Side>& sides);
+/// CSV and JSON have the stored words for the kinds of data, and `for_readers` gives plain ones.
+void name_cases(std::vector<Side>& sides, bool for_readers = false);
 
 /// The mean over the ranks. Without ranks, as in a log, only the summary's data wait is known.
 Ledger mean_ledger(const Result& result);

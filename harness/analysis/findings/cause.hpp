@@ -23,7 +23,8 @@ enum class Stage {
 
 /// One thing that can slow a job down. Each is defined in causes/, and listed in cause_list.hpp.
 struct Cause {
-  std::string_view name;  ///< As results store it.
+  std::string_view name;      ///< As results store it.
+  std::string_view headline;  ///< A plain sentence without its full stop: "The batch is small".
   /// Gives nothing for a result that it does not apply to. The result has measured steps, but may
   /// come from any producer. Null for a cause that another cause's detector reports.
   Findings (*detect)(const Result&) = nullptr;

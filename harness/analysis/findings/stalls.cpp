@@ -36,12 +36,12 @@ std::optional<Stalls> from_ledger(const Result& result, const Summary& summary, 
 }  // namespace
 
 Stalls stalls_costing(double cost_ms, double step_ms) {
-  return {
-      .lost_share = cost_ms / step_ms,
-      .cost_ms = cost_ms,
-      .remedy =
-          "Give the loader more workers and CPU cores, or put the data on a faster disk. A run on "
-          "synthetic data shows what is left to gain."};
+  return {.lost_share = cost_ms / step_ms,
+          .cost_ms = cost_ms,
+          .remedy =
+              "Give the loader more workers and CPU cores, or put the data on a faster disk. A run "
+              "with "
+              "no loader (--data synthetic) shows what is left to gain."};
 }
 
 Figure rate_at_step(const Summary& summary, double step_ms) {

@@ -15,8 +15,8 @@ Command add_diagnose_command(CLI::App& app, const CommandLine& command_line) {
   CLI::App* parser = app.add_subcommand(
       "diagnose", "Name the bottleneck by experiment, and measure what each remedy gains");
   parser->footer(
-      "To diagnose your own job, put its command after `--`:\n"
-      "  ddpbench diagnose -- torchrun --nproc-per-node 8 train.py");
+      "To diagnose your own job, put its command after `--`. Only --budget, --out, --label and "
+      "--verbose apply then.");
   add_budget_flag(*parser, arguments->budget_s);
   add_config_flags(*parser, *arguments);
   return {parser, [=] {

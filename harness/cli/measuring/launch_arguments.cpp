@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "cli/help/help_text.hpp"
 #include "cli/version.hpp"
 #include "config/options.hpp"
 #include "engine/dist/job/mpi_world.hpp"
@@ -60,12 +61,15 @@ Launch LaunchArguments::enter(const StudyConfig& study, const CommandLine& comma
 }
 
 void add_np_flag(CLI::App& parser, int& ranks) {
-  parser.add_option("--np", ranks, "Start this many local ranks through mpirun")
+  parser.add_option("--np", ranks, "Start this many ranks on this host, one per GPU")
+      ->type_name("N")
       ->check(CLI::Range(1, kMostLocalRanks));
 }
 
 void add_config_flags(CLI::App& parser, LaunchArguments& arguments) {
-  parser.add_option("config", arguments.config, "A YAML file with the keys below; flags win");
+  parser.add_option(
+      "config", arguments.config,
+      "A YAML file of settings: batch_size: 256 stands for --batch-size 256. Flags win");
   parser
       .add_option("--out", arguments.out, "The folder to write; by default a new one in results/")
       ->type_name("DIR")
@@ -86,11 +90,10 @@ void add_config_flags(CLI::App& parser, LaunchArguments& arguments) {
     } else {
       added = parser.add_option_function<std::string>(
           flag, set,
-          fmt::format("{}.\nTakes {}. Default: {}", option.help, option.kind.description,
-                      fallback));
+          fmt::format("{}. Takes {}. Default: {}", option.help, option.kind.description, fallback));
       added->type_name("VALUE");
     }
-    added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)->group("Config keys");
+    added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)->group(kConfigKeyGroup);
   }
 }
 

@@ -12,7 +12,8 @@ Command add_allreduce_command(CLI::App& app, const CommandLine& command_line) {
     bool pairs = false;
   };
   auto arguments = std::make_shared<AllReduceArguments>();
-  CLI::App* parser = app.add_subcommand("allreduce", "Measure the interconnect alone");
+  CLI::App* parser =
+      app.add_subcommand("allreduce", "Measure the links between the GPUs, without training");
   add_config_flags(*parser, *arguments);
   parser->add_flag("--pairs", arguments->pairs, "Also measure every pair of ranks, one at a time");
   return {parser, [=] {
@@ -27,7 +28,7 @@ Command add_loader_command(CLI::App& app, const CommandLine& command_line) {
     Figure images_per_s;
   };
   auto arguments = std::make_shared<LoaderArguments>();
-  CLI::App* parser = app.add_subcommand("loader", "Measure the input pipeline alone");
+  CLI::App* parser = app.add_subcommand("loader", "Measure the data loader, without training");
   add_config_flags(*parser, *arguments);
   add_number_flag(*parser, "--images-per-s", arguments->images_per_s, 1, 1e9,
                   "The rate to feed, over all ranks (default: the GPUs' own, measured briefly)");

@@ -212,21 +212,30 @@ std::vector<std::string> link_conclusions(const CollectiveSweep& sweep) {
 
 std::vector<ProbeSection> link_sections(const Result& result) {
   const CollectiveSweep& sweep = result.collectives.value();
-  const auto workload = result.config.find("workload");
   std::vector<ProbeSection> all = {
       {"Collectives by message size",
-       {size_chart(sweep), size_table(sweep, sweep.rows), size_facts(result)}},
-      {"Gradient buckets of " +
-           (workload == result.config.end() ? "the workload" : to_text(workload->second)),
-       {size_table(sweep, sweep.buckets)}}};
+       {size_chart(sweep), size_table(sweep, sweep.rows), size_facts(result)}}};
   if (!sweep.pairs.empty()) {
     const PairMatrix matrix(sweep);
     all.push_back({"Bus bandwidth between pairs, in GB/s at " + message_size(sweep.pairs[0].bytes),
                    {matrix.chart(), matrix.table([](const PairLink& pair) {
                       return bandwidth_figure(pair.bus_gb_per_s);
                     })}});
-    all.push_back({"Time of the smallest all-reduce between pairs, in us",
-                   {matrix.table([](const PairLink& pair) { return number(pair.latency_us); })}});
+  }
+  return all;
+}
+
+std::vector<ProbeSection> link_details(const Result& result) {
+  const CollectiveSweep& sweep = result.collectives.value();
+  const auto workload = result.config.find("workload");
+  std::vector<ProbeSection> all = {
+      {"Gradient buckets of " +
+           (workload == result.config.end() ? "the workload" : to_text(workload->second)),
+       {size_table(sweep, sweep.buckets)}}};
+  if (!sweep.pairs.empty()) {
+    all.push_back(
+        {"Time of the smallest all-reduce between pairs, in us",
+         {PairMatrix(sweep).table([](const PairLink& pair) { return number(pair.latency_us); })}});
   }
   all.push_back({"Copies from pinned memory to the GPU", {copy_table(result)}});
   return all;

@@ -16,6 +16,7 @@ struct ProbeSection {
 
 std::vector<std::string> link_conclusions(const CollectiveSweep& sweep);
 std::vector<ProbeSection> link_sections(const Result& result);
+std::vector<ProbeSection> link_details(const Result& result);
 
 std::vector<std::string> loader_conclusions(const LoaderStudy& study);
 ProbeSection loader_section(const LoaderStudy& study);

@@ -104,8 +104,8 @@ std::string describe_ceiling(const Result& result) {
   for (const Experiment& ceiling : diagnosis.experiments) {
     if (ceiling.name != kCeiling || !ceiling.samples_per_s || !baseline) continue;
     return fmt::format(
-        "The ceiling is {}, or {} the {} as configured. That is the tuned engine in {} on "
-        "synthetic data, at the same batch and ranks.",
+        "The ceiling is {}, or {} the {} as configured. That is the tuned engine in {} with "
+        "no loader, at the same batch and ranks.",
         quantity(ceiling.samples_per_s, rate_unit(result)),
         times(*ceiling.samples_per_s / *baseline), number(baseline),
         ceiling.changes.contains("precision") ? to_text(ceiling.changes.at("precision"))
@@ -132,11 +132,10 @@ std::string describe_best(const Result& result) {
 
 std::vector<std::string> diagnosis_conclusions(const Result& result) {
   if (!result.diagnosis || result.findings.empty()) return {};
-  std::vector<std::string> lines = {
-      fmt::format("The first finding is {}.", describe_finding(result.findings.front(), result)),
-      describe_best(result)};
+  std::vector<std::string> lines = {finding_in_sentences(result.findings.front(), result),
+                                    describe_best(result)};
   if (const std::string ceiling = describe_ceiling(result); !ceiling.empty()) {
-    lines.push_back(ceiling + " It is no PyTorch setting.");
+    lines.push_back(ceiling + " You cannot turn this on in PyTorch.");
   }
   return lines;
 }

@@ -46,6 +46,7 @@ void add_engine_facts(Facts& facts, const Result& result) {
               "tuned, which is not PyTorch's speed" + (parts.empty() ? "" : ": " + parts));
   }
   const std::string decoded = describe_decoded({&result});
+  if (decoder_of(result) == "reference") return;
   facts.add("Decoder",
             decoder_of(result) + (decoded.empty() ? "" : "; images decoded by: " + decoded));
 }

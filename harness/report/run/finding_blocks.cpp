@@ -2,12 +2,79 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "analysis/findings/stalls.hpp"
 #include "analysis/findings/watched_job.hpp"
 #include "report/document/wording.hpp"
+#include "report/run/units.hpp"
+#include "support/text.hpp"
 
 namespace ddpbench {
+namespace {
+
+std::optional<Stalls> stalls_behind(const Finding& finding, const Result& result) {
+  auto stalls = find_stalls(result);
+  // The loader can have a second finding, on the starts of epochs.
+  const auto is_same = [&](double cost_ms) { return std::abs(cost_ms - stalls->cost_ms) < 0.01; };
+  const bool same =
+      stalls && has_cause(finding, *stalls->cause) && is_same(finding.cost_ms.value_or(0));
+  return same ? stalls : std::nullopt;
+}
+
+/// Empty where the finding is about all ranks.
+std::string ranks_of_finding(const Finding& finding, const Result& result) {
+  if (finding.ranks.empty() || finding.ranks == all_ranks(result)) return "";
+  return (finding.ranks.size() == 1 ? "rank " : "ranks ") + ranges_of(finding.ranks);
+}
+
+std::string cost_of_finding(const Finding& finding, const Result& result) {
+  if (!finding.cost_ms) return "";
+  return fmt::format("{} per step ({})", in_ms(finding.cost_ms),
+                     percent(share_of(finding, result)));
+}
+
+/// The finding that says that all is well, and has nothing to add to that.
+bool is_all_clear(const Finding& finding) {
+  return has_cause(finding, kComputeCause) && finding.remedy == kComputeCause.remedy;
+}
+
+}  // namespace
+
+std::string headline_of(const Finding& finding, const Result& result) {
+  const Cause& cause = cause_of(finding);
+  if (!has_cause(finding, cause)) return "A newer ddpbench found " + finding.cause;
+  const std::string headline(cause.headline.empty() ? cause.name : cause.headline);
+  const auto stalls = find_stalls(result);
+  const bool guessed =
+      stalls && !stalls->proven && stalls->cause == &cause && &cause != &kUnknownCause;
+  return guessed ? "Most likely, " + lower(headline.substr(0, 1)) + headline.substr(1) : headline;
+}
+
+std::string finding_in_sentences(const Finding& finding, const Result& result) {
+  if (is_all_clear(finding)) {
+    return fmt::format("{} is the bottleneck. No other cause was found to cost 10% of the step.",
+                       on_gpu(result) ? "The GPU" : "Computing");
+  }
+  if (has_cause(finding, kComputeCause)) {
+    return "Forward, backward and the optimizer take most of the step, but that time may include "
+           "waiting.";
+  }
+  std::string text = headline_of(finding, result);
+  const std::string ranks = ranks_of_finding(finding, result);
+  text += ranks.empty() ? "." : " (" + ranks + ").";
+  if (finding.cost_ms) {
+    text += fmt::format(" That costs {} of the time.", percent(share_of(finding, result)));
+  }
+  const auto stalls = stalls_behind(finding, result);
+  if (const Figure rate = stalls ? stalls->reachable_samples_per_s : std::nullopt) {
+    text += fmt::format(" Without these stalls, the rate could be about {} {}.", roughly(*rate),
+                        rate_unit(result));
+  }
+  return text;
+}
 
 Figure share_of(const Finding& finding, const Result& result) {
   double step_ms = step_ms_of(result);
@@ -47,7 +114,13 @@ std::string describe_finding(const Finding& finding, const Result& result) {
 std::vector<Block> finding_blocks(const Result& result) {
   std::vector<Block> blocks;
   for (const Finding& finding : findings_of(result)) {
-    add_in_full(blocks, describe_finding(finding, result), finding);
+    if (is_all_clear(finding)) continue;
+    const std::string ranks = ranks_of_finding(finding, result);
+    const std::string cost = cost_of_finding(finding, result);
+    add_in_full(blocks,
+                fmt::format("{} [{}{}{}]", headline_of(finding, result), finding.cause,
+                            ranks.empty() ? "" : " on " + ranks, cost.empty() ? "" : ", " + cost),
+                finding);
   }
   return blocks;
 }

@@ -11,7 +11,12 @@ namespace ddpbench {
 /// "loader on ranks 0-7: 120 ms per step (57%)"
 std::string describe_finding(const Finding& finding, const Result& result);
 
-/// Each finding of one result, with its evidence and remedy.
+/// "The data loader is too slow", with a hedge where a log does not prove it.
+std::string headline_of(const Finding& finding, const Result& result);
+/// The same with its ranks and its cost, as the answer to a reader.
+std::string finding_in_sentences(const Finding& finding, const Result& result);
+
+/// Each finding of one result that has something to act on, with its evidence and remedy.
 std::vector<Block> finding_blocks(const Result& result);
 
 /// The finding's cost as a share of the step.

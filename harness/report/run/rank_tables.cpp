@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "analysis/findings/run_facts.hpp"
 #include "ledger/statistics.hpp"
 #include "report/document/wording.hpp"
 #include "support/text.hpp"
@@ -110,6 +111,19 @@ std::string part_title(std::size_t part) {
   return title;
 }
 
+void add_ledger_table(Document& document, const Result& result) {
+  std::vector<RankColumn> parts;
+  for (std::size_t i = 0; i < kPartCount; ++i) {
+    parts.push_back({part_title(i), part_of(static_cast<Part>(i)), 2});
+  }
+  add_table(document, result, "Ledger (mean ms per step)", parts);
+  if (result.ranks.size() <= kMostRanks || !has_ledger(result)) return;
+  document.add(Paragraph{fmt::format(
+      "Of {} ranks, each table shows the first, and those highest in data wait, forward, "
+      "backward or other. The last three rows cover all ranks, and result.json lists each.",
+      result.ranks.size())});
+}
+
 void add_rank_tables(Document& document, const Result& result) {
   add_table(document, result, "Step time and peak memory",
             {{"mean (ms)", time_of(&StepTimes::mean), 2},
@@ -121,11 +135,6 @@ void add_rank_tables(Document& document, const Result& result) {
              {"GPU reserved (MiB)", &RankResult::peak_reserved_mib, 0},
              {"host memory (MiB)", &RankResult::peak_host_mib, 0}},
             true);
-  std::vector<RankColumn> parts;
-  for (std::size_t i = 0; i < kPartCount; ++i) {
-    parts.push_back({part_title(i), part_of(static_cast<Part>(i)), 2});
-  }
-  add_table(document, result, "Ledger (mean ms per step)", parts);
   add_table(document, result, "Telemetry during the measured steps",
             {{"SM clock (MHz)", sampled(&Telemetry::sm_clock_mhz, &Range::mean), 0},
              {"lowest SM clock (MHz)", sampled(&Telemetry::sm_clock_mhz, &Range::min), 0},
@@ -136,13 +145,6 @@ void add_rank_tables(Document& document, const Result& result) {
              {"PCIe generation", sampled(&Telemetry::pcie_generation), 0},
              {"PCIe lanes", sampled(&Telemetry::pcie_width), 0},
              {"CPU use (cores)", sampled(&Telemetry::cpu_cores_used), 1}});
-  if (result.ranks.size() > kMostRanks) {
-    document.add(Paragraph{
-        fmt::format("Of {} ranks, these tables show the first and those highest in data wait, "
-                    "forward, backward "
-                    "or other. The last three rows cover all ranks, and result.json lists each.",
-                    result.ranks.size())});
-  }
 }
 
 }  // namespace ddpbench

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/compare/data_words.hpp"
 #include "analysis/compare/efficiency.hpp"
 #include "analysis/findings/headroom.hpp"
+#include "config/workload_spec.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/engine_text.hpp"
-#include "report/run/imported_text.hpp"
 #include "report/run/rank_tables.hpp"
 #include "report/run/units.hpp"
 #include "results/schema/caveats.hpp"
@@ -55,10 +56,10 @@ void add_allreduce(Facts& facts, const Result& result) {
                   in_ms(highest(result, &RankResult::sync_bn_queued_ms))));
 }
 
-void add_loader(Facts& facts, const Result& result, const Summary& summary) {
-  if (summary.data_wait_ms.mean) {
+void add_data_wait(Facts& facts, const Result& result, const Summary& summary) {
+  if (summary.data_wait_ms.mean && !has_caveat(result, "synthetic_data")) {
     std::string text = in_ms(summary.data_wait_ms.mean) + " per step";
-    if (summary.data_wait_ms.worst_rank)
+    if (summary.data_wait_ms.worst_rank && summary.world_size != 1)
       text += "; worst rank " + in_ms(summary.data_wait_ms.worst_rank);
     if (const Figure copy = highest(result, &RankResult::data_copy_ms)) {
       text += "; the copy to the GPU is up to " + in_ms(copy) + " of it";
@@ -74,21 +75,55 @@ void add_loader(Facts& facts, const Result& result, const Summary& summary) {
                         percent(*summary.data_wait_ms.worst_rank / *summary.step_ms.mean),
                         percent(loader.stall_share));
   }
-  if (loader.stalled_steps)
+  if (loader.stalled_steps > 0)
     facts.add("Loader stalls",
               fmt::format("{}; {} of {} steps hit; longest {}", share, whole(loader.stalled_steps),
                           whole(summary.steps), in_ms(loader.longest_stall_ms)));
-  // Only the loader of `run` knows its data set.
-  if (!is_own_run(result)) return;
-  for (const auto& [name, text] : headroom_facts(result).items) facts.add(name, text);
-  facts.add("Data set",
-            fmt::format("{} images in {} classes, {}; {} on rank 0", whole(loader.images),
-                        whole(loader.classes), quantity(loader.size_mib, "MiB"),
-                        counted(static_cast<std::size_t>(loader.workers), "worker")));
   if (loader.corrupt_images > 0) {
     facts.add("Corrupt images", fmt::format("{} skipped: {}", whole(loader.corrupt_images),
                                             listed(loader.corrupt_files, 5)));
   }
+}
+
+/// Only the loader of `run` knows its data set.
+void add_data_set(Facts& facts, const Result& result) {
+  if (!result.loader || !is_own_run(result)) return;
+  const LoaderReport& loader = *result.loader;
+  facts.add("Data set",
+            fmt::format("{} images in {} classes, {}; {} on rank 0", whole(loader.images),
+                        whole(loader.classes), quantity(loader.size_mib, "MiB"),
+                        counted(static_cast<std::size_t>(loader.workers), "worker")));
+}
+
+std::string step_times(const Summary& summary) {
+  const StepTimes& ms = summary.step_ms;
+  std::vector<std::string> figures;
+  for (const auto& [name, value] :
+       {std::pair{"mean", ms.mean}, {"p50", ms.p50}, {"p95", ms.p95}, {"p99", ms.p99}}) {
+    if (value) figures.push_back(fmt::format("{} {}", name, in_ms(value)));
+  }
+  if (figures.empty()) return "";
+  return fmt::format("{}; {} measured", join(figures, ", "),
+                     counted(static_cast<std::size_t>(summary.steps), "step"));
+}
+
+std::string batch_and_ranks(const Summary& summary) {
+  std::vector<std::string> known;
+  if (summary.global_batch) known.push_back(whole(summary.global_batch) + " per step");
+  if (summary.batch_size) known.push_back(whole(summary.batch_size) + " per rank");
+  if (summary.world_size)
+    known.push_back(counted(static_cast<std::size_t>(*summary.world_size), "rank"));
+  return join(known, ", ");
+}
+
+std::string peak_memory(const Result& result) {
+  std::vector<std::string> figures;
+  if (const Figure mib = highest(result, &RankResult::peak_allocated_mib))
+    figures.push_back(quantity(mib, "MiB") + " allocated on the GPU");
+  if (const Figure mib = highest(result, &RankResult::peak_host_mib))
+    figures.push_back(quantity(mib, "MiB") + " on the host");
+  if (figures.empty()) return "";
+  return join(figures, ", ") + (result.ranks.size() > 1 ? " (the highest of any rank)" : "");
 }
 
 std::string host_bound(const Result& result) {
@@ -172,24 +207,31 @@ void add_efficiency(Facts& facts, const Result& result) {
   if (efficiency.published) facts.add("Published rate", describe_published(*efficiency.published));
 }
 
-Facts run_totals(const Result& result) {
+Facts further_figures(const Result& result) {
   Facts facts;
   if (const auto& summary = result.summary) {
-    facts.add(result.status == Status::complete ? "Throughput" : "Throughput so far",
-              throughput(*summary));
-    facts.add("Steps", fmt::format("{} measured, mean {}; global batch {}, per rank {}, ranks {}",
-                                   whole(summary->steps), in_ms(summary->step_ms.mean),
-                                   whole(summary->global_batch), whole(summary->batch_size),
-                                   whole(summary->world_size)));
-    add_allreduce(facts, result);
-    add_loader(facts, result, *summary);
+    facts.add("Batch", batch_and_ranks(*summary));
+    add_data_set(facts, result);
     facts.add("Host-bound", host_bound(result));
     add_training(facts, *summary);
   }
   add_startup(facts, result);
   facts.add("Throttling", throttling(result));
   add_efficiency(facts, result);
+  facts.add("Caveats", join(result.caveats, ", "));
   return facts;
+}
+
+/// The reader build knows no workload's own keys, and both builds must print the same.
+bool is_default_setting(const std::string& key, const Setting& value) {
+  static const Settings defaults = [] {
+    Settings common = default_settings();
+    for (const WorkloadSpec* spec : workload_specs()) {
+      for (const Option& option : spec->own_options) common.erase(option.key);
+    }
+    return common;
+  }();
+  return setting_of(defaults, key) == value;
 }
 
 Table bucket_table(const Result& result) {
@@ -236,32 +278,58 @@ Facts headroom_facts(const Result& result) {
   return facts;
 }
 
-Facts run_identity(const Result& result) {
-  const Settings configuration = configuration_of(result);
-  std::vector<std::string> others;
-  for (const auto& [key, value] : configuration) {
-    if (!kHeadlineKeys.contains(key)) others.push_back(key + "=" + to_text(value));
-  }
+Facts key_figures(const Result& result) {
   Facts facts;
-  facts.add("Status",
-            std::string(name_of(result.status)) + (result.error ? ": " + *result.error : ""));
-  facts.add("Source", std::string(name_of(result.source)) +
-                          (result.started_at ? ", " + *result.started_at : ""));
-  facts.add("GPU", gpu_of(result).value_or(""));
-  facts.add("Configuration", describe_settings(only(configuration, kHeadlineKeys)));
-  facts.add("Effective precision", result.precision_effective.value_or(kUnknown));
-  add_engine_facts(facts, result);
-  facts.add("Other settings", join(others, ", "));
+  if (!result.summary) return facts;
+  const Summary& summary = *result.summary;
+  if (summary.samples_per_s) {
+    facts.add(result.status == Status::complete ? "Throughput" : "Throughput so far",
+              throughput(summary));
+  }
+  facts.add("Step time", step_times(summary));
+  add_allreduce(facts, result);
+  add_data_wait(facts, result, summary);
+  for (const auto& [name, text] : headroom_facts(result).items) facts.add(name, text);
+  facts.add("Peak memory", peak_memory(result));
   return facts;
 }
 
-Sentences run_warnings(const Result& result) {
+Facts run_identity(const Result& result) {
+  const Settings configuration = configuration_of(result);
+  Settings headline = with_plain_data(only(configuration, kHeadlineKeys), result);
+  for (const char* key : {"engine", "sync_bn"}) {
+    if (is_default_setting(key, setting_of(headline, key))) headline.erase(key);
+  }
+  std::vector<std::string> others;
+  for (const auto& [key, value] : configuration) {
+    if (kHeadlineKeys.contains(key) || key == "device" || is_default_setting(key, value)) continue;
+    others.push_back(key + "=" + to_text(value));
+  }
+  Facts facts;
+  // A link test trains nothing.
+  if (!result.collectives) {
+    facts.add("Configuration", describe_settings(headline));
+    if (result.precision_effective != setting_of(result, "precision"))
+      facts.add("Effective precision", result.precision_effective.value_or(""));
+    add_engine_facts(facts, result);
+    facts.add("Other settings", join(others, ", "));
+  }
+  facts.add("GPU", gpu_of(result).value_or(""));
+  facts.add("Source", std::string(name_of(result.source)) +
+                          (result.started_at ? ", " + *result.started_at : ""));
+  return facts;
+}
+
+Sentences run_warnings(const Result& result, bool with_names) {
   Sentences sentences{.tone = Tone::warning};
   if (result.summary && result.summary->replicas_agree == false) {
     sentences.items.emplace_back("The ranks ended with different parameters: training was wrong.");
   }
-  for (const std::string& caveat : result.caveats)
-    sentences.items.push_back(describe_caveat(caveat));
+  for (const std::string& caveat : result.caveats) {
+    const std::string_view meaning = explain_caveat(caveat);
+    sentences.items.push_back(with_names || meaning.empty() ? describe_caveat(caveat)
+                                                            : std::string(meaning));
+  }
   sentences.items.insert(sentences.items.end(), result.warnings.begin(), result.warnings.end());
   return sentences;
 }
@@ -269,8 +337,7 @@ Sentences run_warnings(const Result& result) {
 void add_run_figures(Document& document, const Result& result) {
   add_rank_tables(document, result);
   document.add_section({"Gradient buckets, from the start of backward", 3}, {bucket_table(result)});
-  document.add(run_totals(result));
-  document.add_section({"The log", 3}, {log_facts(result)});
+  document.add(further_figures(result));
 }
 
 }  // namespace ddpbench

@@ -9,9 +9,13 @@
 
 namespace ddpbench {
 
-/// What was run, what qualifies its figures, and the figures.
+/// What was run. Settings at their defaults are left out.
 Facts run_identity(const Result& result);
-Sentences run_warnings(const Result& result);
+/// What qualifies the figures. A caveat starts with its stored name if `with_names` is set.
+Sentences run_warnings(const Result& result, bool with_names = true);
+/// The rate, the step time, and what communication, data and memory take.
+Facts key_figures(const Result& result);
+/// All other figures, apart from the ledger.
 void add_run_figures(Document& document, const Result& result);
 
 /// "name: what it means".

@@ -187,7 +187,8 @@ std::vector<Block> step_charts(const StoredResult& stored, std::size_t most_cell
         "figures come from result.json, and cover all of them.",
         stored.steps_file.value_or("").string(), whole(rows / held), whole(summary.steps)));
   }
-  return {warnings, map.chart(), histogram(step_ms, first_rank)};
+  // A heat map is for telling ranks apart.
+  return {warnings, held > 1 ? map.chart() : Chart{}, histogram(step_ms, first_rank)};
 }
 
 }  // namespace ddpbench

@@ -33,7 +33,7 @@ const ReportSection kRunSection = {
     .title = "The run", .applies = has_one_result, .blocks = run_body};
 
 const ReportSection kFiguresSection = {
-    .title = "Figures", .applies = has_one_result, .blocks = figures_body};
+    .title = "More figures", .applies = has_one_result, .blocks = figures_body};
 
 const ReportSection kMachinesSection = {.blocks = machines_body};
 

@@ -15,6 +15,8 @@ Blocks with_headings(const std::vector<ProbeSection>& sections) {
 
 Blocks links_body(const Result& result) { return with_headings(link_sections(result)); }
 
+Blocks link_details_body(const Result& result) { return with_headings(link_details(result)); }
+
 Blocks loader_speed_body(const Result& result) {
   return with_headings({loader_section(result.loader_study.value())});
 }
@@ -52,6 +54,10 @@ const ResultSection kLinksSection = {
     .applies = [](const Result& result) { return result.collectives.has_value(); },
     .blocks = links_body,
     .topic = Topic::probe};
+
+const ResultSection kLinkDetailsSection = {
+    .applies = [](const Result& result) { return result.collectives.has_value(); },
+    .blocks = link_details_body};
 
 const ResultSection kLoaderSpeedSection = {
     .applies = [](const Result& result) { return result.loader_study.has_value(); },

@@ -24,6 +24,7 @@
   ROW(ResultSection, kExperimentsSection) \
   ROW(ResultSection, kLinksSection) \
   ROW(ResultSection, kTopologySection) \
+  ROW(ResultSection, kLinkDetailsSection) \
   ROW(ResultSection, kLoaderSpeedSection) \
   ROW(ResultSection, kPredictionSection) \
   ROW(ResultSection, kWatchedJobSection) \

@@ -81,6 +81,8 @@ TEST(Config, AnEmptyKeyIsAnAbsentOne) {
 
 TEST(Config, ErrorsNameTheLineAndTheKey) {
   const std::vector<std::pair<std::string, std::string>> cases = {
+      {"model: resnet18", "c.yaml:1: unknown key 'model'; did you mean 'workload'?"},
+      {"amp: true", "c.yaml:1: unknown key 'amp'; did you mean 'precision: amp'?"},
       {"steps: 3\nsyncbn: true", "c.yaml:2: unknown key 'syncbn'; did you mean 'sync_bn'?"},
       {"batch_size: 1.5", "c.yaml:1: batch_size must be auto, max or a whole number"},
       {"batch_size: 99999999999999999999", "batch_size must be"},

@@ -5,6 +5,7 @@
 #include "report/run/machine_text.hpp"
 #include "report/terminal/result_text.hpp"
 #include "report/terminal/sweep_text.hpp"
+#include "results/schema/caveats.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -40,7 +41,7 @@ TEST(Wording, ControlCharactersAndBrokenUtf8AreReplaced) {
 }
 
 TEST(RunText, GivesEachFigureWithItsUnit) {
-  const std::string text = render_run_text(full_run(8));
+  const std::string text = render_run_text(full_run(8), /*verbose=*/true);
   EXPECT_THAT(text, HasSubstr("4,800 images/s"));
   EXPECT_THAT(text, HasSubstr("25.0 MiB per step over nccl: 12.5 ms in total, 1.50 ms exposed"));
   EXPECT_THAT(text, HasSubstr("2.00 images/J"));
@@ -52,8 +53,9 @@ TEST(RunText, ClaimsNoEfficiencyUnderACaveatThatVoidsIt) {
   for (const char* caveat : {"shared_gpu", "cpu", "timed_workload", "injected"}) {
     Result result = full_run(8);
     result.caveats = {caveat};
-    const std::string text = render_run_text(result);
-    EXPECT_THAT(text, HasSubstr(std::string("! ") + caveat + ": "));
+    const std::string text = render_run_text(result, /*verbose=*/true);
+    EXPECT_THAT(text, ContainsRegex(std::string("Caveats +") + caveat));
+    EXPECT_THAT(render_run_text(result), HasSubstr("! " + std::string(explain_caveat(caveat))));
     EXPECT_THAT(text, Not(ContainsRegex("images/J|TFLOP|published")));
   }
 }
@@ -71,8 +73,10 @@ TEST(RunText, StaysShortAt256RanksAndKeepsTheStalledOne) {
   result.ranks[137].ledger_ms[Part::data_wait] = 7777;
   const std::string text = render_run_text(result);
   EXPECT_THAT(text, ContainsRegex("\n137 +7,777.00"));
-  EXPECT_LT(split(text, '\n').size(), 90U);
-  for (const auto line : split(text, '\n')) EXPECT_LE(line.size(), 120U) << line;
+  EXPECT_LT(split(text, '\n').size(), 70U);
+  const std::string details = render_run_text(result, /*verbose=*/true);
+  EXPECT_LT(split(details, '\n').size(), 120U);
+  for (const auto line : split(details, '\n')) EXPECT_LE(line.size(), 120U) << line;
 }
 
 TEST(SweepText, PoolsRepeatsAndListsWhatWasNotMeasured) {
@@ -85,6 +89,29 @@ TEST(SweepText, PoolsRepeatsAndListsWhatWasNotMeasured) {
   EXPECT_THAT(text,
               ContainsRegex("channels-last +out_of_memory +measured +batch 100 does not fit"));
   EXPECT_THAT(text, ContainsRegex("sync_bn=true +skipped +- +one rank"));
+}
+
+TEST(SweepText, EndsWithTheAnswerAndKeepsTheTunedRateApart) {
+  const std::string text = render_sweep_text(
+      {made_up("box", 1000, {{"data", std::string("generated")}}),
+       made_up("box", 2000, {{"data", std::string("synthetic")}}),
+       made_up("box", 5000,
+               {{"data", std::string("synthetic")}, {"engine", std::string("tuned")}})},
+      {});
+  EXPECT_THAT(text, ContainsRegex("\nJPEG files +fp16 +1 +1,000"));
+  EXPECT_THAT(
+      text, testing::EndsWith(
+                "\"no loader\" has the highest rate: 2,000 images/s.\n"
+                "- The tuned engine reaches 5,000 images/s. You cannot turn it on in PyTorch.\n"));
+}
+
+TEST(SweepText, NamesACaseByWhatVariesAndCallsOnlyImagesJpegFiles) {
+  const Settings settings = {{"precision", std::string("fp16")},
+                             {"data", std::string("generated")},
+                             {"workload", std::string("any")}};
+  EXPECT_EQ(describe_sweep_case("precision=fp16,data=generated", settings, true),
+            "fp16, JPEG files");
+  EXPECT_EQ(describe_sweep_case("data=generated", settings, false), "generated data");
 }
 
 TEST(MachineText, ShowsHostsSoftwareAndWarnings) {

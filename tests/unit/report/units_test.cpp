@@ -32,7 +32,10 @@ std::string compared_in(Format format, const std::vector<Result>& results) {
   for (const Result& result : results) inputs.push_back({result.label, {{{result.label, result}}}});
   Report report = results.size() == 1 ? Report::by_label(inputs) : Report::compare(inputs);
   report.set_price(results.front().label + "=10");
-  return render(report, format);
+  set_verbose(true);
+  std::string text = render(report, format);
+  set_verbose(false);
+  return text;
 }
 
 /// The first row by column. No cell of these tests holds a comma.
@@ -55,7 +58,7 @@ TEST(Units, NoViewCallsSequencesImages) {
   a.summary->tokens_per_s = 512'000;
   const Result b = watched_job("b", "sequences");
   EXPECT_THAT(render_run_text(a), HasSubstr("512,000 tokens/s"));
-  EXPECT_THAT(render_run_text(a), HasSubstr("2.00 sequences/J"));
+  EXPECT_THAT(render_run_text(a, /*verbose=*/true), HasSubstr("2.00 sequences/J"));
   for (const Format format : {Format::text, Format::markdown, Format::html}) {
     for (const std::string& text : {compared_in(format, {a}), compared_in(format, {a, b})}) {
       EXPECT_THAT(text, HasSubstr("4,000 sequences/s"));
@@ -64,9 +67,10 @@ TEST(Units, NoViewCallsSequencesImages) {
       }
     }
   }
-  const std::string images = compared_in(Format::text, {watched_job("a", "images")});
-  EXPECT_THAT(images, HasSubstr("ImageNet"));
-  EXPECT_THAT(images, HasSubstr("Published rate"));
+  const Result images = watched_job("a", "images");
+  EXPECT_THAT(compared_in(Format::text, {images, watched_job("b", "images")}),
+              HasSubstr("ImageNet"));
+  EXPECT_THAT(compared_in(Format::text, {images}), HasSubstr("Published rate"));
 }
 
 TEST(Units, ImageFieldsAreEmptyForOtherSamples) {
@@ -100,10 +104,12 @@ TEST(Units, AnUnknownBatchLeavesTheStepTimeAndTheFindings) {
   Result job = watched_job("a", "samples");
   job.config.clear();
   job.summary = Summary{.world_size = 8, .steps = 100, .unit = "samples", .step_ms = {.mean = 200}};
-  EXPECT_THAT(render_run_text(job), HasSubstr("loader on ranks 0-7: 100 ms per step (50%)"));
+  EXPECT_THAT(render_run_text(job), HasSubstr("[loader, 100 ms per step (50%)]"));
   for (const Format format : {Format::markdown, Format::html, Format::json}) {
     EXPECT_THAT(compared_in(format, {job}), HasSubstr("a takes 200 ms per step."));
-    EXPECT_THAT(compared_in(format, {job}), HasSubstr("loses 50% of its time to stalls"));
+    EXPECT_THAT(compared_in(format, {job}),
+                HasSubstr(format == Format::json ? "loses 50% of its time to stalls"
+                                                 : "That costs 50% of the time"));
     EXPECT_THAT(compared_in(format, {job, watched_job("b", "samples")}),
                 HasSubstr("its batch size was not observed"));
   }

@@ -35,6 +35,7 @@ Findings detect_exposed_allreduce(const Result& result) {
 
 const Cause kAllReduceCause = {
     .name = "allreduce",
+    .headline = "The all-reduce is too slow",
     .detect = detect_exposed_allreduce,
     .stage = Stage::allreduce,
     .remedy =

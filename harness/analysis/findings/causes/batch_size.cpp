@@ -25,6 +25,7 @@ Findings detect_small_batch(const Result& result) {
 }  // namespace
 
 const Cause kBatchSizeCause = {.name = "batch_size",
+                               .headline = "The batch is small",
                                .detect = detect_small_batch,
                                .stage = Stage::compute,
                                .advice = true,

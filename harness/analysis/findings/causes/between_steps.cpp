@@ -33,6 +33,7 @@ Findings detect_slow_script(const Result& result) {
 
 const Cause kBetweenStepsCause = {
     .name = "between_steps",
+    .headline = "The script's own work between steps is slow",
     .detect = detect_slow_script,
     .in_prose = "the script's own work between steps",
     .remedy =

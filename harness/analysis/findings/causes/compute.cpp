@@ -8,8 +8,11 @@
 
 namespace ddpbench {
 
-const Cause kComputeCause = {
-    .name = "compute", .stage = Stage::compute, .advice = true, .remedy = "None is needed."};
+const Cause kComputeCause = {.name = "compute",
+                             .headline = "Most of the step is computing",
+                             .stage = Stage::compute,
+                             .advice = true,
+                             .remedy = "None is needed."};
 
 Finding compute_finding(const Result& result) {
   Finding finding = new_finding(kComputeCause, result);

@@ -8,8 +8,10 @@
 namespace ddpbench {
 
 /// The detectors of the loader and of stragglers report it.
-const Cause kCpuBindingCause = {
-    .name = "cpu_binding", .stage = Stage::data, .in_prose = "CPU binding"};
+const Cause kCpuBindingCause = {.name = "cpu_binding",
+                                .headline = "CPU binding leaves the loader too few cores",
+                                .stage = Stage::data,
+                                .in_prose = "CPU binding"};
 
 void blame_binding(Finding& finding, const Result& result, const RankCpus& cpus) {
   finding.cause = kCpuBindingCause.name;

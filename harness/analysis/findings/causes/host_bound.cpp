@@ -68,6 +68,7 @@ Findings detect_host_bound(const Result& result) {
 
 const Cause kHostBoundCause = {
     .name = "host_bound",
+    .headline = "The GPU waits for the CPU to launch its work",
     .detect = detect_host_bound,
     .stage = Stage::compute,
     .remedy = "Use a larger batch, which changes the training.",

@@ -28,6 +28,7 @@ Findings detect_interruptions(const Result& result) {
 // The user chose how often to validate and to save, so this never outranks the verdict on the step.
 const Cause kInterruptionsCause = {
     .name = "interruptions",
+    .headline = "Validation and checkpoints add to the time",
     .detect = detect_interruptions,
     .advice = true,
     .minor_below_share = std::numeric_limits<double>::max(),

@@ -22,6 +22,7 @@ Findings detect_nchw_layout(const Result& result) {
 
 const Cause kLayoutCause = {
     .name = "layout",
+    .headline = "Channels-last is off",
     .detect = detect_nchw_layout,
     .stage = Stage::compute,
     .advice = true,

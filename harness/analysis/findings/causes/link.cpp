@@ -58,6 +58,7 @@ Findings detect_slow_link(const Result& result) {
 
 const Cause kLinkCause = {
     .name = "link",
+    .headline = "The link from the host to a GPU is slow",
     .detect = detect_slow_link,
     .minor_without_cost = true,
     .remedy =

@@ -36,6 +36,7 @@ Findings detect_loader(const Result& result) {
 
 const Cause kLoaderCause = {
     .name = "loader",
+    .headline = "The data loader is too slow",
     .detect = detect_loader,
     .stage = Stage::data,
     .in_prose = "the loader",

@@ -15,6 +15,7 @@ Findings detect_full_precision(const Result& result) {
 
 const Cause kPrecisionCause = {
     .name = "precision",
+    .headline = "Mixed precision is off",
     .detect = detect_full_precision,
     .stage = Stage::compute,
     .advice = true,

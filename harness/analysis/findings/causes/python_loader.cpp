@@ -70,7 +70,10 @@ void advise_python_job(Finding& finding, const DataLoaderFacts& facts) {
 // It is advice because it costs the measured run nothing: no comparison may hold it against a
 // machine.
 const Cause kPythonLoaderCause = {
-    .name = "python_loader", .detect = detect_python_loader, .advice = true};
+    .name = "python_loader",
+    .headline = "PyTorch's DataLoader would be too slow for this training",
+    .detect = detect_python_loader,
+    .advice = true};
 
 Findings detect_python_loader(const Result& result) {
   const auto facts = dataloader_facts(result);

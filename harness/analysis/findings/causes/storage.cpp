@@ -4,6 +4,7 @@ namespace ddpbench {
 
 /// A loader that spends most of its time on reads. The loader's detector reports it.
 const Cause kStorageCause = {.name = "storage",
+                             .headline = "Reading the files is too slow",
                              .stage = Stage::data,
                              .in_prose = "the storage",
                              .remedy =

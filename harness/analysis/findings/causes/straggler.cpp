@@ -116,6 +116,7 @@ Findings detect_stragglers(const Result& result) {
 
 const Cause kStragglerCause = {
     .name = "straggler",
+    .headline = "A slow rank holds up the others",
     .detect = detect_stragglers,
     .stage = Stage::other_ranks,
     .minor_below_share = kLeastStepShare,

@@ -18,6 +18,7 @@ Findings detect_sync_bn(const Result& result) {
 }  // namespace
 
 const Cause kSyncBnCause = {.name = "sync_bn",
+                            .headline = "SyncBatchNorm slows the step",
                             .detect = detect_sync_bn,
                             .stage = Stage::sync_bn,
                             .remedy =

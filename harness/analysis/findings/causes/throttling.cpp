@@ -79,6 +79,7 @@ Findings detect_throttling(const Result& result) {
 
 const Cause kThrottlingCause = {
     .name = "throttling",
+    .headline = "A GPU is throttled",
     .detect = detect_throttling,
     .stage = Stage::other_ranks,
     .remedy =

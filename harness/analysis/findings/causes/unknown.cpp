@@ -28,6 +28,7 @@ Findings detect_unexplained_collectives(const Result& result) {
 /// Also stalls in a log that the loader cannot explain, which the loader's detector reports.
 const Cause kUnknownCause = {
     .name = "unknown",
+    .headline = "Time is lost, and this input cannot show why",
     .detect = detect_unexplained_collectives,
     .remedy = "Measure the machine with `ddpbench run`, which times every step of every rank."};
 

@@ -48,6 +48,7 @@ Findings detect_short_warmup(const Result& result) {
 }  // namespace
 
 const Cause kWarmupCause = {.name = "warmup",
+                            .headline = "The warm-up was too short",
                             .detect = detect_short_warmup,
                             .remedy = "Warm up for longer: this rate is below that of a long job."};
 
