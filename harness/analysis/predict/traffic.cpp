@@ -23,8 +23,8 @@ struct OpenBucket {
 
 Traffic ddp_traffic(const ModelShape& shape, const Settings& config) {
   const bool compressed = to_text(setting_of(config, "grad_compression")).ends_with("16");
-  auto given_mib = parse_number(to_text(setting_of(config, "bucket_mib")));
-  if (!(given_mib > 0 && given_mib <= kLargestBucketMib)) given_mib.reset();
+  const double given_mib = parse_number(to_text(setting_of(config, "bucket_mib"))).value_or(0);
+  const bool given = given_mib > 0 && given_mib <= kLargestBucketMib;
   double total = 0;
   for (const TensorShape& tensor : shape.tensors) total += tensor.work;
 
@@ -41,7 +41,7 @@ Traffic ddp_traffic(const ModelShape& shape, const Settings& config) {
     if (tensor->norm) traffic.norms.push_back({2 * tensor->values * width, done / total});
     OpenBucket& bucket = by_width[width];
     bucket.values += tensor->values;
-    const double cap_mib = given_mib.value_or(bucket.first ? kFirstBucketMib : kBucketMib);
+    const double cap_mib = given ? given_mib : bucket.first ? kFirstBucketMib : kBucketMib;
     if (bucket.values * width >= static_cast<std::int64_t>(cap_mib * kMiB)) send(width);
   }
   for (const auto& [width, bucket] : by_width) {
