@@ -31,6 +31,14 @@ ddpbench_library(watch PUBLIC ddpbench_importers ddpbench_report PRIVATE nlohman
 include("${PROJECT_SOURCE_DIR}/cmake/EmbedPython.cmake")
 ddpbench_embed_python(ddpbench_watch)
 
+# These work on summaries, not on steps or bytes. Full optimisation would double their compile time.
+foreach(name config machine report watch)
+  target_compile_options(ddpbench_${name} PRIVATE "$<$<CONFIG:Release>:-Og>")
+endforeach()
+foreach(name results analysis)
+  target_compile_options(ddpbench_${name} PRIVATE "$<$<CONFIG:Release>:-O1>")
+endforeach()
+
 if(NOT DDPBENCH_READER_ONLY)
   add_subdirectory(engine)
 endif()
