@@ -66,7 +66,7 @@ def ledger_row(name, result):
 
 def parity(folder, photos):
     files = ["peers/test_parity_fp64.py", "peers/test_parity_precisions.py"]
-    for name, process in [(name, start_pytest(name)) for name in files]:
+    for name, process in [(name, start_pytest(name, "-m", "long or not long")) for name in files]:
         yield name, *pytest_row(process)
 
 

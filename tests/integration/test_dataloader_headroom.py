@@ -53,6 +53,7 @@ def launch(python, *words, ranks=1):
     return " ".join(done.stdout.split())
 
 
+@pytest.mark.quiet
 def test_a_real_dataloader_is_found_and_measured(tmp_path):
     text = launch(None, "run", "--out", tmp_path, *flags(JOB))
     result = read_result(tmp_path)

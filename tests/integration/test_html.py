@@ -58,7 +58,9 @@ def test_scaling_is_drawn(browser, tmp_path):
     assert len(texts(browser, '[aria-label="efficiency (%)"] circle')) == 8
 
 
-@pytest.mark.parametrize("ranks, steps", [(2, 100), (8, 1000), (256, 10_000)])
+@pytest.mark.parametrize(
+    "ranks, steps", [(2, 100), (8, 1000), pytest.param(256, 10_000, marks=pytest.mark.long)]
+)
 def test_a_single_stall_stands_out_in_the_heat_map(browser, tmp_path, ranks, steps):
     rank, step = ranks * 2 // 3, steps * 7 // 9
     run = write_run(tmp_path / "run", "box", world_size=ranks, steps=steps, stall=(rank, step, 900))

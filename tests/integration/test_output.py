@@ -43,7 +43,7 @@ def test_out_replaces_an_earlier_report(run, tmp_path, name):
 @pytest.mark.parametrize("runs", [1, 2])
 @pytest.mark.parametrize("room", [0, 1000])
 def test_import_can_be_retried_after_a_full_disk(tmp_path, runs, room):
-    (log := tmp_path / "a.log").write_text(example_log(0.5) * runs)
+    (log := tmp_path / "a.log").write_text("".join(example_log(0.5 + run) for run in range(runs)))
     command = ["import", log, "--out", tmp_path / "out"]
 
     def fill_disk():

@@ -127,7 +127,9 @@ def test_the_first_resnet_would_fail(one_rank):
 
 
 @pytest.mark.skipif(DEVICE != "cpu", reason="models are built and initialised on the CPU")
-@pytest.mark.parametrize("depth", [18, 34, 50, 101, 152])
+@pytest.mark.parametrize(
+    "depth", [18, 34, 50, *(pytest.param(n, marks=pytest.mark.long) for n in (101, 152))]
+)
 def test_fresh_models_have_torchvisions_tensors_and_distributions(tmp_path, depth):
     settings = {"workload": f"resnet{depth}", "precision": "fp32"}
     ours = twin.probe(tmp_path, None, {"fresh": (settings, {"none": torch.zeros(1)})})("fresh")[0]

@@ -2,6 +2,7 @@
 
 Rounding makes these differ from float64, so each must be as far from it as PyTorch is in the same
 precision: no further, and not so much closer that it must have computed in another precision.
+A CPU takes minutes over whole updates in 16 bits, so those tests are long.
 """
 
 import functools
@@ -78,9 +79,15 @@ def step_settings(case):
 
 
 @pytest.fixture(scope="module")
+def blocks(folder):
+    cases = {case: (settings_of(*case), blocks_in(case[0])) for case in CASES}
+    (folder / "blocks").mkdir()
+    return twin.probe(folder / "blocks", model(), cases)
+
+
+@pytest.fixture(scope="module")
 def alone(folder):
-    cases = {("blocks", case): (settings_of(*case), blocks_in(case[0])) for case in CASES}
-    cases |= {("step", case): (step_settings(case), twin.named_batches(JOINED)) for case in CASES}
+    cases = {case: (step_settings(case), twin.named_batches(JOINED)) for case in CASES}
     fused = step_settings(("amp", "nhwc")) | {"optimizer": "fused"}
     cases["fused"] = (fused, twin.named_batches(JOINED))
     (folder / "alone").mkdir()
@@ -132,8 +139,8 @@ STEP_PREFIXES = ["logits", "gradient.", "gradient.conv1.", "gradient.fc.", "upda
 
 
 @pytest.mark.parametrize("case", CASES, ids="-".join)
-def test_each_block(alone, exact_blocks, case):
-    ours = alone(("blocks", case))[0]
+def test_each_block(blocks, exact_blocks, case):
+    ours = blocks(case)[0]
     theirs = twin.run_blocks(model(), block_inputs(), settings_of(*case))
     assert misfits(ours, theirs, exact_blocks, block_prefixes()) == []
     for name in ("output.layer1.0", "gradient.layer1.0.conv2.weight"):
@@ -144,14 +151,16 @@ def test_each_block(alone, exact_blocks, case):
 
 
 @pytest.mark.parametrize("case", CASES, ids="-".join)
+@pytest.mark.long
 def test_one_update(alone, exact_step, case):
-    ours, theirs = with_update(alone(("step", case))[0]), first_update(*case)[0]
+    ours, theirs = with_update(alone(case)[0]), first_update(*case)[0]
     print({prefix: f"{twin.distance(ours, exact_step, prefix):.1e}" for prefix in STEP_PREFIXES})
     assert misfits(ours, theirs, exact_step, STEP_PREFIXES) == []
     assert ours["logits"].dtype == theirs["logits"].dtype
     assert ours.get("skipped") == theirs.get("skipped")
 
 
+@pytest.mark.long
 def test_the_fused_optimizer_unscales_and_skips_alike(alone, exact_step):
     ours, theirs = with_update(alone("fused")[0]), first_update("amp", "nhwc")[0]
     assert misfits(ours, theirs, exact_step, ["logits", "update."]) == []
@@ -159,6 +168,7 @@ def test_the_fused_optimizer_unscales_and_skips_alike(alone, exact_step):
 
 
 @pytest.mark.parametrize("case", CASES, ids="-".join)
+@pytest.mark.long
 def test_one_update_with_sync_bn(synced, exact_step, case):
     theirs, steps = first_update(*case)
     ranks = synced((case, 0))
@@ -170,10 +180,10 @@ def test_one_update_with_sync_bn(synced, exact_step, case):
 
 
 @pytest.mark.parametrize("case", CASES, ids="-".join)
-def test_a_planted_bug_fails(alone, case):
+def test_a_planted_bug_fails(blocks, case):
     """The oracle is given the bug in both of its precisions; ddpbench is then the one that errs."""
     theirs = twin.run_blocks(model(), block_inputs(), settings_of(*case), "v1_stride")
-    assert misfits(alone(("blocks", case))[0], theirs, buggy_blocks(), ["output.layer2.0"])
+    assert misfits(blocks(case)[0], theirs, buggy_blocks(), ["output.layer2.0"])
 
 
 @functools.cache
@@ -184,6 +194,7 @@ def buggy_blocks():
 @pytest.mark.parametrize(
     ("ran", "claimed"), [("fp32_strict", "amp"), ("bf16", "amp"), ("amp", "bf16")]
 )
+@pytest.mark.long
 def test_another_precision_would_fail(alone, exact_step, ran, claimed):
-    ours = with_update(alone(("step", (ran, "nchw")))[0])
+    ours = with_update(alone((ran, "nchw"))[0])
     assert misfits(ours, first_update(claimed, "nchw")[0], exact_step, STEP_PREFIXES)

@@ -148,7 +148,8 @@ class ProductTile {
     sum = {sum.x + pair.x, sum.y + pair.y};
   }
 
-  /// A thread holds pairs of channels, and wants vectors. Threads exchange them through the unused stage.
+  /// A thread holds pairs of channels, and wants vectors. Threads exchange them through the unused
+  /// stage.
   __device__ void stage_result() {
     auto* pairs = reinterpret_cast<std::uint32_t*>(stage(slices_ + 1)) + lane() % 4;
 #pragma unroll
