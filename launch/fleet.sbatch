@@ -90,7 +90,8 @@ measure() {
 # begin SHARES WHAT: gives the next tests their share of the time that is left.
 begin() {
   limit=$(((budget - SECONDS) * $1 / shares))
-  ((limit > 0)) || limit=1
+  # One node that hung must not leave the healthy ones too little time.
+  ((limit > budget / 6)) || limit=$((budget / 6 + 1))
   deadline=$((SECONDS + limit))
   shares=$((shares - $1))
   say "$2, for at most $limit s"

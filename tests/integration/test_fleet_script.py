@@ -63,7 +63,7 @@ def test_every_node_is_in_two_pairs(tmp_path, nodes):
     ],
 )
 def test_the_bad_node_alone_is_named(tmp_path, fault, sentence):
-    budget = "8" if "sleep" in fault else ""
+    budget = "12" if "sleep" in fault else ""
     done = check(tmp_path, 5, f'case "$1 $ON" in {fault};; esac', DDPBENCH_FLEET_SECONDS=budget)
     assert done.returncode == 3, done.stderr
     assert done.stdout.startswith("4 of 5 hosts pass. 1 is bad.") and sentence in done.stdout
