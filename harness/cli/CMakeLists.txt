@@ -8,8 +8,10 @@ add_executable(ddpbench)
 ddpbench_merge_sources(ddpbench 2 ${sources})
 target_link_libraries(ddpbench PRIVATE ddpbench_watch ddpbench_report CLI11::CLI11 fmt::fmt
                                        $<TARGET_NAME_IF_EXISTS:ddpbench_engine>)
-# Argument parsing gains nothing from optimisation, and CLI11 compiles much faster without it.
-target_compile_options(ddpbench PRIVATE -O0)
+# CLI11 compiles much faster at -O1. At -O0, the linker would give the whole program this target's
+# slow copies of the standard library's templates. At -O1, g++ takes a null optional for a fault.
+target_compile_options(ddpbench PRIVATE $<$<CONFIG:Release>:-O1>
+                                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 set(built_with "cli11 ${CLI11_VERSION}" "fmt ${fmt_VERSION}" "nlohmann_json ${nlohmann_json_VERSION}"
                "spdlog ${spdlog_VERSION}" "yaml-cpp ${yaml-cpp_VERSION}" "hwloc ${HWLOC_VERSION}"

@@ -143,6 +143,8 @@ def test_a_topology_is_read_with_its_warnings(tmp_path):
     assert "mlx5_0 is near GPU0." in conclusion_of(report_of(tmp_path / "job.log"))
     with_test = read_text(tmp_path, TOPOLOGY + nccl_log(20))
     assert with_test["machine"]["hosts"][0]["topology"] == host["topology"]
+    pasted = TOPOLOGY.replace("SYS\tSYS", "SYSSYS").replace("NODE\t0", "NODE0")
+    assert read_text(tmp_path, pasted)["machine"]["hosts"] == [host]
 
 
 @needs_cases

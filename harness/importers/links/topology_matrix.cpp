@@ -25,11 +25,26 @@ bool is_link(std::string_view word) {
          (word.starts_with("NV") && parse_integer(word.substr(2)));
 }
 
+/// A copy from a terminal loses the tab at which a row wrapped, as in "NODENODE".
+RowWords with_links_apart(const RowWords& words) {
+  RowWords apart;
+  for (std::string_view word : words) {
+    for (const std::size_t length : {4U, 3U}) {
+      if (word.size() <= length || is_link(word) || !is_link(word.substr(0, length))) continue;
+      apart.push_back(word.substr(0, length));
+      word.remove_prefix(length);
+      break;
+    }
+    apart.push_back(word);
+  }
+  return apart;
+}
+
 }  // namespace
 
 void TopologyMatrixReader::read(std::string_view text) {
   if (!contains(text, "GPU")) return;
-  RowWords words = row_words(text);
+  RowWords words = with_links_apart(row_words(text));
   const auto first = std::ranges::find_if(words, [](std::string_view word) {
     const std::size_t at = word.find("GPU");
     return at != std::string_view::npos && names_gpu(word.substr(at));

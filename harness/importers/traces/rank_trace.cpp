@@ -10,6 +10,7 @@
 #include "importers/traces/trace_json.hpp"
 #include "ledger/interval_file.hpp"
 #include "support/errors.hpp"
+#include "support/size_limit.hpp"
 #include "support/text.hpp"
 #include "support/utf8.hpp"
 
@@ -114,6 +115,13 @@ void keep_busiest_device(RankTrace& trace) {
   });
 }
 
+/// A little too many. A vector that grows leaves its old copies in the heap, while room that stays
+/// unused takes no memory.
+std::size_t likely_events(const std::filesystem::path& file) {
+  const std::size_t bytes_each = file.extension() == ".gz" ? 10 : 150;
+  return std::min(kMostTraceEvents, size_within_limit(file, kLargestTrace) / bytes_each);
+}
+
 class TraceCollector {
  public:
   explicit TraceCollector(std::filesystem::path file) : file_(std::move(file)) {}
@@ -190,6 +198,7 @@ class TraceCollector {
       refuse(fmt::format("holds more than the limit of {} events", kMostTraceEvents));
     }
     RankTrace& trace = trace_of(record);
+    if (count_ == 1) trace.events.reserve(likely_events(file_));
     TraceEvent event{.kind = kind,
                      .name = name_of_event(name),
                      .begin_ns = *record.begin_ns,
