@@ -1,6 +1,7 @@
 """Prints the peak memory and the speed of `ddpbench import` on very long logs, beside `wc -l`.
 
 Each log is generated into a pipe, so no disk space is needed, and has a mean step of 300 ms.
+DDPBENCH_BUILD must name a build that only reads, because LibTorch alone takes more than the limit.
 """
 
 import argparse

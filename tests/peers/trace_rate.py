@@ -1,12 +1,13 @@
 """Reads generated traces of 8 ranks with ddpbench and with Holistic Trace Analysis (HTA).
 
-    pip install HolisticTraceAnalysis==0.5.0 psutil
+    pip install HolisticTraceAnalysis==0.5.0 psutil pyyaml
     python tests/peers/trace_rate.py [--megabytes 1000] [--gzip]
 
 Both tools get the same files and all cores. HTA loads them and gives each rank's idle and compute
 time, which must agree with ddpbench's. Memory is the peak of all of a tool's processes together,
 with shared pages counted once. The exit code is 1 unless ddpbench is 10 times as fast, by the clock
-and by CPU time, in a tenth of the memory.
+and by CPU time, in a tenth of the memory. DDPBENCH_BUILD must name a build that only reads, because
+LibTorch alone takes more memory than that.
 """
 
 import argparse
