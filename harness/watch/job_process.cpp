@@ -68,6 +68,7 @@ std::vector<pid_t> descendants_of(pid_t root) {
 
 JobProcess::JobProcess(const JobCommand& command,
                        const std::optional<std::filesystem::path>& output) {
+  std::signal(SIGCHLD, SIG_DFL);  // If our parent left it ignored, the job's end would go unseen.
   sigemptyset(&handled_);
   sigaddset(&handled_, SIGCHLD);
   for (const int signal : kPassedOn) {

@@ -59,6 +59,11 @@ def test_watch_dies_by_the_signal_that_killed_the_job(tmp_path):
     assert watched(tmp_path, "sh", "-c", "kill -USR1 $$").returncode == -signal.SIGUSR1
 
 
+def test_the_jobs_end_is_seen_if_the_caller_ignores_its_children(tmp_path):
+    command = [PROGRAM, "watch", "--out", tmp_path, "--", "sh", "-c", "exit 3"]
+    assert start("env", "--ignore-signal=CHLD", *command).wait(60) == 3
+
+
 def test_a_running_job_can_be_reported_and_outlives_a_full_disk(tmp_path):
     out = tmp_path / "out"
     go = tmp_path / "go"

@@ -53,6 +53,8 @@ void for_each_joined_step(const std::filesystem::path& folder, const std::vector
                           const std::function<void(const StepOutline&, const StepLedger&)>& take) {
   std::deque<IntervalReader> files;
   for (const RankFacts& rank : ranks) files.emplace_back(intervals_file(folder, rank.rank));
+  const bool any_loads =
+      std::ranges::any_of(ranks, [](const RankFacts& rank) { return rank.loader.has_value(); });
   StepJoin<RecordedStep> join(files.size());
   for (bool more = true; more;) {
     more = false;
@@ -60,6 +62,10 @@ void for_each_joined_step(const std::filesystem::path& folder, const std::vector
       auto step = files[place].next();
       if (!step) continue;
       more = true;
+      // This rank is sent its batches by one that loads, and that has counted them.
+      if (any_loads && !ranks[place].loader && ranks[place].batch_from_input == true) {
+        step->samples = step->tokens = 0;
+      }
       const std::int64_t number = step->number;
       join.add(place, number, *std::move(step));
     }

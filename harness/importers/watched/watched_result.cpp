@@ -98,13 +98,18 @@ class WatchedSummary {
   }
 
   /// A loader that fetches ahead moves a batch from each epoch's last step into its first. So the
-  /// mean includes interrupted steps, and leaves out the job's very last one.
+  /// mean includes interrupted steps, and ends before the last step that loaded anything. A job may
+  /// go on from there with batches that it has kept, as itertools.cycle does.
   Figure per_step(Figure StepOutline::*count) const {
+    std::int64_t last_load = 0;
+    for (const StepOutline& step : all_) {
+      if (step.*count > 0) last_load = step.number;
+    }
     std::vector<double> counts;
     for (const StepOutline& step : all_) {
       const bool among_measured =
           step.number >= measured_.front().number && step.number <= measured_.back().number;
-      if (&step == &all_.back() && !counts.empty()) break;
+      if (step.number >= last_load && !counts.empty()) break;
       if (among_measured && step.*count) counts.push_back(*(step.*count));
     }
     if (counts.empty() || mean(counts) <= 0) return std::nullopt;

@@ -31,7 +31,12 @@ FILE_EVENTS = {
     "os.truncate": 1,
     "shutil.rmtree": 1,
 }
-CHECKPOINT_NAME = re.compile(r"c(hec)?kp(oin)?t|state|weights|model|snapshot", re.IGNORECASE)
+#: Includes the folders and small files that say where to resume: step_500/, 500/, latest.json.
+CHECKPOINT_NAME = re.compile(
+    r"c(hec)?kp(oin)?t|state|weights|model|snapshot"
+    r"|(step|epoch|iter)[a-z]*[-_=]?\d|^\d+$|^(best|last|latest)(?![a-z])",
+    re.IGNORECASE,
+)
 LOG_NAME = re.compile(r"\.(log|txt|out|err|csv|tsv|jsonl?|ya?ml|lock|wandb)$|tfevents")
 CACHE_FOLDER = re.compile(
     r"^/(proc|sys)/|^/dev/(null|tty|pts|std|nvidia|shm/(torch_|sem\.|pym|psm_))"

@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import sys
+import threading
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -95,6 +96,10 @@ class Use:
 
     began_ms: float
     opened: bool
+    #: The step before took from this epoch too.
+    continued: bool
+    #: The thread that took its last batch.
+    thread: int | None = None
     ended_ms: float = 0
     exhausted: bool = False
     fed_backward: bool = False
@@ -108,13 +113,25 @@ class Use:
 
     def add_batch(self, samples: int | None, tokens: int | None) -> None:
         self.batches += 1
+        self.thread = threading.get_ident()
         self.samples = (
             None if None in (self.samples, samples) else (self.samples or 0) + (samples or 0)
         )
         self.tokens += tokens or 0
 
     def trains(self, passes: int) -> bool:
-        """A validation loop opens a loader and is done with it before the next backward pass."""
-        if self.fed_backward or not self.opened:
-            return True
+        """Validation is done with its loader within one step, or now and then takes from it."""
+        if not self.opened:
+            return self.continued or not self.without_gradients
         return not (self.exhausted or self.without_gradients or self.batches > passes + 1)
+
+    def may_train(self, passes: int) -> bool:
+        """Its batch came last before a backward pass, but validation may also come just there."""
+        return self.fed_backward and not (self.without_gradients and self.batches > passes + 1)
+
+
+def training_uses(uses: dict[Epoch, Use], passes: int) -> dict[Epoch, Use]:
+    clear = {epoch: use for epoch, use in uses.items() if use.trains(passes)}
+    if any(use.batches for use in clear.values()):
+        return clear
+    return {epoch: use for epoch, use in uses.items() if epoch in clear or use.may_train(passes)}

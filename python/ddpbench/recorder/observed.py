@@ -131,6 +131,7 @@ class Observed:
         self.facts: dict[str, Any] = {"unit": "samples"}
         self._autocast: torch.dtype | None = None
         self._weights: torch.dtype | None = None
+        self._sizes: dict[int, int] = {}
 
     def see_autocast(self) -> None:
         if not torch.is_grad_enabled():
@@ -152,7 +153,9 @@ class Observed:
 
     def see_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
         weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-        self.facts["parameters"] = self.facts.get("parameters", 0) + sum(w.numel() for w in weights)
+        # An optimizer that wraps another, as ZeRO's does, lists the same weights.
+        self._sizes.update({id(weight): weight.numel() for weight in weights})
+        self.facts["parameters"] = sum(self._sizes.values())
         if weights and self._weights is None:
             self._weights = max(weights, key=torch.numel).dtype
         # Both layouts are the same for a 1 x 1 kernel, or for one input channel.

@@ -84,6 +84,8 @@ def wrap(
         finally:
             safely(after, token, result)
 
+    if isinstance(owner, types.ModuleType):
+        wrapper.__module__ = owner.__name__  # Where pickle will look for it.
     setattr(owner, name, wrapper)
 
 

@@ -10,7 +10,7 @@ import torch
 
 from ddpbench.recorder import observed, patching
 from ddpbench.recorder.clocks import clock_for, host_ms
-from ddpbench.recorder.loaders import Epoch, Use, first_tensor, unit_of
+from ddpbench.recorder.loaders import Epoch, Use, first_tensor, training_uses, unit_of
 from ddpbench.recorder.outside import OutsideSteps
 from ddpbench.recorder.recording import Recording
 from ddpbench.recorder.timeline import Timeline
@@ -46,6 +46,7 @@ class StepFollower:
         self._backward_began_ms = 0.0
         self._uses: dict[Epoch, Use] = {}
         self._last_use: Use | None = None
+        self._epochs_before: set[Epoch] = set()
         self._fetching = False
         self._input: tuple[int, int] | None = None
         self._input_hook: Any = None
@@ -70,7 +71,9 @@ class StepFollower:
         if use is None:
             if len(self._uses) >= MOST_EPOCHS:
                 return None
-            use = self._uses[epoch] = Use(host_ms(), opened=epoch.batches == 0)
+            use = self._uses[epoch] = Use(
+                host_ms(), opened=epoch.batches == 0, continued=epoch in self._epochs_before
+            )
         use.without_gradients = not torch.is_grad_enabled()
         timeline = self.timeline_here()
         self._fetching = True
@@ -187,7 +190,10 @@ class StepFollower:
     def sort_out_loaders(self) -> dict[str, Any]:
         """Books what the step's loaders did, and returns the samples and tokens for its line."""
         uses, self._uses, self._last_use = self._uses, {}, None
-        training = {epoch: use for epoch, use in uses.items() if use.trains(self._passes)}
+        # Until the first backward pass, nothing tells the training thread from one that loads.
+        uses = {epoch: use for epoch, use in uses.items() if use.thread in (None, self._thread)}
+        self._epochs_before = set(uses)
+        training = training_uses(uses, self._passes)
         for epoch, use in uses.items():
             if epoch not in training:
                 self._book_validation(use)
@@ -219,7 +225,8 @@ class StepFollower:
                 lambda _, inputs: patching.safely(self._see_input, inputs)
             )
         # With several optimizers, the passes may be over the same batch.
-        if self._input is not None and self._passes and len(self._optimizers) == 1:
+        counted = self._passes == 1 or (self._passes > 1 and len(self._optimizers) == 1)
+        if self._input is not None and counted:
             fields["samples"] = self._input[0] * self._passes
             if self.seen.facts["unit"] == "sequences":
                 fields["tokens"] = self._input[1] * self._passes
