@@ -5,7 +5,7 @@
 workload: resnet50
 batch_size: 128
 warmup: 15
-steps: 50
+steps: 3s  # The GPU's energy counter needs more than 2 s.
 repeats: 3
 sweep:
   precision: [fp32, amp]

@@ -72,7 +72,8 @@ std::optional<EpochConfig> epochs_of(const Values& values, const Config& config)
                                                               {"constant", LrSchedule::constant}};
   auto count = values.maybe<int>("epochs");
   auto target = values.maybe<double>("target_accuracy");
-  if (!count && !config.steps && config.data != "synthetic") count = config.spec().default_epochs;
+  if (!count && !config.steps && !config.measure_s && config.data != "synthetic")
+    count = config.spec().default_epochs;
   if (!target) target = config.spec().target_percent;
   if (!count) return std::nullopt;
   return EpochConfig{.count = *count,
@@ -150,6 +151,7 @@ Config resolve(const Settings& settings, int launched, bool on_gpu) {
   config.decoder = decoders.at(values.get<std::string>("decoder"));
   config.workers = values.maybe<int>("workers");
   config.steps = values.maybe<int>("steps");
+  config.measure_s = kinds::seconds_in(values.maybe<std::string>("steps").value_or(""));
   config.warmup = values.maybe<int>("warmup");
   config.bucket_mib = values.maybe<double>("bucket_mib");
   config.compression = compressions.at(values.get<std::string>("grad_compression"));

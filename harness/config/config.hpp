@@ -60,6 +60,7 @@ struct Config {
   DecoderKind decoder = DecoderKind::reference;
   std::optional<int> workers;
   std::optional<int> steps;
+  std::optional<double> measure_s;  ///< In place of `steps`, as in `steps: 3s`.
   std::optional<int> warmup;
   int world_size = 1;
   std::optional<double> bucket_mib;

@@ -36,7 +36,7 @@ Conflict with_epochs(const Config& config, const Settings& asked) {
         first_changed(asked, {"lr_schedule", "lr_warmup_epochs", "average_bn", "target_accuracy"});
     return key ? Conflict(*key + " needs epochs") : std::nullopt;
   }
-  if (config.steps) return "epochs and steps exclude each other: keep one";
+  if (config.steps || config.measure_s) return "epochs and steps exclude each other: keep one";
   if (asked.at("data") == Setting("synthetic"))
     return "epochs need a data set, and data is synthetic";
   if (config.epochs->count == 0) {

@@ -113,9 +113,10 @@ std::vector<Option> case_options() {
        "reference does torchvision's work; fast decodes only the crop; gpu uses nvJPEG"},
       {"workers", auto_or(integer(1, 512)), "auto", "Loader threads per rank"},
       {"steps",
-       auto_or(integer(1, kMaxSteps)),
+       either(auto_or(integer(1, kMaxSteps)), duration()),
        "auto",
-       "Measured optimizer updates; auto is at least 100 and 10 s, and at most 120 s",
+       "Measured optimizer updates, or how long to measure; auto is at least 100 and 10 s, and at "
+       "most 120 s",
        {.incidental_unless_swept = true}},
       {"warmup",
        auto_or(integer(0, kMaxSteps)),

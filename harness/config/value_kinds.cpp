@@ -26,6 +26,19 @@ ValueKind number(double least, double most) {
           }};
 }
 
+std::optional<double> seconds_in(std::string_view duration) {
+  if (!lower(duration).ends_with('s')) return std::nullopt;
+  const auto seconds = parse_number(trim(duration.substr(0, duration.size() - 1)));
+  return seconds > 0 && seconds <= 86'400 ? seconds : std::nullopt;
+}
+
+ValueKind duration() {
+  return {"a time such as 3s", [](std::string_view text) -> Parsed {
+            const auto seconds = seconds_in(text);
+            return seconds ? Parsed(fmt::format("{:g}s", *seconds)) : std::nullopt;
+          }};
+}
+
 ValueKind choice(const std::vector<std::string>& words) {
   return {join(words, ", "), [=](std::string_view text) -> Parsed {
             std::string word = lower(text);

@@ -24,6 +24,9 @@ namespace kinds {
 
 ValueKind integer(std::int64_t least, std::int64_t most);
 ValueKind number(double least, double most);
+/// A time such as "3s", up to a day.
+ValueKind duration();
+std::optional<double> seconds_in(std::string_view duration);
 /// One of these words, in any letter case.
 ValueKind choice(const std::vector<std::string>& words);
 /// `first` is tried first.

@@ -12,6 +12,9 @@ namespace ddpbench {
 /// Dense TFLOP/s of one GPU in an effective precision: fp16, bf16, tf32 or fp32.
 Figure peak_tflops(std::string_view gpu, std::string_view precision);
 
+/// The memory bandwidth of one GPU.
+Figure peak_memory_gb_per_s(std::string_view gpu);
+
 /// A published rate of ResNet-50 training on 224 x 224 images.
 struct PublishedRate {
   double images_per_s = 0;

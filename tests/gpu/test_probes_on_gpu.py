@@ -42,3 +42,12 @@ def test_loader_measures_the_rate_that_it_must_feed(tmp_path):
     assert 800 < study["target_images_per_s"] <= 1000
     assert study["cores_needed"] > 0
     assert 1 < 3 * 224 * 224 * 4 / study["copy_ms"] / 1e6 < 500
+
+
+def test_the_rates_of_a_healthy_gpu_are_normal(tmp_path):
+    done = ddpbench("machine", "--measure", "--out", tmp_path, timeout=120)
+    print(done.stdout)
+    assert done.returncode == 0 and " is slow" not in done.stdout, done.stderr
+    (device,) = read_result(tmp_path)["rates"]["devices"]
+    assert device["matrix_tflops"]["fp16"] > 2 * device["matrix_tflops"]["fp32"]
+    assert 0.5 < device["launch_us"] < 100 and 1 < device["copy_gb_per_s"] < 500

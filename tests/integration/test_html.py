@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from browser import Browser, Visit
-from fake_results import ddpbench, write_machines, write_run
+from fake_results import GPUS, ddpbench, write_machines, write_run
 
 CLIPPED_LABELS = """[...document.querySelectorAll('svg text')].filter(text => {
   const box = text.getBBox(), view = text.ownerSVGElement.viewBox.baseVal;
@@ -28,6 +28,7 @@ def open_page(browser, folder, *arguments):
     page = folder / "page.html"
     ddpbench(*arguments, "--out", page)
     assert browser.visit(page) == Visit(errors=[], requests=[])
+    browser.evaluate("document.querySelectorAll('details.section').forEach(e => e.open = true)")
     assert browser.evaluate(CLIPPED_LABELS) == []
     assert browser.evaluate("document.body.scrollWidth <= innerWidth")
     assert page.stat().st_size < 5_000_000
@@ -50,6 +51,32 @@ def test_a_study_has_its_conclusion_first_and_then_its_charts(browser, tmp_path,
     }
     assert any("synthetic_data" in text for text in texts(browser, "ul.warning li"))
     assert ("GPUs" in texts(browser, "td")) and bool(texts(browser, "tr.marked")) == (machines > 1)
+
+
+def brightness(browser, style):
+    colour = browser.evaluate(f"getComputedStyle(document.body).{style}")
+    return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
+
+
+def test_the_decision_fits_a_phone_in_dark_mode(browser, tmp_path):
+    runs = [write_run(tmp_path / "a", "a40"), write_run(tmp_path / "b", "a100", 2, gpu=GPUS[1])]
+    metrics = {"deviceScaleFactor": 1, "mobile": False}
+    dark = [{"name": "prefers-color-scheme", "value": "dark"}]
+    browser.call("Emulation.setDeviceMetricsOverride", width=390, height=800, **metrics)
+    browser.call("Emulation.setEmulatedMedia", features=dark)
+    try:
+        page = open_page(browser, tmp_path, "compare", *runs, "--price=a40=4", "--price=a100=9")
+        assert brightness(browser, "backgroundColor") < 50 and brightness(browser, "color") > 200
+        browser.visit(page)
+        assert texts(browser, "details[open]") == []
+        assert "Throughput" in texts(browser, "details > summary > h2")
+        assert "cheaper" in texts(browser, "ul.decision")[0]
+        assert (
+            browser.evaluate("document.querySelector('.bars').getBoundingClientRect().bottom") < 800
+        )
+    finally:
+        browser.call("Emulation.setDeviceMetricsOverride", width=1100, height=900, **metrics)
+        browser.call("Emulation.setEmulatedMedia", features=[])
 
 
 def test_scaling_is_drawn(browser, tmp_path):

@@ -70,7 +70,7 @@ def test_compare_lists_a_planted_slow_layer_first(tmp_path):
     first = report["comparisons"][0]["pairs"][0]["slower_layers"][0]
     assert first["layer"] == SLOW_LAYER
     assert first["ms"] - first["baseline_ms"] == pytest.approx(100, rel=0.2)
-    section = ddpbench("compare", *both).stdout.split("Layers that got slower")[1]
+    section = ddpbench("compare", *both, "--verbose").stdout.split("Layers that got slower")[1]
     print(section[:2500])
     assert section.split("layer2.")[1].startswith("1.conv1")
     assert ("occupy" if DEVICE == "cpu" else "spin") in section

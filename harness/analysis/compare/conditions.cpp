@@ -73,15 +73,6 @@ std::string describe_throttling(const Case& measured) {
   return watched ? "not throttled" : kNotStated;
 }
 
-Figure fewest_usable_cores(const Result& result) {
-  Figure fewest;
-  for (const HostInfo& host : result.machine.hosts) {
-    for (const RankCpus& cpus : host.ranks)
-      fewest = std::min(fewest.value_or(cpus.usable_cores), cpus.usable_cores);
-  }
-  return fewest;
-}
-
 /// Without those that only set NCCL's logging, and the version that container images export.
 Settings nccl_settings(const Result& result) {
   Settings settings;
@@ -188,6 +179,15 @@ Hardware hardware_of(const Result& result) {
 
 bool same_hardware_and_software(const Result& a, const Result& b) {
   return a.software == b.software && hardware_of(a) == hardware_of(b);
+}
+
+Figure fewest_usable_cores(const Result& result) {
+  Figure fewest;
+  for (const HostInfo& host : result.machine.hosts) {
+    for (const RankCpus& cpus : host.ranks)
+      fewest = std::min(fewest.value_or(cpus.usable_cores), cpus.usable_cores);
+  }
+  return fewest;
 }
 
 Settings launch_conditions(const Result& result) {

@@ -23,6 +23,8 @@ struct Hardware {
 Hardware hardware_of(const Result& result);
 bool same_hardware_and_software(const Result& a, const Result& b);
 
+Figure fewest_usable_cores(const Result& result);
+
 /// The cores and NCCL settings that the launcher gave a run. A run before a fix to these is no
 /// repeat of the run after it.
 Settings launch_conditions(const Result& result);

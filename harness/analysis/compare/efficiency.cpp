@@ -12,16 +12,20 @@ bool is_real_training(const Case& measured) {
          !measured.has_caveat("injected");
 }
 
-/// The mean power of all GPUs together. Null unless every rank of every run has its energy.
+/// The mean power of all GPUs together. It is taken from the runs in which every rank has its
+/// energy.
 Figure total_watts(const Case& measured) {
   double joules = 0;
   double seconds = 0;
   for (const Result* run : measured.runs) {
     double watts = 0;
     double longest = 0;
+    const auto lacks_energy = [](const RankResult& rank) {
+      return !rank.telemetry || rank.telemetry->energy_j <= 0 || rank.telemetry->seconds <= 0;
+    };
+    if (std::ranges::any_of(run->ranks, lacks_energy)) continue;
     for (const RankResult& rank : run->ranks) {
       const Telemetry telemetry = rank.telemetry.value_or(Telemetry{});
-      if (telemetry.energy_j.value_or(0) <= 0 || telemetry.seconds <= 0) return std::nullopt;
       watts += telemetry.energy_j.value_or(0) / telemetry.seconds;
       longest = std::max(longest, telemetry.seconds);
     }
@@ -76,6 +80,17 @@ Efficiency efficiency_of(const Case& measured) {
   }
   efficiency.published = find_published(measured, gpu);
   return efficiency;
+}
+
+std::optional<TrainingCost> training_cost(const Case& measured, const TrainingSize& size,
+                                          bool in_tokens, const Figure& price_per_hour) {
+  const Figure rate = in_tokens ? measured.tokens_per_s : measured.samples_per_s;
+  if (!rate || *rate <= 0 || !is_real_training(measured)) return std::nullopt;
+  TrainingCost run{in_tokens, in_tokens ? size.tokens : size.samples};
+  run.hours = run.count / *rate / 3600;
+  if (price_per_hour) run.cost = *price_per_hour * run.hours;
+  if (const Figure watts = total_watts(measured)) run.gpu_kwh = *watts * run.hours / 1000;
+  return run;
 }
 
 Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour) {

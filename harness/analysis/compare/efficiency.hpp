@@ -31,4 +31,22 @@ Efficiency efficiency_of(const Case& measured);
 /// timed_workload and injected.
 Figure cost_per_epoch(const Case& measured, const Figure& price_per_hour);
 
+/// How much a training run reads.
+struct TrainingSize {
+  double samples = 90 * kImageNetImages;
+  double tokens = 1e10;
+};
+
+struct TrainingCost {
+  bool in_tokens = false;
+  double count = 0;  ///< Of samples or tokens.
+  double hours = 0;
+  Figure cost;
+  Figure gpu_kwh;
+};
+
+/// Null unless the rate is that of real training.
+std::optional<TrainingCost> training_cost(const Case& measured, const TrainingSize& size,
+                                          bool in_tokens, const Figure& price_per_hour);
+
 }  // namespace ddpbench

@@ -40,6 +40,20 @@ Settings settings_in_effect(const Case& measured) {
   return settings;
 }
 
+/// A log states few settings. A watched job and a run each state some that the other has no word
+/// for.
+bool states_only_some(const Case& measured, const Case& partner) {
+  return measured.first().source == Source::imported ||
+         !measured.first().watched != !partner.first().watched;
+}
+
+/// A watched job goes by its script's name, so only its size tells its model.
+bool is_one_model_under_two_names(const Case& a, const Case& b) {
+  const auto parameters = a.summary().parameters;
+  return (a.first().watched || b.first().watched) && parameters &&
+         parameters == b.summary().parameters;
+}
+
 }  // namespace
 
 bool Difference::certain() const { return baseline != kNotStated && other != kNotStated; }
@@ -78,9 +92,10 @@ std::vector<Difference> differences_between(const Case& baseline, const Case& ot
   const auto add_all = [&](const Settings& a, const Settings& b, const std::string& suffix) {
     static const Keys in_summary = {"batch_size", "global_batch", "world_size"};
     for (const std::string& key : differing_keys(a, b)) {
-      const bool unstated = (baseline.first().source == Source::imported && !a.contains(key)) ||
-                            (other.first().source == Source::imported && !b.contains(key));
+      const bool unstated = (!a.contains(key) && states_only_some(baseline, other)) ||
+                            (!b.contains(key) && states_only_some(other, baseline));
       if (unstated || in_summary.contains(key)) continue;
+      if (key == "workload" && is_one_model_under_two_names(baseline, other)) continue;
       add(key + suffix, to_text(setting_of(a, key)), to_text(setting_of(b, key)));
     }
   };

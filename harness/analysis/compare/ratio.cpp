@@ -10,32 +10,53 @@ namespace {
 
 constexpr std::size_t kRepeatsForCertainty = 3;
 
-double welch_margin(const std::vector<double>& a, const std::vector<double>& b, double tails) {
-  const auto count_a = static_cast<double>(a.size());
-  const auto count_b = static_cast<double>(b.size());
-  const double error_a = variance(a) / count_a;
-  const double error_b = variance(b) / count_b;
-  const double error = error_a + error_b;
-  // Equal rates, pooled in another order, can differ by rounding.
-  constexpr double kRounding = 1e-12;
-  if (error < kRounding * kRounding) return kRounding;
-  const double freedom =
-      error * error / (error_a * error_a / (count_a - 1) + error_b * error_b / (count_b - 1));
-  return student_t(tails, freedom) * std::sqrt(error);
-}
+/// The error of a sum of means, with Welch and Satterthwaite's degrees of freedom.
+class SumOfMeans {
+ public:
+  void add(const std::vector<double>& values) {
+    const auto count = static_cast<double>(values.size());
+    const double error = variance(values) / count;
+    error_ += error;
+    spread_ += error * error / (count - 1);
+  }
+
+  double margin(double tails) const {
+    // Equal rates, pooled in another order, can differ by rounding.
+    constexpr double kRounding = 1e-12;
+    if (error_ < kRounding * kRounding) return kRounding;
+    return student_t(tails, error_ * error_ / spread_) * std::sqrt(error_);
+  }
+
+ private:
+  double error_ = 0;
+  double spread_ = 0;
+};
 
 }  // namespace
 
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family) {
   if (!baseline.comparable() || !other.comparable()) return std::nullopt;
   if (baseline.unit() != other.unit()) return std::nullopt;
-  Ratio ratio{.value = other.samples_per_s.value_or(1) / baseline.samples_per_s.value_or(1)};
-  const std::vector<double> a = log_rates(baseline);
-  const std::vector<double> b = log_rates(other);
-  const std::size_t repeats = std::min(a.size(), b.size());
+  return mean_ratio({{&baseline, &other}}, family);
+}
+
+Ratio mean_ratio(const std::vector<std::pair<const Case*, const Case*>>& pairs,
+                 std::size_t family) {
+  const auto count = static_cast<double>(pairs.size());
+  Ratio ratio;
+  SumOfMeans sum;
+  std::size_t repeats = kRepeatsForCertainty;
+  for (const auto& [baseline, other] : pairs) {
+    ratio.value *=
+        std::pow(other->samples_per_s.value_or(1) / baseline->samples_per_s.value_or(1), 1 / count);
+    for (const std::vector<double>& logs : {log_rates(*baseline), log_rates(*other)}) {
+      repeats = std::min(repeats, logs.size());
+      if (logs.size() > 1) sum.add(logs);
+    }
+  }
   if (repeats < 2) return ratio;
   const double tails = 0.05 / static_cast<double>(std::max<std::size_t>(1, family));
-  const double factor = std::exp(welch_margin(a, b, tails));
+  const double factor = std::exp(sum.margin(tails) / count);
   const Interval interval = {ratio.value / factor, ratio.value * factor};
   ratio.ci95 = interval;
   if (repeats < kRepeatsForCertainty) {

@@ -27,6 +27,9 @@ struct Ratio {
 /// otherwise a large study would always show some difference by chance.
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family);
 
+/// The same for the geometric mean over pairs of comparable cases, each with the baseline's first.
+Ratio mean_ratio(const std::vector<std::pair<const Case*, const Case*>>& pairs, std::size_t family);
+
 /// A set of ratios in brief.
 struct RatioSummary {
   double typical = 1;  ///< The geometric mean.

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "cli/measuring/launch_arguments.hpp"
+#include "engine/studies/probe_studies.hpp"
 #include "support/errors.hpp"
 
 namespace ddpbench {
@@ -57,6 +58,8 @@ Command add_machine_command(CLI::App& app, const CommandLine& command_line) {
     std::string data;
     std::string format = "text";
     int ranks = 0;
+    bool measure = false;
+    LaunchArguments test;
   };
   auto arguments = std::make_shared<MachineArguments>();
   CLI::App* parser =
@@ -66,7 +69,28 @@ Command add_machine_command(CLI::App& app, const CommandLine& command_line) {
   parser->add_option("--format", arguments->format, "text or json")
       ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
   add_np_flag(*parser, arguments->ranks);
+  parser
+      ->add_flag("--measure", arguments->measure,
+                 "Also time each GPU and host, and say whether the GPUs are normal")
+      ->excludes("--data");
+  parser
+      ->add_option("--out", arguments->test.out,
+                   "With --measure: the folder to write; by default a new one in results/")
+      ->type_name("DIR")
+      ->needs("--measure");
+  parser
+      ->add_option_function<std::string>(
+          "--label",
+          [arguments](const std::string& name) { arguments->test.flags["label"] = name; },
+          "With --measure: the machine's name in reports")
+      ->type_name("NAME")
+      ->needs("--measure");
   return {parser, [=] {
+            if (arguments->measure) {
+              const StudyConfig study = arguments->test.study();
+              return hardware_study(enter_launch(arguments->ranks, command_line, false), study,
+                                    arguments->test.out_folder(), arguments->format == "json");
+            }
             const Launch launch = enter_launch(arguments->ranks, command_line, false);
             const OptionalPath data = arguments->data.empty() ? OptionalPath() : arguments->data;
             return machine_study(launch, data, arguments->format == "json");

@@ -102,7 +102,7 @@ class Diagnoser {
     }
     make_room_for_gpu_decoder();  // One of the remedies.
     const Config config = session_.start("diagnose", {settings_}).front();
-    if (config.steps || config.warmup) {
+    if (config.steps || config.measure_s || config.warmup) {
       log::info("steps and warmup do not apply: the budget sets how long each experiment runs");
     }
     settings_["steps"] = settings_["warmup"] = std::string("auto");
@@ -162,7 +162,7 @@ class Diagnoser {
           record({planned_, result, elapsed_s() - started_s});
         }};
     log::info(fmt::format("{:.0f} s: {} {}", started_s, trial.name, as_flags(planned_.changes)));
-    launch_case(session_, request, Autotuning::shared);
+    launch_case(session_, request);
   }
 
   /// Also called, on another thread, when the job is stopped during an experiment.

@@ -8,6 +8,8 @@
 namespace ddpbench {
 
 int allreduce_study(const Launch& launch, StudyConfig study, const OptionalPath& out, bool pairs);
+/// `machine --measure`
+int hardware_study(const Launch& launch, StudyConfig study, const OptionalPath& out, bool as_json);
 int loader_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
                  Figure target_images_per_s);
 

@@ -4,10 +4,13 @@
 #include <cstdio>
 #include <mutex>
 
+#include "config/workload_spec.hpp"
 #include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/launch_case.hpp"
+#include "engine/studies/probes/hardware_timing.hpp"
 #include "engine/studies/studies.hpp"
 #include "engine/studies/sweep_plan.hpp"
+#include "report/probes/hardware_text.hpp"
 #include "report/terminal/sweep_text.hpp"
 #include "results/io/json.hpp"
 #include "results/io/result_writer.hpp"
@@ -49,8 +52,14 @@ class Sweep {
     job.guarded([&] {
       const std::vector<bool> finished = prepare(out, resume);
       job.after_stop([this] { print_table(); });
-      for (std::size_t i = 0; i < plan_.runs.size(); ++i) {
-        if (!finished[i]) measure(i);
+      if (std::ranges::count(finished, false) > 0)
+        with_fresh_autotuning(session_, [&] { measure_hardware(); });
+      for (std::size_t i = 0; i < plan_.runs.size();) {
+        with_fresh_autotuning(session_, [&] {
+          do {
+            if (!finished[i]) measure(i);
+          } while (++i < plan_.runs.size() && differs_only_in_data(i - 1, i));
+        });
       }
     });
     job.after_stop({});
@@ -71,6 +80,9 @@ class Sweep {
     if (results_.empty()) return;
     std::fputs(render_sweep_text(results_, plan_.skipped).c_str(), stdout);
     std::fflush(stdout);
+    for (const Result& result : results_) {
+      for (const std::string& slow : slow_hardware_sentences(result)) session_.warn_once(slow);
+    }
   }
 
   /// A requeued job may land on another node, or meet a new build.
@@ -130,27 +142,55 @@ class Sweep {
     return finished;
   }
 
+  /// Such runs of one repeat share cuDNN's choices, which take longer than the runs' steps.
+  bool differs_only_in_data(std::size_t first, std::size_t second) const {
+    Settings settings = configs_[plan_.runs[first].case_index].stored;
+    const Settings& next = configs_[plan_.runs[second].case_index].stored;
+    settings["data"] = next.at("data");
+    return plan_.runs[first].repeat == plan_.runs[second].repeat && settings == next;
+  }
+
+  void measure_hardware() {
+    // A workload that only sleeps is as fast on any hardware.
+    if (std::ranges::all_of(configs_, [](const Config& each) { return each.spec().traits.sleeps; }))
+      return;
+    Job& job = session_.job();
+    const int ranks = std::ranges::max(configs_, {}, &Config::world_size).world_size;
+    if (session_.rank() < ranks) {
+      Rendezvous rendezvous(job.everyone().store(), "rates", session_.rank(), ranks);
+      const Survey survey = survey_machine(rendezvous, session_.binder(), std::nullopt);
+      rates_ = measure_machine_rates(session_, rendezvous, survey);
+    } else {
+      job.idle();
+    }
+    job.everyone().barrier();
+  }
+
   void measure(std::size_t index) {
     const PlannedRun& run = plan_.runs[index];
     const std::string& name = plan_.cases[run.case_index].name;
-    const CaseRequest request{.config = configs_[run.case_index],
-                              .key = fmt::format("run{}", index),
-                              .folder = folder_ / run.folder,
-                              .name = name.empty() ? std::nullopt : std::optional(name),
-                              .repeat = run.repeat,
-                              .survive_out_of_memory = true,
-                              .show = [&](const Result& result) {
-                                const std::lock_guard lock(results_mutex_);
-                                results_.push_back(result);
-                              }};
+    const int ranks = configs_[run.case_index].world_size;
+    const CaseRequest request{
+        .config = configs_[run.case_index],
+        .key = fmt::format("run{}", index),
+        .folder = folder_ / run.folder,
+        .name = name.empty() ? std::nullopt : std::optional(name),
+        .repeat = run.repeat,
+        .survive_out_of_memory = true,
+        .rates = rates_ ? rates_of_first_ranks(*rates_, session_, ranks) : nullptr,
+        .show = [&](const Result& result) {
+          const std::lock_guard lock(results_mutex_);
+          results_.push_back(result);
+        }};
     log::info(fmt::format("run {}/{}: {}{}repeat {}", index + 1, plan_.runs.size(), name,
                           name.empty() ? "" : ", ", run.repeat));
-    launch_case(session_, request, Autotuning::afresh);
+    launch_case(session_, request);
   }
 
   SweepPlan plan_;
   Session session_;
   std::vector<Config> configs_;
+  std::optional<MachineRates> rates_;
   fs::path folder_;
   std::optional<FolderLock> lock_;
   std::mutex results_mutex_;

@@ -97,11 +97,13 @@ void add_verdicts(Lines& lines, const Report& report) {
   }
 }
 
-/// The fastest case that loads its images, as an epoch must; failing that, the fastest.
+/// The fastest of PyTorch's cases that loads its images, as an epoch must; failing that, the
+/// fastest.
 const Case* case_to_price(const Side& side) {
   const Case* best = nullptr;
   const auto merit = [](const Case& group) {
-    return std::pair{!group.has_caveat("synthetic_data"), group.samples_per_s};
+    return std::tuple{!is_tuned(group.first()), !group.has_caveat("synthetic_data"),
+                      group.samples_per_s};
   };
   for (const Case& group : side.cases) {
     if (cost_per_epoch(group, side.price_per_hour) &&
@@ -265,6 +267,22 @@ Table ranking_table(const Report& report) {
     }
   }
   return table;
+}
+
+std::vector<std::string> opening_sentences(const Report& report) {
+  Lines lines;
+  if (report.gate) lines.push_back(describe_gate(*report.gate));
+  append(lines, pooling_sentences(report));
+  add_different_models(lines, report);
+  return lines;
+}
+
+std::vector<std::string> doubting_sentences(const Report& report) {
+  Lines lines;
+  add_other_differences(lines, report);
+  add_gaps_in_the_data(lines, report);
+  add_notes(lines, report);
+  return lines;
 }
 
 Sentences conclusion_of(const Report& report) {

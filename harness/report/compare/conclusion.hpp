@@ -8,6 +8,10 @@ namespace ddpbench {
 /// Which is faster, by how much, how sure, and why.
 Sentences conclusion_of(const Report& report);
 
+/// Two parts of that: what must be read before any ratio, and what may make a ratio mislead.
+std::vector<std::string> opening_sentences(const Report& report);
+std::vector<std::string> doubting_sentences(const Report& report);
+
 /// The machines by their typical ratio. Empty when they are few enough for a sentence each.
 Table ranking_table(const Report& report);
 

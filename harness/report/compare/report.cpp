@@ -139,6 +139,15 @@ void Report::check_slowdown(double percent, bool strict) {
   gate->misses.insert(gate->misses.end(), notes.begin(), notes.end());
 }
 
+const Result* run_with_rates(const Side& side) {
+  const Result* best = nullptr;
+  for (const Case& group : side.cases) {
+    const Result& run = group.first();
+    if (run.rates && (best == nullptr || run.ranks.size() > best->ranks.size())) best = &run;
+  }
+  return best;
+}
+
 const Case* fastest_case(const Side& side) {
   const Case* fastest = nullptr;
   for (const Case& group : side.cases) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/compare/comparison.hpp"
+#include "analysis/compare/efficiency.hpp"
 #include "results/io/result_set.hpp"
 
 namespace ddpbench {
@@ -41,6 +42,7 @@ struct Report {
   std::vector<Side> sides;
   std::vector<Comparison> comparisons;  ///< Empty in a report.
   std::optional<Gate> gate;
+  TrainingSize training_size;
   std::vector<std::string> notes;
   std::map<const Result*, const StoredResult*> stored;
 };
@@ -48,5 +50,8 @@ struct Report {
 /// The comparable case with the highest rate, if there is one. Where units differ, only the cases
 /// with the unit of the first count.
 const Case* fastest_case(const Side& side);
+
+/// The run that holds the measured rates of most GPUs; null if none holds any.
+const Result* run_with_rates(const Side& side);
 
 }  // namespace ddpbench

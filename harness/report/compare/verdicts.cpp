@@ -11,6 +11,7 @@
 #include "report/compare/rate_labels.hpp"
 #include "report/compare/report.hpp"
 #include "report/document/wording.hpp"
+#include "report/probes/hardware_text.hpp"
 #include "report/probes/probe_conclusions.hpp"
 #include "report/run/rank_tables.hpp"
 #include "support/text.hpp"
@@ -73,20 +74,6 @@ std::string why(const DataSlice& slice) {
                      gap.per_1000_samples ? "1,000 " + pair->other->unit() : "step", listed(parts));
 }
 
-/// ", with 4 ranks against 8 ranks"; empty where the counts agree, or neither is known.
-std::string rank_counts(const DataSlice& slice) {
-  const auto describe = [](const std::optional<int>& ranks) {
-    return ranks ? counted(static_cast<std::size_t>(*ranks), "rank") : "an unknown number of ranks";
-  };
-  std::set<std::string> counts;
-  for (const Pair* pair : slice.pairs) {
-    const auto baseline = pair->baseline->summary().world_size;
-    const auto other = pair->other->summary().world_size;
-    if (baseline != other) counts.insert(describe(other) + " against " + describe(baseline));
-  }
-  return counts.empty() ? "" : ", with " + listed({counts.begin(), counts.end()});
-}
-
 std::string one_pair(const Comparison& comparison, const DataSlice& slice) {
   const Pair& pair = *slice.pairs.front();
   const Ratio ratio = pair.ratio.value_or(Ratio{});
@@ -130,13 +117,9 @@ std::string many_pairs(const Comparison& comparison, const DataSlice& slice) {
 /// Each such run gets its own sentence: they are not alike, so their mean would describe none.
 bool is_few_runs_of_a_log(const DataSlice& slice) {
   constexpr std::size_t kMostSentences = 4;
-  const auto is_run = [](const Case* group) {
-    return group->first().imported && group->first().imported->run;
-  };
   return slice.pairs.size() > 1 && slice.pairs.size() <= kMostSentences &&
-         std::ranges::all_of(slice.pairs, [&](const Pair* pair) {
-           return is_run(pair->baseline) || is_run(pair->other);
-         });
+         std::ranges::all_of(slice.pairs,
+                             [&](const Pair* pair) { return has_run_of_a_log(*pair); });
 }
 
 std::string why_no_ratio(const Comparison& comparison) {
@@ -158,6 +141,26 @@ std::string where_time_goes(const Case& group) {
 
 }  // namespace
 
+std::string rank_counts(const DataSlice& slice) {
+  const auto describe = [](const std::optional<int>& ranks) {
+    return ranks ? counted(static_cast<std::size_t>(*ranks), "rank") : "an unknown number of ranks";
+  };
+  std::set<std::string> counts;
+  for (const Pair* pair : slice.pairs) {
+    const auto baseline = pair->baseline->summary().world_size;
+    const auto other = pair->other->summary().world_size;
+    if (baseline != other) counts.insert(describe(other) + " against " + describe(baseline));
+  }
+  return counts.empty() ? "" : ", with " + listed({counts.begin(), counts.end()});
+}
+
+bool has_run_of_a_log(const Pair& pair) {
+  const auto is_run = [](const Case* group) {
+    return group->first().imported && group->first().imported->run;
+  };
+  return is_run(pair.baseline) || is_run(pair.other);
+}
+
 std::string named(const Side& side, const Case& group) {
   return side.cases.size() == 1 ? side.name : fmt::format("{} ({})", side.name, group.name);
 }
@@ -173,15 +176,23 @@ std::string describe_verdicts(const RatioSummary& ratios) {
 }
 
 std::vector<DataSlice> slices_of(const Comparison& comparison) {
-  const bool images = std::ranges::all_of(
-      comparison.pairs, [](const Pair& pair) { return pair.other->unit() == "images"; });
+  std::vector<const Pair*> pairs;
+  pairs.reserve(comparison.pairs.size());
+  for (const Pair& pair : comparison.pairs) pairs.push_back(&pair);
+  return slices_of(pairs);
+}
+
+std::vector<DataSlice> slices_of(const std::vector<const Pair*>& pairs) {
+  const bool images =
+      std::ranges::all_of(pairs, [](const Pair* pair) { return pair->other->unit() == "images"; });
   const std::string files = images ? "image files" : "data files";
   std::vector<DataSlice> slices = {{files},
                                    {"synthetic data"},
                                    {files + " with the tuned engine"},
                                    {"synthetic data with the tuned engine"},
                                    {"unlike or unknown data"}};
-  for (const Pair& pair : comparison.pairs) {
+  for (const Pair* each : pairs) {
+    const Pair& pair = *each;
     if (!pair.ratio) continue;
     const auto baseline = pair.baseline->kind_of_data();
     const auto other = pair.other->kind_of_data();
@@ -189,6 +200,8 @@ std::vector<DataSlice> slices_of(const Comparison& comparison) {
     const bool alike = baseline && other && synthetic == (other == "synthetic");
     const bool tuned = is_tuned(pair.baseline->first()) && is_tuned(pair.other->first());
     DataSlice& slice = alike ? slices[(tuned ? 2 : 0) + (synthetic ? 1 : 0)] : slices.back();
+    slice.synthetic = alike && synthetic;
+    slice.tuned = alike && tuned;
     slice.pairs.push_back(&pair);
     slice.ratios.add(*pair.ratio);
   }
@@ -199,6 +212,14 @@ std::vector<DataSlice> slices_of(const Comparison& comparison) {
 
 std::vector<std::string> verdicts_on(const Comparison& comparison) {
   Lines lines = probe_verdicts(comparison);
+  for (const Pair& pair : comparison.pairs) {
+    const Result& baseline = pair.baseline->first();
+    const Result& other = pair.other->first();
+    if (!is_hardware_test(baseline) || !is_hardware_test(other)) continue;
+    lines.push_back(fmt::format("Against {}, {} has {}. A sweep shows what that does to training.",
+                                comparison.baseline->name, comparison.other->name,
+                                describe_rate_ratios(baseline, other)));
+  }
   if (comparison.ratios.count == 0 && lines.empty()) {
     return {fmt::format("{} has no ratio to {}: {}.", comparison.other->name,
                         comparison.baseline->name, why_no_ratio(comparison))};

@@ -18,9 +18,17 @@ struct DataSlice {
   std::string data;  ///< "synthetic data", for example; empty where the comparison has one slice.
   std::vector<const Pair*> pairs;
   RatioSummary ratios;
+  bool synthetic = false;
+  bool tuned = false;
 };
 /// Image files come first.
+std::vector<DataSlice> slices_of(const std::vector<const Pair*>& pairs);
 std::vector<DataSlice> slices_of(const Comparison& comparison);
+
+/// Whether either case is one of several runs in a log.
+bool has_run_of_a_log(const Pair& pair);
+/// ", with 4 ranks against 8 ranks"; empty where the counts agree, or neither is known.
+std::string rank_counts(const DataSlice& slice);
 
 /// For each slice: the speed against the baseline, how sure that is, and what makes the gap.
 std::vector<std::string> verdicts_on(const Comparison& comparison);

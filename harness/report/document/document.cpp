@@ -14,11 +14,17 @@ bool is_empty(const Sentences& sentences) { return sentences.items.empty(); }
 bool is_empty(const Facts& facts) { return facts.items.empty(); }
 bool is_empty(const Table& table) { return table.columns.empty(); }
 bool is_empty(const Chart& chart) { return chart.svg.empty(); }
+bool is_empty(const Bars& bars) { return bars.items.empty(); }
 
 }  // namespace
 
 void Facts::add(std::string name, std::string value) {
   if (!value.empty()) items.emplace_back(std::move(name), std::move(value));
+}
+
+double Bars::share(const Bar& bar) const {
+  const double share = bar.value / std::ranges::max(items, {}, &Bar::value).value;
+  return share > 0 ? std::min(share, 1.0) : 0;
 }
 
 void Table::add(std::vector<std::string> cells, bool marked) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -17,7 +18,7 @@ struct Paragraph {
   std::string text;
 };
 
-enum class Tone { plain, conclusion, warning };
+enum class Tone { plain, conclusion, warning, decision };
 
 struct Sentences {
   std::vector<std::string> items;
@@ -66,12 +67,31 @@ struct Chart {
   std::string svg;  ///< Markup, with all text in it escaped.
 };
 
-using Block = std::variant<Heading, Paragraph, Sentences, Facts, Table, Chart>;
+struct Bar {
+  std::string group;  ///< Written once, above consecutive bars that share it.
+  std::string label;
+  double value = 0;
+  std::string note;
+  std::size_t series = 0;  ///< Chooses the colour.
+};
+
+/// A chart that every view shows, and that fits a phone.
+struct Bars {
+  std::string caption;
+  std::vector<Bar> items;
+
+  /// A bar's length over the longest one's.
+  double share(const Bar& bar) const;
+};
+
+using Block = std::variant<Heading, Paragraph, Sentences, Facts, Table, Chart, Bars>;
 using Blocks = std::vector<Block>;
 
 struct Document {
   std::string title;
   std::vector<Block> blocks;
+  /// The blocks from here on are detail. In HTML, each of their sections starts folded.
+  std::optional<std::size_t> folded_from;
 
   /// Leaves out an empty block, and a table's columns that are unknown in every row.
   void add(Block block);

@@ -14,48 +14,77 @@ constexpr std::size_t kLongestOpenTable = 50;
 constexpr std::size_t kLongestUnderChart = 20;
 
 constexpr std::string_view kStyle = R"(
-:root { color-scheme: light; }
+:root { color-scheme: light dark; --ink: #1c2430; --paper: #fff; --soft: #556070; --rule: #d5dae1;
+  --grid: #e6e9ee; --answer: #eef5fb; --warning: #fff8e8; --band: #f2f4f7; }
+@media screen and (prefers-color-scheme: dark) {
+  :root { --ink: #e6eaf0; --paper: #14181f; --soft: #a3aebd; --rule: #3a4350; --grid: #2a313c;
+    --answer: #172838; --warning: #302712; --band: #1f252e; }
+  svg [stroke="#1c2430"] { stroke: var(--ink); }
+  svg [stroke="#e1e5ea"] { stroke: var(--grid); }
+  svg [fill="#332288"] { fill: #8f7fe8; }
+  svg [stroke="#332288"] { stroke: #8f7fe8; }
+}
 * { box-sizing: border-box; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
-body { margin: 0 auto; max-width: 1040px; padding: 40px; color: #1c2430; background: #fff;
+body { margin: 0 auto; max-width: 1040px; padding: 40px; color: var(--ink); background: var(--paper);
   font: 15px/1.5 system-ui, -apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif; }
 h1, h2, h3, li, p, dd, figcaption { overflow-wrap: anywhere; }
 h1 { font-size: 28px; line-height: 1.2; margin: 0 0 8px; }
-h2 { font-size: 19px; margin: 36px 0 10px; padding-bottom: 5px; border-bottom: 1px solid #d5dae1; }
+h2 { font-size: 19px; margin: 36px 0 10px; padding-bottom: 5px; border-bottom: 1px solid var(--rule); }
 h3 { font-size: 15px; margin: 22px 0 6px; }
-p, figcaption, summary, footer { color: #556070; font-size: 13.5px; margin: 6px 0; }
+p, figcaption, summary, footer { color: var(--soft); font-size: 13.5px; margin: 6px 0; }
 ul { margin: 10px 0; padding-left: 20px; font-size: 13.5px; }
 li + li { margin-top: 5px; }
 ul.conclusion, ul.warning { padding: 12px 18px 12px 34px; border-left: 4px solid; }
-ul.conclusion { background: #eef5fb; border-color: #0072b2; font-size: 15.5px; }
-ul.warning { background: #fff8e8; border-color: #e69f00; }
+ul.conclusion { background: var(--answer); border-color: #0072b2; font-size: 15.5px; }
+ul.decision { list-style: none; padding-left: 18px; }
+ul.decision li:first-child { font-size: 20px; font-weight: 600; line-height: 1.3; }
+ul.warning { background: var(--warning); border-color: #e69f00; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 3px 20px; font-size: 13.5px; }
-dt { color: #556070; }
+dt { color: var(--soft); }
 dd { margin: 0; }
 .scroll { overflow-x: auto; margin: 10px 0; }
 table { border-collapse: collapse; width: 100%; font-size: 13px; font-variant-numeric: tabular-nums; }
-th, td { padding: 4px 8px; text-align: left; vertical-align: top; border-bottom: 1px solid #e6e9ee; }
-thead th { vertical-align: bottom; color: #556070; font-weight: 600; border-bottom-color: #9aa4b2; }
-tbody th { background: #f2f4f7; }
+th, td { padding: 4px 8px; text-align: left; vertical-align: top; border-bottom: 1px solid var(--grid); }
+thead th { vertical-align: bottom; color: var(--soft); font-weight: 600; border-bottom-color: #9aa4b2; }
+tbody th { background: var(--band); }
 .n { text-align: right; }
 td.n { white-space: nowrap; }
-tr.marked td { background: #fff8e8; }
+tr.marked td { background: var(--warning); }
 figure { margin: 6px 0 16px; }
 figcaption { margin-bottom: 10px; }
 summary { cursor: pointer; }
+details.section > summary { margin: 0; padding: 9px 0; border-bottom: 1px solid var(--rule); }
+details.section > summary h2 { display: inline; border: 0; font-size: 16px; color: var(--ink); }
+:not(details.section) + details.section { margin-top: 28px; }
+.bars { display: grid; grid-template-columns: fit-content(30%) 1fr max-content; gap: 6px 12px;
+  align-items: center; font-size: 13.5px; font-variant-numeric: tabular-nums; }
+.bars b { grid-column: 1 / -1; }
+.bars span, .bars b { overflow-wrap: anywhere; }
+.bars i { display: block; height: 20px; border-radius: 2px; }
 footer { margin-top: 40px; }
-svg { display: block; width: 100%; height: auto; font-size: 12px; fill: #1c2430; }
-svg text { paint-order: stroke; stroke: #fff; stroke-width: 3px; stroke-linejoin: round; }
-svg .soft { fill: #556070; }
+svg { display: block; width: 100%; height: auto; font-size: 12px; fill: var(--ink); }
+svg text { paint-order: stroke; stroke: var(--paper); stroke-width: 3px; stroke-linejoin: round; }
+svg .soft { fill: var(--soft); }
 svg .strong { font-weight: 600; }
 svg .middle { text-anchor: middle; }
 svg .end { text-anchor: end; }
-@media (max-width: 700px) { body { padding: 16px; } }
+@media (max-width: 700px) {
+  body { padding: 14px; }
+  h1 { font-size: 20px; }
+  h2 { margin-top: 20px; }
+  ul.conclusion { font-size: 14.5px; }
+  ul.decision { padding: 10px 12px; }
+  dl { grid-template-columns: fit-content(40%) 1fr; }
+  .bars { grid-template-columns: fit-content(30%) 1fr fit-content(30%); }
+  svg { min-width: 860px; }
+}
 @page { margin: 14mm; }
 @media print {
   body { max-width: none; padding: 0; zoom: 0.75; }
   h2, h3, figcaption, p { break-after: avoid; }
   svg, tr, li { break-inside: avoid; }
   .scroll { overflow: visible; }
+  details.section::details-content { content-visibility: visible; }
   figure + details:not([open]) { display: none; }
 }
 )";
@@ -69,7 +98,7 @@ std::string render_html(const Paragraph& paragraph) {
 }
 
 std::string render_html(const Sentences& sentences) {
-  constexpr std::array kClasses = {"plain", "conclusion", "warning"};
+  constexpr std::array kClasses = {"plain", "conclusion", "warning", "conclusion decision"};
   std::string html =
       fmt::format("<ul class=\"{}\">\n", kClasses[static_cast<std::size_t>(sentences.tone)]);
   for (const std::string& item : sentences.items) html += "<li>" + escape_markup(item) + "</li>\n";
@@ -108,9 +137,24 @@ std::string render_html(const Table& given) {
   return html + "</tbody></table></div>\n";
 }
 
+std::string render_html(const Bars& bars) {
+  std::string html;
+  std::string group;
+  for (const Bar& bar : bars.items) {
+    if (bar.group != group) html += "<b>" + escape_markup(group = bar.group) + "</b>";
+    html += fmt::format(
+        "<span>{}</span><i style=\"width: {:.1f}%; background: {}\"></i><span>{}</span>\n",
+        escape_markup(bar.label), 100 * bars.share(bar), series_colour(bar.series),
+        escape_markup(bar.note));
+  }
+  return fmt::format("<figure><figcaption>{}</figcaption>\n<div class=\"bars\">{}</div></figure>\n",
+                     escape_markup(bars.caption), html);
+}
+
 std::string render_html(const Chart& chart) {
-  return fmt::format("<figure><figcaption>{}</figcaption>\n{}</figure>\n",
-                     escape_markup(chart.caption), chart.svg);
+  return fmt::format(
+      "<figure><figcaption>{}</figcaption>\n<div class=\"scroll\">{}</div></figure>\n",
+      escape_markup(chart.caption), chart.svg);
 }
 
 }  // namespace
@@ -131,11 +175,19 @@ std::string to_html(const Document& document) {
 )",
                                  escape_markup(document.title), kStyle);
   bool after_chart = false;
-  for (const Block& block : document.blocks) {
+  std::string_view end_of_section;
+  for (std::size_t i = 0; i < document.blocks.size(); ++i) {
+    const Block& block = document.blocks[i];
     const std::string piece = std::visit([](const auto& held) { return render_html(held); }, block);
     const auto* table = std::get_if<Table>(&block);
-    if (table != nullptr &&
-        table->rows.size() > (after_chart ? kLongestUnderChart : kLongestOpenTable)) {
+    const auto* heading = std::get_if<Heading>(&block);
+    if (heading != nullptr && heading->level == 2 && document.folded_from &&
+        i >= *document.folded_from) {
+      html += fmt::format("{}<details class=\"section\"><summary>{}</summary>\n", end_of_section,
+                          piece);
+      end_of_section = "</details>\n";
+    } else if (table != nullptr &&
+               table->rows.size() > (after_chart ? kLongestUnderChart : kLongestOpenTable)) {
       html += fmt::format(
           "<details><summary>The figures as a table ({} rows)</summary>\n{}</details>\n",
           table->rows.size(), piece);
@@ -144,6 +196,7 @@ std::string to_html(const Document& document) {
     }
     after_chart = std::holds_alternative<Chart>(block);
   }
+  html += end_of_section;
   return html + fmt::format(
                     "<footer>Made by ddpbench {}. A dash stands for a figure that is unknown or "
                     "does not apply.</footer>\n</body>\n</html>\n",

@@ -72,6 +72,13 @@ std::string render_markdown(const Table& table) {
   return text;
 }
 
+std::string render_markdown(const Bars& bars) {
+  Facts facts;
+  for (const Bar& bar : bars.items)
+    facts.add((bar.group.empty() ? "" : bar.group + ", ") + bar.label, bar.note);
+  return render_markdown(Paragraph{bars.caption}) + "\n" + render_markdown(facts);
+}
+
 std::string render_markdown(const Chart& /*chart*/) { return ""; }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "report/document/document.hpp"
@@ -138,6 +139,24 @@ std::string render_text(const Facts& facts) {
   std::string text;
   for (const auto& [name, value] : facts.items) {
     text += hanging(padded(printable(name), width + kGap, false), value);
+  }
+  return text;
+}
+
+std::string render_text(const Bars& bars) {
+  constexpr double kLongestBar = 40;
+  constexpr std::size_t kLongestBarLabel = 44;
+  std::size_t width = 0;
+  for (const Bar& bar : bars.items)
+    width = std::max(width, length_of(shortened(bar.label, kLongestBarLabel)));
+  std::string text = hanging("", bars.caption);
+  std::string group;
+  for (const Bar& bar : bars.items) {
+    if (bar.group != group) text += hanging("", "[" + (group = bar.group) + "]");
+    const std::string filled(static_cast<std::size_t>(std::lround(kLongestBar * bars.share(bar))),
+                             '#');
+    text += padded(shortened(bar.label, kLongestBarLabel), width + kGap, false) + filled + " " +
+            printable(bar.note) + "\n";
   }
   return text;
 }

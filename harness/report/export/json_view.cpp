@@ -1,3 +1,4 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "analysis/compare/effects.hpp"
@@ -6,6 +7,7 @@
 #include "analysis/findings/findings.hpp"
 #include "analysis/profile/profiles.hpp"
 #include "report/compare/conclusion.hpp"
+#include "report/compare/decision.hpp"
 #include "report/compare/probe_comparison.hpp"
 #include "report/export/formats.hpp"
 #include "results/io/json.hpp"
@@ -209,6 +211,48 @@ Json host_pairs_json(const PairVerdict& verdict) {
            })}};
 }
 
+Json reasons_json(const std::vector<GapReason>& reasons) {
+  return list_of(reasons, [](const GapReason& reason) {
+    return Json{{"cause", name_of(reason.cause)},
+                {"factor", std::exp(reason.effect)},
+                {"baseline", or_null(reason.baseline)},
+                {"other", or_null(reason.other)},
+                {"from_datasheet", reason.from_datasheet}};
+  });
+}
+
+Json contest_json(const Contest& contest) {
+  const auto matchup_json = [](const Matchup& matchup) {
+    return Json{
+        {"machine", matchup.name()},
+        {"cases", list_of(matchup.main.pairs, [](const Pair* pair) { return pair->other->name; })},
+        {"ratio", json_of(std::optional(matchup.ratio))},
+        {"reasons", reasons_json(matchup.reasons)}};
+  };
+  const auto training_json = [](const PlannedTraining& training) {
+    const TrainingCost& figures = training.figures;
+    return Json{{"machine", training.side->name},
+                {"case", training.group->name},
+                {"count", figures.count},
+                {"unit", figures.in_tokens ? "tokens" : training.group->unit()},
+                {"hours", figures.hours},
+                {"cost", or_null(figures.cost)},
+                {"gpu_kwh", or_null(figures.gpu_kwh)}};
+  };
+  return {{"workload",
+           json_of(setting_of(contest.matchups.front().main.pairs.front()->baseline->configuration,
+                              "workload"))},
+          {"speeds", list_of(contest.matchups, matchup_json)},
+          {"training", list_of(contest.trainings, training_json)}};
+}
+
+Json decision_json(const Report& report) {
+  const std::vector<Contest> contests = contests_of(report);
+  if (contests.empty()) return nullptr;
+  return {{"sentences", decision_of(report, contests).all_sentences()},
+          {"models", list_of(contests, contest_json)}};
+}
+
 Json comparison_json(const Comparison& comparison) {
   const auto name = [](const Case* group) { return group->name; };
   RatioSummary ratios;
@@ -224,6 +268,7 @@ Json comparison_json(const Comparison& comparison) {
         {"by_workers", probe_rows_json(pair, false)},
         {"not_compared", pair.main_ratio() ? Json() : Json(why_not_compared(comparison, pair))},
         {"gap", gap_json(pair)},
+        {"reasons", reasons_json(reasons_for(comparison, pair))},
         {"slower_layers", slower_layers_json(pair)},
         {"differences", list_of(pair.differences, [](const Difference& each) {
            return Json{{"what", each.what}, {"baseline", each.baseline}, {"other", each.other}};
@@ -242,6 +287,7 @@ Json comparison_json(const Comparison& comparison) {
 std::string to_json(const Report& report) {
   Json json = {{"report_version", kReportVersion},
                {"conclusion", conclusion_of(report).items},
+               {"decision", decision_json(report)},
                {"notes", report.notes},
                {"gate", nullptr},
                {"host_pairs", host_pairs_json(host_pairs_of(report))},

@@ -2,6 +2,7 @@
 
 #include "analysis/findings/cause.hpp"
 #include "report/document/wording.hpp"
+#include "report/probes/hardware_text.hpp"
 #include "report/probes/probe_parts.hpp"
 #include "report/probes/topology_blocks.hpp"
 
@@ -17,6 +18,7 @@ std::vector<std::string> probe_conclusions(const Result& result) {
     }
     return all;
   }
+  if (is_hardware_test(result)) return hardware_conclusions(result);
   if (result.collectives) return link_conclusions(*result.collectives);
   if (result.imported && result.imported->time_to_target_s) {
     return {"The run reached its target in " + quantity(result.imported->time_to_target_s, "s") +

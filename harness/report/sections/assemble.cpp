@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "analysis/compare/hardware_rates.hpp"
 #include "report/document/wording.hpp"
 #include "results/schema/epochs.hpp"
 
@@ -46,6 +47,7 @@ const char* subject_of(const Result& result) {
   if (result.prediction) return "Predicted training speed";
   if (result.epochs && !result.epochs->steps_per_epoch) return "Validation";
   if (result.imported && result.imported->format == "nvidia_smi_topo") return "GPU topology";
+  if (is_hardware_test(result)) return "Hardware speed";
   if (result.loader_study) return "Loader speed";
   return result.collectives && !result.summary ? "Interconnect speed" : "Training speed";
 }
@@ -65,8 +67,12 @@ std::string report_title(const Report& report) {
 
 Document report_document(const Report& report, bool with_charts) {
   Document document{.title = report_title(report)};
+  const bool folds = opens_with_decision(report);
   for (const AnySection& any : all_sections()) {
     if (const auto* section = std::get_if<const ReportSection*>(&any)) {
+      if (folds && (*section)->open) document.folded_from.reset();
+      if (folds && !document.folded_from && !(*section)->open)
+        document.folded_from = document.blocks.size();
       add_if_it_applies(document, **section, report, with_charts);
     } else if (has_one_result(report)) {
       add_if_it_applies(document, *std::get<const ResultSection*>(any), only_result(report),

@@ -27,7 +27,10 @@ Blocks machines_body(const Report& report, bool /*with_charts*/) {
 
 }  // namespace
 
-const ReportSection kConclusionSection = {.title = "Conclusion", .blocks = conclusion_body};
+const ReportSection kConclusionSection = {
+    .title = "Conclusion",
+    .applies = [](const Report& report) { return !opens_with_decision(report); },
+    .blocks = conclusion_body};
 
 const ReportSection kRunSection = {
     .title = "The run", .applies = has_one_result, .blocks = run_body};

@@ -32,13 +32,16 @@ struct ReportSection {
   std::string_view title;
   bool (*applies)(const Report&) = nullptr;
   Blocks (*blocks)(const Report&, bool with_charts) = nullptr;
-  int level = 2;  ///< 3 makes it a part of the section before it.
+  int level = 2;      ///< 3 makes it a part of the section before it.
+  bool open = false;  ///< It stays in view where a decision folds the other sections away.
 };
 
 #define DDPBENCH_DECLARE_SECTION(Type, name) extern const Type name;
 DDPBENCH_SECTIONS(DDPBENCH_DECLARE_SECTION)
 #undef DDPBENCH_DECLARE_SECTION
 
+/// Whether it compares training rates, and so opens with a decision.
+bool opens_with_decision(const Report& report);
 inline bool has_one_result(const Report& report) { return report.stored.size() == 1; }
 inline bool has_several_results(const Report& report) { return !has_one_result(report); }
 inline const Result& only_result(const Report& report) { return *report.stored.begin()->first; }

@@ -3,11 +3,15 @@
 // Every section, in the order in which they appear.
 // clang-format off
 #define DDPBENCH_SECTIONS(ROW) \
+  ROW(ReportSection, kDecisionSection) \
   ROW(ReportSection, kConclusionSection) \
   ROW(ResultSection, kWaterfallSection) \
   ROW(ReportSection, kRunSection) \
   ROW(ReportSection, kSkippedCasesSection) \
   ROW(ReportSection, kGateSection) \
+  ROW(ReportSection, kPartsSection) \
+  ROW(ReportSection, kCostSection) \
+  ROW(ReportSection, kAllVerdictsSection) \
   ROW(ReportSection, kDifferencesSection) \
   ROW(ReportSection, kCaveatsSection) \
   ROW(ReportSection, kNotMeasuredSection) \
@@ -22,6 +26,7 @@
   ROW(ResultSection, kRemediesSection) \
   ROW(ResultSection, kCeilingSection) \
   ROW(ResultSection, kExperimentsSection) \
+  ROW(ResultSection, kHardwareTestSection) \
   ROW(ResultSection, kLinksSection) \
   ROW(ResultSection, kTopologySection) \
   ROW(ResultSection, kLinkDetailsSection) \
@@ -36,6 +41,8 @@
   ROW(ReportSection, kRankLedgerSection) \
   ROW(ReportSection, kLedgerSection) \
   ROW(ReportSection, kGapSection) \
+  ROW(ReportSection, kReasonsSection) \
+  ROW(ReportSection, kHardwareOfEachMachineSection) \
   ROW(ReportSection, kStepsOfOneRunSection) \
   ROW(ReportSection, kStepsOfEachCaseSection) \
   ROW(ReportSection, kTogglesSection) \

@@ -31,7 +31,8 @@ bool has_one_result_and_skipped_cases(const Report& report) {
 const ReportSection kGateSection = {
     .title = "Why the gate does not pass",
     .applies = [](const Report& report) { return report.gate.has_value(); },
-    .blocks = gate_body};
+    .blocks = gate_body,
+    .open = true};
 
 const ReportSection kDifferencesSection = {
     .title = "Before trusting a ratio", .applies = has_several_results, .blocks = differences_body};

@@ -171,6 +171,7 @@ struct Phases {
 
 // Few files read these, so each has a header of its own in this folder.
 struct EpochReport;
+struct MachineRates;
 struct Profile;
 struct TimerReport;
 struct TracedJob;
@@ -210,6 +211,7 @@ struct Result {
   std::optional<Prediction> prediction;
   std::optional<Diagnosis> diagnosis;
   std::shared_ptr<const EpochReport> epochs;
+  std::shared_ptr<const MachineRates> rates;
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<const TimerReport> timers;
   std::shared_ptr<const WatchedJob> watched;

@@ -52,10 +52,10 @@ void add_caveats(Result& result, const Session& session, const Config& config) {
 }  // namespace
 
 int loader_workers(const Config& config, double usable_cores, bool on_gpu) {
-  constexpr int kMostWorkers = 64;
+  constexpr int kMostAutoWorkers = 64;
   // A GPU rank keeps one core for launching kernels; a CPU rank needs most of them for the model.
   const double spare = on_gpu ? usable_cores - 1 : usable_cores / 4;
-  return config.workers.value_or(std::clamp(static_cast<int>(spare), 1, kMostWorkers));
+  return config.workers.value_or(std::clamp(static_cast<int>(spare), 1, kMostAutoWorkers));
 }
 
 int least_warmup_steps(const Config& config) {

@@ -4,23 +4,25 @@
 
 namespace ddpbench {
 
-void launch_case(Session& session, const CaseRequest& request, Autotuning autotuning) {
+void launch_case(Session& session, const CaseRequest& request) {
   Job& job = session.job();
   if (session.rank() < request.config.world_size) {
-    if (autotuning == Autotuning::shared) {
-      measure_case(session, request);
-    } else {
-      // A new thread starts with an empty cache of cuDNN's autotuning results.
-      std::thread([&] {
-        job.guarded([&] { session.device().make_current(); });
-        measure_case(session, request);
-      }).join();
-    }
+    measure_case(session, request);
     job.progress("waiting for the other ranks to finish a case");
   } else {
     job.idle();
   }
   job.everyone().barrier();
+}
+
+void with_fresh_autotuning(Session& session, const std::function<void()>& work) {
+  // A new thread starts with an empty cache of cuDNN's autotuning results.
+  std::thread([&] {
+    session.job().guarded([&] {
+      session.device().make_current();
+      work();
+    });
+  }).join();
 }
 
 }  // namespace ddpbench

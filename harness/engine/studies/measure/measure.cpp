@@ -164,6 +164,7 @@ class CaseRun {
     Result result = describe_case(session_, config_, survey);
     result.case_name = request_.name;
     result.repeat = request_.repeat;
+    result.rates = request_.rates;
     for (const std::string& warning : result.warnings) session_.warn_once(warning);
     if (!request_.collectives && config_.distributed()) add_caveat(result, "no_collectives");
     record_.emplace(request_.folder, std::move(result));
@@ -175,7 +176,7 @@ class CaseRun {
 
   void start_recorder() {
     recorder_.emplace(job_, rendezvous_, device_, *timeline_, record_ ? &*record_ : nullptr,
-                      config_.steps);
+                      config_.steps, config_.measure_s);
   }
 
   void plan_epochs() {
@@ -281,6 +282,10 @@ class CaseRun {
         },
         [&](std::int64_t planned) {
           const double now_ms = host_ms();
+          if (config_.measure_s) {
+            return more_measured_steps(planned, now_ms - began_ms, {1000 * *config_.measure_s},
+                                       now_ms);
+          }
           return request_.limits
                      ? more_measured_steps(planned, now_ms - began_ms, *request_.limits, now_ms)
                      : more_measured_steps(planned, now_ms - began_ms);

@@ -24,6 +24,7 @@ struct CaseRequest {
   bool collectives = true;
   /// Replaces the rules of `warmup: auto` and `steps: auto`.
   std::optional<TimeLimits> limits;
+  std::shared_ptr<const MachineRates> rates;  ///< Stored with the result.
   /// Called on rank 0 with the result, however the case ends.
   std::function<void(const Result&)> show;
 };

@@ -86,8 +86,10 @@ std::int64_t more_measured_steps(std::int64_t steps, double elapsed_ms, const Ti
   return more_ms > 0 ? std::min(steps, steps_in(more_ms, step_ms)) : 0;
 }
 
-std::int64_t expected_steps(std::optional<int> requested, double step_ms) {
+std::int64_t expected_steps(std::optional<int> requested, std::optional<double> seconds,
+                            double step_ms) {
   if (requested) return *requested;
+  if (seconds) return std::max(kLeastStepsInWindow, steps_in(1000 * *seconds, step_ms));
   const auto wanted = std::max(kLeastSteps, steps_in(kLeastMs, step_ms));
   return std::max(kFewestSteps, std::min(wanted, steps_in(kLongestMs, step_ms)));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 
@@ -21,8 +22,8 @@ std::int64_t more_measured_steps(std::int64_t steps, double elapsed_ms);
 
 /// The time that an experiment has.
 struct TimeLimits {
-  double window_ms = 0;    ///< How long to measure.
-  double deadline_ms = 0;  ///< By host_ms().
+  double window_ms = 0;                                          ///< How long to measure.
+  double deadline_ms = std::numeric_limits<double>::infinity();  ///< By host_ms().
 };
 
 /// Like more_warmup_steps, but it waits for settled steps only for about a window, and always
@@ -35,6 +36,7 @@ std::int64_t more_measured_steps(std::int64_t steps, double elapsed_ms, const Ti
                                  double now_ms);
 
 /// How many steps of this length the run will measure.
-std::int64_t expected_steps(std::optional<int> requested, double step_ms);
+std::int64_t expected_steps(std::optional<int> requested, std::optional<double> seconds,
+                            double step_ms);
 
 }  // namespace ddpbench

@@ -17,13 +17,15 @@ constexpr double kPlainProgressEveryMs = 5000;
 }  // namespace
 
 Recorder::Recorder(Job& job, const Rendezvous& rendezvous, const Device& device, Timeline& timeline,
-                   RunRecord* record, std::optional<int> requested_steps)
+                   RunRecord* record, std::optional<int> requested_steps,
+                   std::optional<double> requested_s)
     : store_(rendezvous.store().connect_again()),
       queue_(rendezvous.name() + "/steps"),
       rank_(rendezvous.rank()),
       timeline_(timeline),
       record_(record),
       requested_steps_(requested_steps),
+      requested_s_(requested_s),
       has_peers_(rendezvous.size() > 1),
       join_(static_cast<std::size_t>(rendezvous.size())) {
   thread_.emplace(kPeriod, [this, &job, &device] {
@@ -83,7 +85,8 @@ void Recorder::show_progress() {
                               : fmt::format("warm-up step {}", warmup_ms_.size() + 1));
   }
   const double step_ms = joined_ms_ / static_cast<double>(joined_steps_);
-  const std::int64_t total = std::max(joined_steps_, expected_steps(requested_steps_, step_ms));
+  const std::int64_t total =
+      std::max(joined_steps_, expected_steps(requested_steps_, requested_s_, step_ms));
   log::progress(fmt::format("step {}/{}: {:.1f} ms per step, ETA {:.0f} s", joined_steps_, total,
                             step_ms, static_cast<double>(total - joined_steps_) * step_ms / 1000));
 }

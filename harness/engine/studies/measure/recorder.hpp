@@ -24,7 +24,8 @@ class Recorder {
 
   /// `record` is null except on rank 0.
   Recorder(Job& job, const Rendezvous& rendezvous, const Device& device, Timeline& timeline,
-           RunRecord* record, std::optional<int> requested_steps);
+           RunRecord* record, std::optional<int> requested_steps,
+           std::optional<double> requested_s);
 
   /// This rank's finished warm-up steps.
   std::vector<double> warmup_ms();
@@ -50,6 +51,7 @@ class Recorder {
   Timeline& timeline_;
   RunRecord* record_;
   std::optional<int> requested_steps_;
+  std::optional<double> requested_s_;
   std::atomic<std::int64_t> warmup_steps_ = std::numeric_limits<std::int64_t>::max();
 
   std::mutex mutex_;

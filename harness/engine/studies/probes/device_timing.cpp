@@ -4,6 +4,7 @@
 #include <ATen/Parallel.h>
 
 #include <algorithm>
+#include <array>
 
 #include "engine/dist/collectives/group.hpp"
 #include "engine/dist/job/message.hpp"
@@ -108,6 +109,15 @@ double CollectiveTimer::slowest_ms(std::int64_t iterations,
   const std::vector<double> ms =
       all_gather_values(rendezvous_, mean_ms(device_, iterations, line_up, collective));
   return *std::max_element(ms.begin(), ms.end());
+}
+
+double typical_ms(const Device& device, double window_ms, const std::function<void()>& work) {
+  constexpr double kMostCalls = 10'000;
+  std::array<double, 3> ms{};
+  const double calls = std::clamp(window_ms / 3 / mean_ms(device, 1, work, work), 1.0, kMostCalls);
+  for (double& each : ms) each = mean_ms(device, static_cast<std::int64_t>(calls), work, work);
+  std::ranges::sort(ms);
+  return ms[1];
 }
 
 double host_to_device_gb_per_s(const Device& device, std::int64_t bytes,

@@ -41,6 +41,10 @@ class CollectiveTimer {
   Rendezvous rendezvous_;
 };
 
+/// The time of one call of `work` on the device: the median of three means that together take about
+/// `window_ms`.
+double typical_ms(const Device& device, double window_ms, const std::function<void()>& work);
+
 /// The bandwidth, in GB/s, of copies of this size from pinned memory to the GPU. `ready` is called
 /// just before the timed copies.
 double host_to_device_gb_per_s(const Device& device, std::int64_t bytes,

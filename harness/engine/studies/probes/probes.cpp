@@ -6,6 +6,7 @@
 
 #include "engine/studies/measure/description.hpp"
 #include "report/terminal/result_text.hpp"
+#include "results/io/json.hpp"
 #include "support/errors.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -17,7 +18,10 @@ void conclude(Probe& probe, Status status, std::optional<std::string> error) {
   if (!probe.record) return;
   probe.record->finish(status, std::move(error));
   log::clear_progress();
-  std::fputs(to_plain_text(probe_document(probe.record->result(), false)).c_str(), stdout);
+  const Result result = probe.record->result();
+  const std::string text =
+      probe.as_json ? to_json_text(result) : to_plain_text(probe_document(result, false));
+  std::fputs(text.c_str(), stdout);
   std::fflush(stdout);
   probe.record->save();
 }

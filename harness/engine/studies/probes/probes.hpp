@@ -10,7 +10,7 @@
 #include "engine/studies/session/session.hpp"
 #include "engine/studies/session/survey.hpp"
 
-// What `allreduce` and `loader` share.
+// What `allreduce`, `loader` and `machine --measure` share.
 namespace ddpbench {
 
 /// What one rank of a probe works with.
@@ -23,6 +23,7 @@ struct Probe {
   Rendezvous rendezvous;  ///< Of the ranks that take part.
   Survey survey;
   std::optional<RunRecord> record;  ///< On rank 0.
+  bool as_json = false;             ///< Prints the result itself, and not the text about it.
 
   /// Changes the result on rank 0, and does nothing elsewhere.
   void edit(const std::function<void(Result&)>& change);

@@ -4,6 +4,7 @@
 #include "results/schema/fields/extra_fields.hpp"
 #include "results/schema/fields/machine_fields.hpp"
 #include "results/schema/fields/probe_fields.hpp"
+#include "results/schema/fields/rate_fields.hpp"
 #include "results/schema/fields/traced_fields.hpp"
 #include "results/schema/fields/watched_fields.hpp"
 #include "results/schema/fields/workload_fields.hpp"
@@ -214,6 +215,7 @@ void fields(auto&& visit, Result& value) {
   DDPBENCH_FIELD(prediction);
   DDPBENCH_FIELD(diagnosis);
   DDPBENCH_FIELD(epochs);
+  DDPBENCH_FIELD(rates);
   DDPBENCH_FIELD(profile);
   DDPBENCH_FIELD(timers);
   DDPBENCH_FIELD(watched);

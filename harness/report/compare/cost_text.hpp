@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/compare/matchups.hpp"
+#include "report/document/document.hpp"
+
+namespace ddpbench {
+
+/// Which machine trains this model for least. Empty unless a price was given.
+std::string cheapest_sentence(const Report& report, const Contest& contest);
+
+/// The hours, cost and energy of a training run, the break-even prices, and what they rest on.
+Blocks cost_blocks(const Report& report, const std::vector<Contest>& contests);
+
+}  // namespace ddpbench
