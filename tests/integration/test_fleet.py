@@ -111,6 +111,23 @@ def test_gpu_models_are_judged_apart_and_a_given_limit_counts(tmp_path):
     ddpbench("fleet", tmp_path, "--max-slowdown", "10%")
 
 
+def test_hardware_tests_show_a_slow_gpu_and_slow_memory(tmp_path):
+    hosts = fleet(5)
+    for name, result in hosts.items():
+        devices = [
+            {"rank": rank, "matrix_tflops": {"fp16": 700}, "memory_gb_per_s": 3000}
+            for rank in range(8)
+        ]
+        rates = {"devices": devices, "hosts": [], "seconds": 9}
+        hosts[name] = result | {"rates": rates, "summary": None, "config": {"world_size": 8}}
+    hosts["node02"]["rates"]["devices"][3]["matrix_tflops"]["fp16"] = 500
+    hosts["node04"]["rates"]["devices"][6]["memory_gb_per_s"] = 2500
+    text = text_of(save(tmp_path, hosts), status=3)
+    assert text.startswith("3 of 5 hosts pass.")
+    assert "node02 has a slow GPU: cuda:3 reaches 500 TFLOP/s (median: 700)" in text
+    assert "node04 has slow GPU memory: cuda:6 reaches 2,500 GB/s" in text
+
+
 def test_labels_name_hosts_that_share_one_name(tmp_path):
     hosts = {name: host_result("vm", label=name) for name in "abc"}
     save(tmp_path, hosts | {"d": host_result("vm", 0.9, label="d")})

@@ -54,7 +54,7 @@ def test_every_node_is_in_two_pairs(tmp_path, nodes):
     "fault, sentence",
     [
         ("*node01,*|*,node01) rate=4", "node01 has a slow link"),
-        ("*node05,*|*,node05) exit 1", "node05 failed all 2 of its link tests"),
+        ("*node05,*|*,node05) exit 1", "node05 failed each of its 2 link tests"),
         (
             r"""*' node02') printf 'ddpbench: error: no "GPU" \\ here\n' >&2; exit 2""",
             "node02 did not finish a run (no 'GPU' / here)",

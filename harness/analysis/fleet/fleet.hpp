@@ -15,9 +15,9 @@ namespace ddpbench {
 /// With fewer, there is no telling which host is the odd one.
 inline constexpr std::size_t kSmallestFleet = 3;
 
-enum class HostCheck { rate, slowest_gpu, link, loader, clock, temperature };
-inline constexpr std::array<std::string_view, 6> kHostCheckNames = {
-    "rate", "slowest_gpu", "link", "loader", "clock", "temperature"};
+enum class HostCheck { rate, slowest_gpu, link, loader, matrix, memory, clock, temperature };
+inline constexpr std::array<std::string_view, 8> kHostCheckNames = {
+    "rate", "slowest_gpu", "link", "loader", "matrix", "memory", "clock", "temperature"};
 
 /// What is normal for one check, among the hosts that ran one configuration on one GPU model.
 struct FleetNorm {

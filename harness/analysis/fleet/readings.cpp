@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/compare/cases.hpp"
+#include "analysis/compare/hardware_rates.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "analysis/fleet/host_runs.hpp"
 #include "analysis/fleet/main_rate.hpp"
@@ -26,6 +27,8 @@ constexpr std::array<CheckRule, kHostCheckNames.size()> kCheckRules = {{{false, 
                                                                         {true, 0.01, 0.15},
                                                                         {false, 0.03, 0.25},
                                                                         {false, 0.03, 0.25},
+                                                                        {false, 0.03, 0.25},
+                                                                        {false, 0.01, 0.15},
                                                                         {false, 0.015, 0.20},
                                                                         {true, 3, 25}}};
 
@@ -48,9 +51,34 @@ Figure gpu_figure(HostCheck check, const RankResult& rank) {
   return seen.temperature_c ? Figure(seen.temperature_c->max) : std::nullopt;
 }
 
+/// From `machine --measure`. Of a host's GPUs, the slowest counts.
+void add_hardware_samples(std::map<NormKey, Samples>& all, std::size_t host, const std::string& gpu,
+                          const HostRun& run) {
+  static const std::map<RateKind, std::pair<HostCheck, const char*>> checks = {
+      {RateKind::matrix, {HostCheck::matrix, "TFLOP/s"}},
+      {RateKind::memory, {HostCheck::memory, "GB/s"}},
+      {RateKind::decode, {HostCheck::loader, "images/s from the loader"}},
+      {RateKind::allreduce, {HostCheck::link, "GB/s"}}};
+  std::map<NormKey, std::pair<double, std::string>> slowest;
+  for (const HardwareRate& rate : hardware_rates(*run.result)) {
+    const auto check = checks.find(rate.kind);
+    const auto rank = std::ranges::find(run.ranks, rate.rank.value_or(-1), &RankResult::rank);
+    const bool own = run.alone() || rate.host == run.info->name;
+    if (check == checks.end() || !own) continue;
+    Settings settings = {{"world_size", static_cast<std::int64_t>(run.ranks.size())}};
+    if (!rate.precision.empty()) settings["precision"] = rate.precision;
+    const std::pair sample(rate.value, rank == run.ranks.end() ? std::string() : (*rank)->device);
+    const NormKey key{check->second.first, settings, gpu, check->second.second};
+    auto& kept = slowest.try_emplace(key, sample).first->second;
+    kept = std::min(kept, sample);
+  }
+  for (const auto& [key, sample] : slowest) all[key][host].push_back(sample);
+}
+
 void add_samples(std::map<NormKey, Samples>& all, std::size_t host, const std::string& gpu,
                  const HostRun& run) {
   if (!is_complete(*run.result) || has_caveat(*run.result, "shared_gpu")) return;
+  if (is_hardware_test(*run.result)) return add_hardware_samples(all, host, gpu, run);
   const Settings configuration = fleet_case_of(*run.result);
   // The rate of a job on several hosts belongs to none of them.
   if (const auto rate = main_rate_of(*run.result); rate && run.alone()) {
@@ -96,8 +124,7 @@ void set_limit(FleetNorm& norm, std::vector<double> values, std::size_t tests,
   const double unit = norm.check == HostCheck::temperature ? 1 : norm.median;
   for (double& value : values) value /= unit;
   double distance = healthy_distance(values, rule.least_spread, tests);
-  const bool is_rate = norm.check == HostCheck::rate || norm.check == HostCheck::link ||
-                       norm.check == HostCheck::loader;
+  const bool is_rate = norm.check != HostCheck::slowest_gpu && norm.check < HostCheck::clock;
   if (options.max_slowdown_percent && norm.check <= HostCheck::slowest_gpu) {
     distance = *options.max_slowdown_percent / 100;
     // A GPU at half the rate takes twice the time.

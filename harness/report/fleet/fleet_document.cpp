@@ -7,7 +7,6 @@
 
 #include "analysis/compare/configuration.hpp"
 #include "report/compare/probe_comparison.hpp"
-#include "report/document/plots.hpp"
 #include "report/document/wording.hpp"
 #include "report/fleet/fleet_report.hpp"
 
@@ -19,7 +18,9 @@ constexpr std::size_t kNotesOnAScreen = 3;
 
 /// In the order of HostCheck.
 constexpr std::array<const char*, kHostCheckNames.size()> kCheckTitles = {
-    "rate", "slowest GPU", "all-reduce inside the host", "loader", "GPU clock", "GPU temperature"};
+    "rate",      "slowest GPU",    "all-reduce inside the host",
+    "loader",    "matrix rate",    "memory bandwidth",
+    "GPU clock", "GPU temperature"};
 
 std::string check_title(HostCheck check) { return kCheckTitles[static_cast<std::size_t>(check)]; }
 
@@ -120,8 +121,8 @@ const FleetNorm* main_norm(const FleetVerdict& verdict) {
   return rate;
 }
 
-/// A row for each of the slowest bad hosts, and one for all that are not slow.
-Chart fleet_chart(const FleetVerdict& verdict) {
+/// The slow hosts and the next one, beside the median.
+Bars fleet_chart(const FleetVerdict& verdict) {
   const FleetNorm* norm = main_norm(verdict);
   if (norm == nullptr) return {};
   std::vector<std::pair<double, std::string>> rates;
@@ -131,23 +132,20 @@ Chart fleet_chart(const FleetVerdict& verdict) {
     }
   }
   std::sort(rates.begin(), rates.end());
-  RowPlot plot{.axis_title = "rate against the median (%)", .dots = true};
-  PlotRow more_slow{.label = "other slow hosts"};
-  PlotRow normal{.label = "not slow"};
-  for (const auto& [rate, name] : rates) {
-    const bool slow = rate < norm->limit;
-    PlotRow& row = !slow ? normal
-                   : plot.rows.size() < kFaultsOnAScreen
-                       ? plot.rows.emplace_back(PlotRow{.label = name})
-                       : more_slow;
-    row.marks.push_back({100 * (rate / norm->median - 1), series_colour(slow ? 5 : 0),
-                         name + ": " + quantity(rate, norm->unit)});
-  }
-  if (!more_slow.marks.empty()) plot.rows.push_back(more_slow);
-  plot.rows.push_back(normal);
   const std::string settings = describe_settings(only(norm->configuration, kHeadlineKeys));
-  return {"Each dot is a host" + (settings.empty() ? "" : ", running " + settings) + ".",
-          draw(plot)};
+  Bars bars{"The slowest hosts, in " + norm->unit +
+            (settings.empty() ? "." : ", for " + settings + ".")};
+  for (std::size_t i = 0; i < std::min(kFaultsOnAScreen, rates.size()); ++i) {
+    const auto& [rate, name] = rates[i];
+    const bool slow = rate < norm->limit;
+    bars.items.push_back({.label = name,
+                          .value = rate,
+                          .note = number(rate) + " (" + change(rate / norm->median) + ")",
+                          .series = slow ? 5U : 0U});
+    if (!slow) break;
+  }
+  bars.items.push_back({.label = "median", .value = norm->median, .note = number(norm->median)});
+  return bars;
 }
 
 std::string what_was_checked(const FleetVerdict& verdict) {
@@ -240,6 +238,7 @@ Document fleet_document(const FleetReport& report, bool whole) {
                          (shortened_list && !whole ? " --verbose names every host." : "")});
   if (!whole) return document;
   document.add(fleet_chart(verdict));
+  document.folded_from = document.blocks.size();
   if (shortened_list) document.add_section({"Every fault"}, {all});
   document.add_section({"Limits"}, {norm_table(verdict)});
   document.add_section(

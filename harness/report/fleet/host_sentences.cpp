@@ -56,6 +56,11 @@ void add_reading_phrases(Phrases& phrases, const FleetVerdict& verdict, const Ho
       phrases.push_back(fmt::format("has a slow GPU: {} takes {} longer", reading.device, loss));
     } else if (check == HostCheck::slowest_gpu && rate == worst.end()) {
       phrases.push_back(fmt::format("takes {} longer for the work on its GPUs", loss));
+    } else if (check == HostCheck::matrix || check == HostCheck::memory) {
+      phrases.push_back(fmt::format("has {}: {} reaches {} (median: {})",
+                                    check == HostCheck::matrix ? "a slow GPU" : "slow GPU memory",
+                                    reading.device, quantity(reading.value, norm.unit),
+                                    number(norm.median)));
     } else if (check == HostCheck::link || check == HostCheck::loader) {
       phrases.push_back(fmt::format(
           "{} {} (median: {})",
@@ -81,7 +86,7 @@ std::string bad_pairs_phrase(const PairVerdict& verdict, const std::string& host
     ++count;
     best = std::max(best, pair.bus_gb_per_s);
   }
-  if (!best) return fmt::format("failed all {} of its link tests with other hosts", count);
+  if (!best) return fmt::format("failed each of its {} link tests with other hosts", count);
   return fmt::format("has a slow link: its {} pairs reach at most {} (other pairs: {})", count,
                      quantity(best, "GB/s"), number(verdict.usual_gb_per_s));
 }
