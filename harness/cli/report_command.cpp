@@ -67,11 +67,7 @@ Command add_report_command(CLI::App& app) {
   options->add_flags(*parser);
   return {parser, [options] {
             const std::vector<Input> inputs = options->read();
-            Report report = Report::by_label(inputs);
-            const Format format = format_of(options->output);
-            name_cases(report.sides,
-                       /*for_readers=*/format != Format::json && format != Format::csv);
-            options->write(report);
+            options->write(Report::by_label(inputs));
             return kExitDone;
           }};
 }

@@ -54,8 +54,8 @@ def test_each_kind_of_data_has_its_own_verdict(tmp_path):
             sweep = {"precision": ["fp32", "fp16"]}
             write_sweep(tmp_path / label / data, label, speed, sweep=sweep, data=data)
     files, synthetic = as_json("compare", tmp_path / "a", tmp_path / "b")["conclusion"][:2]
-    assert re.match(r"On image files, b is slower .* 2 cases, from 0\.5\dx to 0\.5\dx", files)
-    assert re.match(r"On synthetic data, b is faster .* from 1\.9\dx to 1\.9\dx", synthetic)
+    assert re.match(r"With image files, b is slower .* 2 cases, from 0\.5\dx to 0\.5\dx", files)
+    assert re.match(r"With no loader, b is faster .* from 1\.9\dx to 1\.9\dx", synthetic)
 
 
 def test_power_limit_cores_and_nccl_settings_are_differences(tmp_path):
@@ -141,7 +141,7 @@ def test_measured_stalls_have_a_proven_cause_and_a_lost_share(tmp_path):
 def test_a_cost_names_its_workload_and_synthetic_data(tmp_path):
     runs = [write_run(tmp_path / "a", "a"), write_run(tmp_path / "b", "b", data="/photos")]
     text = conclusion("compare", *runs, "--price", "a=4", "--price", "b=4")
-    assert "on a (resnet50; a lower bound, as it rests on synthetic data)" in text
+    assert "on a (resnet50; a lower bound, as it ran with no loader)" in text
     assert "on b (resnet50)" in text
 
 

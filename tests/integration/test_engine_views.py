@@ -76,7 +76,7 @@ def test_a_ceiling_in_a_sweep_changes_nothing_about_the_other_cases(tmp_path):
 
     lines = conclusion("compare", *both)
     assert lines[:2] == conclusion("compare", *plain)[:2]
-    assert lines[2].startswith("On synthetic data with the tuned engine, b")
+    assert lines[2].startswith("With no loader and the tuned engine, b")
     assert any(line.startswith("Without it, the highest rate") for line in lines)
     assert any("from stock to tuned" in line for line in conclusion("report", both[0]))
     mixed = rows("compare", plain[0], both[1])

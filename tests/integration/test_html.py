@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from browser import Browser, Visit
-from fake_results import GPUS, ddpbench, write_machines, write_run
+from fake_results import GPUS, REPO, ddpbench, write_machines, write_run
 
 CLIPPED_LABELS = """[...document.querySelectorAll('svg text')].filter(text => {
   const box = text.getBBox(), view = text.ownerSVGElement.viewBox.baseVal;
@@ -103,6 +103,20 @@ def test_one_rank_has_no_heat_map_and_its_stall_is_in_the_histogram(browser, tmp
     assert texts(browser, '[aria-label^="heat map"]') == []
     longest = texts(browser, '[aria-label^="histogram"] rect title')[-1]
     assert longest.startswith("1,0") and longest.endswith(": 1 step")
+
+
+def test_one_result_fits_a_phone_and_its_details_are_folded(browser, tmp_path):
+    metrics = {"deviceScaleFactor": 1, "mobile": False}
+    browser.call("Emulation.setDeviceMetricsOverride", width=390, height=800, **metrics)
+    try:
+        browser.visit(open_page(browser, tmp_path, "report", REPO / "tests/formats/1/h100"))
+        assert "The data loader is too slow" in texts(browser, "ul.decision")[0]
+        assert texts(browser, "body > h2") == ["Findings", "Main figures"]
+        assert "Machine" in texts(browser, "details:not([open]) > summary > h2")
+        assert "7.22 ms (19%)" in texts(browser, ".bars span")
+        assert browser.evaluate("document.querySelector('dl').getBoundingClientRect().bottom") < 800
+    finally:
+        browser.call("Emulation.setDeviceMetricsOverride", width=1100, height=900, **metrics)
 
 
 def test_labels_stay_text(browser, tmp_path):

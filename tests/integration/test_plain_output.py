@@ -53,8 +53,9 @@ def test_a_failed_run_says_so_before_its_rate(tmp_path):
 def test_readers_get_plain_words_for_the_data_and_scripts_the_stored_ones(tmp_path):
     sweep = write_sweep(tmp_path / "a", "a", sweep={"data": ["synthetic", "generated"]}, repeats=1)
     for form in ("text", "markdown", "html"):
-        text = ddpbench("report", sweep, "--format", form).stdout
-        assert "JPEG files" in text and "no loader" in text
+        for words in (["report", sweep], ["compare", sweep, sweep]):
+            text = ddpbench(*words, "--format", form).stdout
+            assert "no loader to JPEG files" in text and "generated" not in text
     (machine,) = json.loads(ddpbench("report", sweep, "--format", "json").stdout)["machines"]
     assert {case["case"] for case in machine["cases"]} == {"synthetic", "generated"}
     assert "a,generated," in ddpbench("report", sweep, "--format", "csv").stdout

@@ -239,7 +239,9 @@ Keys varied_keys(const std::vector<Case>& cases) {
   return keys;
 }
 
-void name_cases(std::vector<Side>& sides, bool for_readers) {
+namespace {
+
+void name_cases_for(std::vector<Side>& sides, bool for_readers) {
   Keys keys;
   for (const Side& side : sides) keys.merge(varied_keys(side.cases));
   if (keys.empty()) keys = {"workload"};
@@ -269,6 +271,16 @@ void name_cases(std::vector<Side>& sides, bool for_readers) {
       if (const int use = ++uses[group.name]; use > 1) group.name += fmt::format(" #{}", use);
     }
   }
+}
+
+}  // namespace
+
+void name_cases(std::vector<Side>& sides) {
+  name_cases_for(sides, /*for_readers=*/false);
+  for (Side& side : sides) {
+    for (Case& group : side.cases) group.stored_name = group.name;
+  }
+  name_cases_for(sides, /*for_readers=*/true);
 }
 
 Ledger mean_ledger(const Result& result) {

@@ -13,7 +13,8 @@ namespace ddpbench {
 
 /// One configuration on one machine, over its repeats. It points into results that outlive it.
 struct Case {
-  std::string name;  ///< Set by name_cases.
+  std::string name;         ///< Set by name_cases.
+  std::string stored_name;  ///< For CSV and JSON: it says synthetic where `name` says "no loader".
   Settings configuration;
   std::vector<const Result*> runs;        ///< Complete runs: the only source of the figures below.
   std::vector<const Result*> unfinished;  ///< Every other run.
@@ -63,8 +64,7 @@ std::vector<Case> group_repeats(const std::vector<const Result*>& results);
 Keys varied_keys(const std::vector<Case>& cases);
 
 /// Names each case by the keys that vary within any side; names are unique within a side.
-/// CSV and JSON have the stored words for the kinds of data, and `for_readers` gives plain ones.
-void name_cases(std::vector<Side>& sides, bool for_readers = false);
+void name_cases(std::vector<Side>& sides);
 
 /// The mean over the ranks. Without ranks, as in a log, only the summary's data wait is known.
 Ledger mean_ledger(const Result& result);

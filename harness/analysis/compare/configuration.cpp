@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "analysis/compare/data_words.hpp"
 #include "config/options.hpp"
 #include "support/text.hpp"
 
@@ -69,13 +70,16 @@ std::string describe_setting(const std::string& key, const Setting& value) {
   return key + "=" + text;
 }
 
-std::string describe_change(const std::string& key, const Setting& from, const Setting& to) {
+std::string describe_change(const std::string& key, const Setting& from, const Setting& to,
+                            const Result& run) {
   const auto general = [&](const Setting& value) {
     return value == Setting{} ? value : without_paths({{key, value}}).at(key);
   };
   const bool paths = general(from) == general(to);
-  return describe_setting(key, paths ? from : general(from)) + " to " +
-         describe_setting(key, paths ? to : general(to));
+  const auto words = [&](const Setting& value) {
+    return describe_settings(with_plain_data({{key, paths ? value : general(value)}}, run));
+  };
+  return words(from) + " to " + words(to);
 }
 
 std::string describe_settings(const Settings& settings) {

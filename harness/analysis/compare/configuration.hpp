@@ -30,7 +30,8 @@ Keys differing_keys(const Settings& a, const Settings& b);
 /// A setting in a few words: "channels-last", "8 ranks", "bucket_mib=50".
 std::string describe_setting(const std::string& key, const Setting& value);
 /// "NCHW to channels-last". Paths become a word, unless they are all that differs.
-std::string describe_change(const std::string& key, const Setting& from, const Setting& to);
+std::string describe_change(const std::string& key, const Setting& from, const Setting& to,
+                            const Result& run);
 /// The settings in a few words, the usual toggles first.
 std::string describe_settings(const Settings& settings);
 

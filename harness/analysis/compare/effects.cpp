@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analysis/compare/conditions.hpp"
+#include "analysis/compare/data_words.hpp"
 
 namespace ddpbench {
 namespace {
@@ -75,8 +76,13 @@ std::vector<ToggleEffect> toggle_effects(const Side& side) {
   return effects;
 }
 
+std::string describe_toggle(const ToggleEffect& effect) {
+  return describe_change(effect.key, effect.from, effect.to, effect.pairs.front().to->first());
+}
+
 std::string describe_scaling(const Scaling& scaling) {
-  const std::string fixed = describe_settings(without_paths(scaling.fixed));
+  const std::string fixed = describe_settings(
+      with_plain_data(without_paths(scaling.fixed), scaling.points.front().measured->first()));
   return (scaling.strong ? "strong scaling" : "weak scaling") + (fixed.empty() ? "" : ": " + fixed);
 }
 

@@ -29,6 +29,8 @@ struct ToggleEffect {
 /// Every varied key but world_size, each value against a reference: false, fp32, synthetic, stock,
 /// none or auto where the side has one of those, else the lowest value.
 std::vector<ToggleEffect> toggle_effects(const Side& side);
+/// "NCHW to channels-last"
+std::string describe_toggle(const ToggleEffect& effect);
 
 struct ScalingPoint {
   const Case* measured = nullptr;
@@ -46,7 +48,7 @@ struct Scaling {
 };
 
 std::vector<Scaling> scaling_of(const Side& side);
-/// "weak scaling: fp16, synthetic"
+/// "weak scaling: fp16, no loader"
 std::string describe_scaling(const Scaling& scaling);
 
 }  // namespace ddpbench

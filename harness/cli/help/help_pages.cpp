@@ -44,7 +44,7 @@ HelpPage help_page(std::string_view command) {
         "workload batch-size data image-size decoder workers label"}},
       {"machine",
        {{{"machine", "GPUs, CPUs, links and software"},
-         {"machine --measure --np 8", "are these GPUs as fast as they should be?"},
+         {"machine --measure --np 8", "are the GPUs as fast as they should be?"},
          {"machine --data PHOTOS", "also the storage under that folder"}}}},
       {"report",
        {{{"report results/FOLDER", "a result or a sweep"},

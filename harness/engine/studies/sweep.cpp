@@ -182,7 +182,10 @@ class Sweep {
           const std::lock_guard lock(results_mutex_);
           results_.push_back(result);
         }};
-    log::info(fmt::format("run {}/{}: {}{}repeat {}", index + 1, plan_.runs.size(), name,
+    const WorkloadSpec& spec = request.config.spec();
+    const std::string shown = describe_sweep_case(name, request.config.stored,
+                                                  spec.unit == "images" && !spec.traits.own_data);
+    log::info(fmt::format("run {}/{}: {}{}repeat {}", index + 1, plan_.runs.size(), shown,
                           name.empty() ? "" : ", ", run.repeat));
     launch_case(session_, request);
   }

@@ -190,7 +190,7 @@ Chart toggle_chart(const Report& report) {
                .dots = true};
   for (const Side& side : report.sides) {
     for (const ToggleEffect& effect : toggle_effects(side)) {
-      PlotRow row = row_for(report, side, describe_change(effect.key, effect.from, effect.to));
+      PlotRow row = row_for(report, side, describe_toggle(effect));
       for (const ToggledPair& pair : effect.pairs) {
         row.marks.push_back({100 * (pair.ratio.value - 1), colour_of(report, side),
                              fmt::format("{}: {}, {}", pair.to->name, change(pair.ratio.value),

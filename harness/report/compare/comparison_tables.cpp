@@ -190,9 +190,9 @@ Table toggle_table(const Report& report) {
   for (const Side& side : report.sides) {
     for (const ToggleEffect& effect : toggle_effects(side)) {
       const RatioSummary& ratios = effect.ratios;
-      table.add({machine_cell(report.sides, side),
-                 describe_change(effect.key, effect.from, effect.to), std::to_string(ratios.count),
-                 change(ratios.typical), ratios.count > 1 ? change(ratios.lowest) : kUnknown,
+      table.add({machine_cell(report.sides, side), describe_toggle(effect),
+                 std::to_string(ratios.count), change(ratios.typical),
+                 ratios.count > 1 ? change(ratios.lowest) : kUnknown,
                  ratios.count > 1 ? change(ratios.highest) : kUnknown, describe_verdicts(ratios)});
     }
   }

@@ -122,7 +122,7 @@ std::string describe_priced(const Side& side, const Case& group) {
     details.push_back(workload);
   if (has_name) details.push_back(group.name);
   if (group.kind_of_data() == "synthetic")
-    details.emplace_back("a lower bound, as it rests on synthetic data");
+    details.emplace_back("a lower bound, as it ran with no loader");
   return details.empty() ? side.name : fmt::format("{} ({})", side.name, join(details, "; "));
 }
 
@@ -152,8 +152,7 @@ void add_toggles(Lines& lines, const Side& side) {
   for (const ToggleEffect& effect : toggle_effects(side)) {
     by_size.emplace(std::abs(std::log(effect.ratios.typical)),
                     fmt::format("{} from {} ({})", change(effect.ratios.typical),
-                                describe_change(effect.key, effect.from, effect.to),
-                                describe_verdicts(effect.ratios)));
+                                describe_toggle(effect), describe_verdicts(effect.ratios)));
   }
   Lines items;
   for (const auto& entry : by_size) items.push_back(entry.second);
@@ -261,7 +260,7 @@ Table ranking_table(const Report& report) {
   for (const Comparison* comparison : ranked) {
     for (const DataSlice& slice : slices_of(*comparison)) {
       const RatioSummary& ratios = slice.ratios;
-      table.add({comparison->other->name + (slice.data.empty() ? "" : ", on " + slice.data),
+      table.add({comparison->other->name + (slice.data.empty() ? "" : ", with " + slice.data),
                  times(ratios.typical), times(ratios.lowest), times(ratios.highest),
                  std::to_string(ratios.count), describe_verdicts(ratios)});
     }

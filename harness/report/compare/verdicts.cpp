@@ -187,9 +187,9 @@ std::vector<DataSlice> slices_of(const std::vector<const Pair*>& pairs) {
       std::ranges::all_of(pairs, [](const Pair* pair) { return pair->other->unit() == "images"; });
   const std::string files = images ? "image files" : "data files";
   std::vector<DataSlice> slices = {{files},
-                                   {"synthetic data"},
-                                   {files + " with the tuned engine"},
-                                   {"synthetic data with the tuned engine"},
+                                   {"no loader"},
+                                   {files + " and the tuned engine"},
+                                   {"no loader and the tuned engine"},
                                    {"unlike or unknown data"}};
   for (const Pair* each : pairs) {
     const Pair& pair = *each;
@@ -230,7 +230,7 @@ std::vector<std::string> verdicts_on(const Comparison& comparison) {
       continue;
     }
     lines.push_back(
-        (slice.data.empty() ? "" : "On " + slice.data + ", ") +
+        (slice.data.empty() ? "" : "With " + slice.data + ", ") +
         (slice.pairs.size() == 1 ? one_pair(comparison, slice) : many_pairs(comparison, slice)) +
         why(slice));
   }

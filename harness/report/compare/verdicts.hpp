@@ -15,7 +15,7 @@ std::string summary_of(const Side& side);
 /// hide a machine that computes fast and loads slowly. Pairs on the tuned engine are kept apart
 /// too.
 struct DataSlice {
-  std::string data;  ///< "synthetic data", for example; empty where the comparison has one slice.
+  std::string data;  ///< "no loader", for example; empty where the comparison has one slice.
   std::vector<const Pair*> pairs;
   RatioSummary ratios;
   bool synthetic = false;

@@ -98,7 +98,7 @@ void put_interval(Record& record, const std::string& name,
 Record identify(const Side& side, const Case& group, const Result& run) {
   const Summary summary = run.summary.value_or(Summary{});
   Record record = {{"machine", csv_text(side.name)},
-                   {"case", csv_text(group.name)},
+                   {"case", csv_text(group.stored_name)},
                    {"status", csv_text(name_of(run.status))},
                    {"source", csv_text(name_of(run.source))},
                    {"caveats", csv_text(join(run.caveats, " "))},

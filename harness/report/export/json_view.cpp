@@ -110,7 +110,7 @@ Json case_json(const Report& report, const Side& side, const Case& group) {
   const Efficiency efficiency = efficiency_of(group);
   std::vector<const Result*> runs = group.runs;
   runs.insert(runs.end(), group.unfinished.begin(), group.unfinished.end());
-  return {{"case", group.name},
+  return {{"case", group.stored_name},
           {"status", name_of(first.status)},
           {"source", name_of(first.source)},
           {"caveats", group.caveats()},
@@ -147,8 +147,8 @@ Json toggle_json(const ToggleEffect& effect) {
           {"to", json_of(effect.to)},
           {"typical_ratio", effect.ratios.typical},
           {"pairs", list_of(effect.pairs, [](const ToggledPair& pair) {
-             return Json{{"from_case", pair.from->name},
-                         {"to_case", pair.to->name},
+             return Json{{"from_case", pair.from->stored_name},
+                         {"to_case", pair.to->stored_name},
                          {"ratio", json_of(pair.ratio)}};
            })}};
 }
@@ -156,7 +156,7 @@ Json toggle_json(const ToggleEffect& effect) {
 Json scaling_json(const Scaling& scaling) {
   return {{"kind", scaling.strong ? "strong" : "weak"},
           {"points", list_of(scaling.points, [](const ScalingPoint& point) {
-             return Json{{"case", point.measured->name},
+             return Json{{"case", point.measured->stored_name},
                          {"world_size", point.world_size},
                          {"speedup", point.speedup},
                          {"efficiency", point.efficiency},
@@ -223,16 +223,16 @@ Json reasons_json(const std::vector<GapReason>& reasons) {
 
 Json contest_json(const Contest& contest) {
   const auto matchup_json = [](const Matchup& matchup) {
-    return Json{
-        {"machine", matchup.name()},
-        {"cases", list_of(matchup.main.pairs, [](const Pair* pair) { return pair->other->name; })},
-        {"ratio", json_of(std::optional(matchup.ratio))},
-        {"reasons", reasons_json(matchup.reasons)}};
+    return Json{{"machine", matchup.name()},
+                {"cases", list_of(matchup.main.pairs,
+                                  [](const Pair* pair) { return pair->other->stored_name; })},
+                {"ratio", json_of(std::optional(matchup.ratio))},
+                {"reasons", reasons_json(matchup.reasons)}};
   };
   const auto training_json = [](const PlannedTraining& training) {
     const TrainingCost& figures = training.figures;
     return Json{{"machine", training.side->name},
-                {"case", training.group->name},
+                {"case", training.group->stored_name},
                 {"count", figures.count},
                 {"unit", figures.in_tokens ? "tokens" : training.group->unit()},
                 {"hours", figures.hours},
@@ -254,15 +254,15 @@ Json decision_json(const Report& report) {
 }
 
 Json comparison_json(const Comparison& comparison) {
-  const auto name = [](const Case* group) { return group->name; };
+  const auto name = [](const Case* group) { return group->stored_name; };
   RatioSummary ratios;
   for (const Pair& pair : comparison.pairs) {
     if (const auto ratio = pair.main_ratio()) ratios.add(*ratio);
   }
   const auto pair_json = [&](const Pair& pair) {
     return Json{
-        {"baseline_case", pair.baseline->name},
-        {"case", pair.other->name},
+        {"baseline_case", pair.baseline->stored_name},
+        {"case", pair.other->stored_name},
         {"ratio", json_of(pair.main_ratio())},
         {"by_size", probe_rows_json(pair, true)},
         {"by_workers", probe_rows_json(pair, false)},

@@ -6,11 +6,6 @@
 namespace ddpbench {
 namespace {
 
-Blocks rank_ledger_body(const Report& report, bool /*with_charts*/) {
-  const Chart ranks = rank_ledger_chart(only_result(report));
-  return {ranks.svg.empty() ? ledger_chart(report) : ranks};
-}
-
 Blocks ledger_body(const Report& report, bool /*with_charts*/) {
   return {Paragraph{"The parts of a step, as means over the ranks. The table is in ms per step."},
           ledger_chart(report), ledger_table(report.sides)};
@@ -22,9 +17,6 @@ Blocks gap_body(const Report& report, bool /*with_charts*/) {
 }
 
 }  // namespace
-
-const ReportSection kRankLedgerSection = {
-    .title = "Where the time goes", .applies = has_one_result, .blocks = rank_ledger_body};
 
 const ReportSection kLedgerSection = {
     .title = "Where the time goes", .applies = has_several_results, .blocks = ledger_body};

@@ -10,11 +10,6 @@ Blocks conclusion_body(const Report& report, bool /*with_charts*/) {
   return {conclusion_of(report), ranking_table(report)};
 }
 
-Blocks run_body(const Report& report, bool /*with_charts*/) {
-  const Result& run = only_result(report);
-  return {run_identity(run), run_warnings(run), Sentences{report.notes, Tone::warning}};
-}
-
 Blocks figures_body(const Report& report, bool /*with_charts*/) {
   Document figures;
   add_run_figures(figures, only_result(report));
@@ -27,13 +22,13 @@ Blocks machines_body(const Report& report, bool /*with_charts*/) {
 
 }  // namespace
 
-const ReportSection kConclusionSection = {
-    .title = "Conclusion",
-    .applies = [](const Report& report) { return !opens_with_decision(report); },
-    .blocks = conclusion_body};
-
-const ReportSection kRunSection = {
-    .title = "The run", .applies = has_one_result, .blocks = run_body};
+const ReportSection kConclusionSection = {.title = "Conclusion",
+                                          .applies =
+                                              [](const Report& report) {
+                                                return has_several_results(report) &&
+                                                       !opens_with_decision(report);
+                                              },
+                                          .blocks = conclusion_body};
 
 const ReportSection kFiguresSection = {
     .title = "More figures", .applies = has_one_result, .blocks = figures_body};

@@ -6,8 +6,6 @@
   ROW(ReportSection, kDecisionSection) \
   ROW(ReportSection, kConclusionSection) \
   ROW(ResultSection, kWaterfallSection) \
-  ROW(ReportSection, kRunSection) \
-  ROW(ReportSection, kSkippedCasesSection) \
   ROW(ReportSection, kGateSection) \
   ROW(ReportSection, kPartsSection) \
   ROW(ReportSection, kCostSection) \
@@ -38,7 +36,6 @@
   ROW(ResultSection, kTimersSection) \
   ROW(ResultSection, kTracesSection) \
   ROW(ResultSection, kProfileSection) \
-  ROW(ReportSection, kRankLedgerSection) \
   ROW(ReportSection, kLedgerSection) \
   ROW(ReportSection, kGapSection) \
   ROW(ReportSection, kReasonsSection) \

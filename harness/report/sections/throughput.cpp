@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analysis/compare/data_words.hpp"
 #include "report/compare/case_tables.hpp"
 #include "report/compare/charts.hpp"
 #include "report/compare/comparison_tables.hpp"
@@ -22,7 +23,8 @@ std::string common_settings(const Report& report) {
         common.erase(key);
     }
   }
-  const std::string text = describe_settings(only(common, kHeadlineKeys));
+  const std::string text = describe_settings(
+      with_plain_data(only(common, kHeadlineKeys), report.sides.front().cases.front().first()));
   return fmt::format("{}Source: {}.", text.empty() ? "" : "In every case: " + text + ". ",
                      listed({sources.begin(), sources.end()}));
 }

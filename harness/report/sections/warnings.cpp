@@ -22,10 +22,6 @@ Blocks not_measured_body(const Report& report, bool /*with_charts*/) {
   return {unfinished_table(report.sides)};
 }
 
-bool has_one_result_and_skipped_cases(const Report& report) {
-  return has_one_result(report) && !report.sides.front().skipped.empty();
-}
-
 }  // namespace
 
 const ReportSection kGateSection = {
@@ -42,10 +38,5 @@ const ReportSection kCaveatsSection = {
 
 const ReportSection kNotMeasuredSection = {
     .title = "Not measured", .applies = has_several_results, .blocks = not_measured_body};
-
-const ReportSection kSkippedCasesSection = {.title = "Not measured",
-                                            .applies = has_one_result_and_skipped_cases,
-                                            .blocks = not_measured_body,
-                                            .level = 3};
 
 }  // namespace ddpbench

@@ -7,6 +7,7 @@
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
+#include "report/probes/hardware_text.hpp"
 #include "report/probes/probe_conclusions.hpp"
 #include "report/run/diagnosis_blocks.hpp"
 #include "report/run/epoch_blocks.hpp"
@@ -93,6 +94,7 @@ std::vector<std::string> answer_on(const Side& side) {
   const Result& run = side.cases.front().first();
   std::vector<std::string> lines = {status_sentence(run), rate_sentence(side)};
   if (run.epochs) lines.push_back(describe_accuracy(*run.epochs));
+  if (run.summary) std::ranges::move(slow_hardware_sentences(run), std::back_inserter(lines));
   std::ranges::move(cause_lines(run), std::back_inserter(lines));
   std::ranges::move(probe_conclusions(run), std::back_inserter(lines));
   std::erase(lines, "");

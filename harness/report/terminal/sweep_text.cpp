@@ -98,7 +98,7 @@ std::string render_sweep_text(const std::vector<Result>& results,
   runs.reserve(results.size());
   for (const Result& result : results) runs.push_back(&result);
   std::vector<Side> sides = {{.cases = group_repeats(runs), .skipped = skipped}};
-  name_cases(sides, /*for_readers=*/true);
+  name_cases(sides);
 
   Document document{.title = results.empty() ? "" : results.front().label};
   document.add(throughput_table(sides));

@@ -138,7 +138,7 @@ TEST(Pairing, MatchesVariedKeysAndListsFixedOnes) {
                   Difference{"effective precision", "fp16", "tf32"},
                   Difference{"data", "/a", "/b/train"},
                   Difference{"nccl version", "null", "2.28"}));
-  EXPECT_EQ(compared.all[0].only_in_baseline.at(0)->name, "generated");
+  EXPECT_EQ(compared.all[0].only_in_baseline.at(0)->stored_name, "generated");
 }
 
 TEST(Pairing, TwoSingleCasesAlwaysPair) {

@@ -27,11 +27,10 @@ TEST(Toggles, CompareCasesThatDifferInOneKey) {
   const Side side = side_of(results);
   const auto effects = toggle_effects(side);
   ASSERT_EQ(effects.size(), 2U);
-  EXPECT_EQ(describe_change(effects[0].key, effects[0].from, effects[0].to),
-            "NCHW to channels-last");
+  EXPECT_EQ(describe_toggle(effects[0]), "NCHW to channels-last");
   EXPECT_DOUBLE_EQ(effects[0].ratios.lowest, 0.5);
   EXPECT_DOUBLE_EQ(effects[0].ratios.highest, 2);
-  EXPECT_EQ(describe_change(effects[1].key, effects[1].from, effects[1].to), "fp32 to fp16");
+  EXPECT_EQ(describe_toggle(effects[1]), "fp32 to fp16");
   EXPECT_NEAR(effects[1].ratios.typical, 4, 1e-9);
 }
 
