@@ -17,6 +17,8 @@ source "$SETUP_FOLDER/cuda.sh"
 source "$SETUP_FOLDER/venv.sh"
 # shellcheck source=launch/setup/libtorch.sh
 source "$SETUP_FOLDER/libtorch.sh"
+# shellcheck source=launch/setup/nvcc.sh
+source "$SETUP_FOLDER/nvcc.sh"
 # shellcheck source=launch/setup/nvjpeg.sh
 source "$SETUP_FOLDER/nvjpeg.sh"
 # shellcheck source=launch/setup/build.sh

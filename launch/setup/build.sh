@@ -31,6 +31,7 @@ obstacle_to_gpu() {
 choose_device() {
   local obstacle
   NVCC=$(find_nvcc "$TORCH_CUDA") || NVCC=
+  if [[ -z $NVCC ]] && wants_nvcc; then NVCC=$(fetch_nvcc "$TORCH_CUDA") || NVCC=; fi
   obstacle=$(obstacle_to_gpu)
   DEVICE=cuda
   if [[ -n $obstacle ]]; then

@@ -9,6 +9,13 @@ ensure_venv() {
   python3 -m venv --clear "$1" || fail "cannot create a Python environment in $1"
 }
 
+# Debian 12's pip discards packages of PyTorch's own index whose name has another spelling there,
+# such as typing_extensions.
+update_pip() {
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check 'pip>=24.2' ||
+    say "could not update pip in $1; trying the one that is there"
+}
+
 # ensure_installed VENV NAME CHECK PIP_ARGUMENTS...
 # Installs unless the Python code CHECK runs. pip takes a package that it was stopped halfway
 # through for a whole one, so a marker records that an installation began and did not end.
@@ -18,7 +25,10 @@ ensure_installed() {
   local pip=("$venv/bin/python" -m pip install --disable-pip-version-check --no-compile "${@:4}")
   if [[ ! -e $marker ]] && python_at_root "$venv/bin/python" -c "$check"; then return; fi
   ensure_venv "$venv"
-  local advice="pip could not install $name (it needs Python 3.10 or later). Run this again to retry."
+  local advice="pip could not install $name; its reason is above. Run this again to retry."
+  python_at_root "$venv/bin/python" -c 'import sys; assert sys.version_info >= (3, 10)' ||
+    advice="pip could not install $name, which needs Python 3.10 or later. Delete $venv, and put a newer python3 on PATH."
+  [[ " ${*:4} " != *" --index-url "* ]] || update_pip "$venv"
   if [[ ! -e $marker ]]; then
     say "installing $name into $venv"
     touch "$marker"

@@ -12,8 +12,8 @@ import pytest
 
 REPO = Path(__file__).resolve().parents[2]
 BASIC_TOOLS = (
-    "awk bash cat chrt cksum cp cut dirname env flock grep mkdir mktemp nice nproc realpath rm sed "
-    "sleep touch true wc"
+    "awk bash cat chrt cksum cp cut dirname env flock grep ln mkdir mktemp nice nproc realpath "
+    "rm sed sleep touch true wc"
 )
 TARGETS = {
     "12.6": "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90",
@@ -27,10 +27,14 @@ case "$1 $2 ${{3:-}}" in
   "-m venv --clear") rm -rf "$4"; mkdir -p "$4/bin" "$4/site"; cp "$0" "$4/bin/python" ;;
   "-m pip install")
     case "$*" in
-      *cu126*torch==*) cp -r "$MOCKS/wheel-12.6/torch" "$site" ;;
+      *"pip>="*) touch "$site/new-pip"; exit ;;
+      # As Debian 12's pip does on PyTorch's own index.
+      *cu126*torch==*) [[ -e $site/new-pip ]] || exit 1; cp -r "$MOCKS/wheel-12.6/torch" "$site" ;;
       *torch==*) cp -r "$MOCKS/wheel-13.0/torch" "$site" ;;
       *nvidia-nvjpeg*) mkdir -p "$site"/nvidia/cu/{{include,lib}}
         touch "$site"/nvidia/cu/{{include/nvjpeg.h,lib/libnvjpeg.so.1}} ;;
+      *cuda-toolkit*) [[ ! -v NO_COMPILER ]] || exit 1
+        mkdir -p "$site"/nvidia/cu/{{bin,lib}}; touch "$site"/nvidia/cu/bin/nvcc ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
       *transformers*) touch "$site"/{{transformers,accelerate,lightning,timm}}.py ;;
       *) touch "$site"/{{safetensors,huggingface_hub,pytest,xdist,ruff,mypy,numpy,PIL}}.py
@@ -164,8 +168,7 @@ def test_the_wheel_suits_gpu_and_driver(machine, capabilities, driver, forced, w
     machine.toolkit("12.4" if wheel == "cu126" else "13.1")
     output = machine.run("launch/setup.sh", DDPBENCH_TORCH=forced)
     assert machine.torch_in_use() == f"venv-{wheel}"
-    (install,) = machine.calls("python", "install")
-    assert "torch==2.11.0" in install
+    (install,) = machine.calls("python", "torch==2.11.0")
     assert ("--index-url" in install) == (wheel == "cu126")
     assert machine.configured()["DDPBENCH_CUDA"] == "ON"
     assert "on the CPU" not in output
@@ -189,7 +192,7 @@ def test_falling_back_to_the_cpu_is_explained(
     if capability:
         machine.gpus(capability, driver)
     machine.toolkit(toolkit)
-    output = machine.run("launch/quickstart.sh", DDPBENCH_TORCH=forced)
+    output = machine.run("launch/quickstart.sh", DDPBENCH_TORCH=forced, NO_COMPILER="1")
     assert "everything runs on the CPU" in output and remedy in output
     assert machine.configured()["DDPBENCH_CUDA"] == cuda
     (run,) = machine.calls("ddpbench")
@@ -218,7 +221,8 @@ def test_an_existing_pytorch_is_used_only_if_it_suits(
     machine.toolkit(toolkit)
     machine.run("launch/setup.sh", DDPBENCH_TORCH=forced)
     assert machine.torch_in_use() == used
-    assert len(machine.calls("python", "install")) == (used != "user")
+    assert len(machine.calls("python", "torch==2.11.0")) == (used != "user")
+    assert used != "user" or not machine.calls("python", "install")
 
 
 def test_a_second_run_installs_nothing_and_other_choices_reconfigure(machine):
@@ -251,6 +255,35 @@ def test_nvjpeg_is_installed_once_if_the_toolkit_lacks_it(machine, wheel, toolki
         assert Path(machine.configured()["DDPBENCH_NVJPEG_DIR"], "include/nvjpeg.h").exists()
 
 
+def test_a_driver_without_a_toolkit_gets_nvidias_compiler_once(machine):
+    machine.gpus("8.6", 580)
+    (machine.folder / "my cuda/bin/nvcc").unlink()
+    for installations in (1, 0):
+        assert "on the CPU" not in machine.run("launch/setup.sh")
+        wanted = "cuda-toolkit[nvcc,crt,nvvm,cccl,cudart]==13.0.*"
+        assert len(machine.calls("python", wanted)) == installations
+        nvcc = Path(machine.configured()["CMAKE_CUDA_COMPILER"])
+        assert nvcc.is_relative_to(machine.cache) and (nvcc.parents[1] / "lib64").is_dir()
+
+
+def test_a_v100_without_a_toolkit_gets_conda_forges_compiler_once(machine):
+    machine.gpus("7.0", 580)
+    assert "only by conda" in machine.run("launch/setup.sh")
+    machine.mock("micromamba", 'mkdir -p "$5"; [[ ! -v CUT_OFF ]]')
+    assert "on the CPU" in machine.run("launch/setup.sh", CUT_OFF="1")
+    for installations in (1, 0):
+        assert "on the CPU" not in machine.run("launch/setup.sh")
+        assert len(machine.calls("micromamba", "cuda-version=12.6")) == installations
+        assert machine.configured()["CMAKE_CUDA_COMPILER"] == f"{machine.cache}/nvcc-12.6/bin/nvcc"
+
+
+def test_without_a_driver_a_compiler_is_fetched_only_if_a_wheel_is_named(machine):
+    (machine.folder / "my cuda/bin/nvcc").unlink()
+    for wheel, cuda in (("", "OFF"), ("cu130", "ON")):
+        machine.run("launch/setup.sh", DDPBENCH_TORCH=wheel)
+        assert machine.configured()["DDPBENCH_CUDA"] == cuda
+
+
 def test_the_reader_compiles_while_libtorch_is_installed_and_cannot_fail_the_set_up(machine):
     machine.mock("ninja", "exit 1")
     machine.run("launch/setup.sh")
@@ -261,7 +294,8 @@ def test_the_reader_compiles_while_libtorch_is_installed_and_cannot_fail_the_set
 
 
 def test_an_installation_that_was_cut_off_is_repaired_though_it_imports(machine):
-    assert "retry" in machine.run("launch/setup.sh", code=1, PIP_IS_CUT_OFF="1")
+    output = machine.run("launch/setup.sh", code=1, PIP_IS_CUT_OFF="1")
+    assert "retry" in output and "Python 3.10" not in output
     assert not machine.calls("cmake", "--build")
     machine.run("launch/setup.sh")
     assert machine.calls("python", "--force-reinstall")
