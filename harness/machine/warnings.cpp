@@ -14,6 +14,8 @@ namespace ddpbench {
 namespace {
 
 using Warning = std::optional<std::string>;
+/// Positions in a host's `gpus`.
+using UsedGpus = std::set<int>;
 
 /// A rank with this many CPUs is not called starved; the ledger tells whether they are enough.
 constexpr double kEnoughCpus = 8;
@@ -44,11 +46,28 @@ std::string_view binding_remedy(std::string_view launcher) {
          "GOMP_CPU_AFFINITY.";
 }
 
-/// "GPU 1 (what), GPU 3 (what)" for the GPUs of which `fault` has something to say.
+/// If a rank's GPU is not in the inventory, any of those there may be it, so all count as used.
+UsedGpus used_gpus(const HostInfo& host, const std::optional<GpusInUse>& in_use) {
+  UsedGpus all;
+  for (int index = 0; index < std::ssize(host.gpus); ++index) all.insert(index);
+  if (!in_use) return all;
+  UsedGpus used;
+  for (const GpusInUse::value_type& gpu : *in_use) {
+    if (gpu.first != host.name || gpu.second.empty()) continue;
+    const auto found = std::ranges::find_if(all, [&](int index) {
+      return lower(host.gpus[index].pci_bus_id.value_or("")) == lower(gpu.second);
+    });
+    if (found == all.end()) return all;
+    used.insert(*found);
+  }
+  return used;
+}
+
+/// "GPU 1 (what), GPU 3 (what)" for the used GPUs of which `fault` has something to say.
 template <class Fault>
-Warning faulty_gpus(const HostInfo& host, Fault fault) {
+Warning faulty_gpus(const HostInfo& host, const UsedGpus& used, Fault fault) {
   std::vector<std::string> found;
-  for (std::size_t index = 0; index < host.gpus.size(); ++index) {
+  for (const int index : used) {
     if (const Warning what = fault(host.gpus[index])) {
       found.push_back(fmt::format("GPU {} ({})", index, *what));
     }
@@ -66,8 +85,8 @@ int best_of_model(const HostInfo& host, const GpuInfo& gpu, std::optional<int> G
   return best;
 }
 
-Warning low_power_limit(const HostInfo& host) {
-  const auto gpus = faulty_gpus(host, [](const GpuInfo& gpu) -> Warning {
+Warning low_power_limit(const HostInfo& host, const UsedGpus& used) {
+  const auto gpus = faulty_gpus(host, used, [](const GpuInfo& gpu) -> Warning {
     if (!gpu.power_limit_w || !gpu.default_power_limit_w) return std::nullopt;
     if (*gpu.power_limit_w >= 0.99 * *gpu.default_power_limit_w) return std::nullopt;
     return fmt::format("{:.0f} of {:.0f} W", *gpu.power_limit_w, *gpu.default_power_limit_w);
@@ -80,8 +99,8 @@ Warning low_power_limit(const HostInfo& host) {
 }
 
 // The generation is not judged here, because an idle link lowers it by design.
-Warning narrow_pcie(const HostInfo& host) {
-  const auto gpus = faulty_gpus(host, [&](const GpuInfo& gpu) -> Warning {
+Warning narrow_pcie(const HostInfo& host, const UsedGpus& used) {
+  const auto gpus = faulty_gpus(host, used, [&](const GpuInfo& gpu) -> Warning {
     const int widest = best_of_model(host, gpu, &GpuInfo::max_pcie_width);
     if (!gpu.pcie_width || *gpu.pcie_width >= widest) return std::nullopt;
     return fmt::format("x{} of x{}", *gpu.pcie_width, widest);
@@ -93,8 +112,9 @@ Warning narrow_pcie(const HostInfo& host) {
       *gpus);
 }
 
-Warning missing_nvlinks(const HostInfo& host) {
-  const auto gpus = faulty_gpus(host, [&](const GpuInfo& gpu) -> Warning {
+Warning missing_nvlinks(const HostInfo& host, const UsedGpus& used) {
+  if (used.size() < 2) return std::nullopt;
+  const auto gpus = faulty_gpus(host, used, [&](const GpuInfo& gpu) -> Warning {
     const int most = best_of_model(host, gpu, &GpuInfo::nvlinks);
     if (!gpu.nvlinks || *gpu.nvlinks >= most) return std::nullopt;
     return fmt::format("{} of {}", *gpu.nvlinks, most);
@@ -106,21 +126,23 @@ Warning missing_nvlinks(const HostInfo& host) {
       *gpus);
 }
 
-Warning no_peer_access(const HostInfo& host) {
-  if (host.gpus.size() < 2) return std::nullopt;
-  const auto gpus = faulty_gpus(host, [](const GpuInfo& gpu) -> Warning {
-    if (!gpu.peer_access || !gpu.peer_access->empty()) return std::nullopt;
+Warning no_peer_access(const HostInfo& host, const UsedGpus& used) {
+  if (used.size() < 2) return std::nullopt;
+  const auto gpus = faulty_gpus(host, used, [&](const GpuInfo& gpu) -> Warning {
+    const auto is_used = [&](int peer) { return used.contains(peer); };
+    if (!gpu.peer_access || std::ranges::any_of(*gpu.peer_access, is_used)) return std::nullopt;
     return gpu.pci_bus_id.value_or(gpu.name);
   });
   if (!gpus) return std::nullopt;
   return fmt::format(
-      "All-reduce goes through host memory, because no other GPU can be reached directly from {}. "
+      "All-reduce goes through host memory, because no other GPU in use can be reached directly "
+      "from {}. "
       "Check nvidia-smi topo -p2p r, the IOMMU and PCIe ACS; GeForce cards may lack peer access.",
       *gpus);
 }
 
-Warning small_shm(const HostInfo& host) {
-  if (host.gpus.size() < 2 || !host.shm_free_mib || *host.shm_free_mib >= kSmallShmMib) {
+Warning small_shm(const HostInfo& host, const UsedGpus& used) {
+  if (used.size() < 2 || !host.shm_free_mib || *host.shm_free_mib >= kSmallShmMib) {
     return std::nullopt;
   }
   return fmt::format(
@@ -129,14 +151,14 @@ Warning small_shm(const HostInfo& host) {
       *host.shm_free_mib);
 }
 
-Warning rotating_disk(const HostInfo& host) {
+Warning rotating_disk(const HostInfo& host, const UsedGpus& /*used*/) {
   if (!host.data_storage || !host.data_storage->rotational.value_or(false)) return std::nullopt;
   return "The loader may wait for reads however many workers it has, because the data is on a "
          "rotating disk. Move it to an SSD, unless it fits in the page cache.";
 }
 
-Warning tight_quota(const HostInfo& host) {
-  if (host.gpus.empty() || host.ranks.empty()) return std::nullopt;
+Warning tight_quota(const HostInfo& host, const UsedGpus& used) {
+  if (used.empty() || host.ranks.empty()) return std::nullopt;
   const RankCpus& rank = poorest_rank(host);
   if (!rank.quota_cores || rank.usable_cores >= kEnoughCpus) return std::nullopt;
   CpuSet visible;
@@ -163,8 +185,8 @@ constexpr std::array<CostlySetting, 5> kCostlySettings = {{
     {"TORCH_NCCL_BLOCKING_WAIT", {"1", "true"}, "makes the host wait for every collective"},
 }};
 
-Warning costly_nccl_settings(const HostInfo& host) {
-  if (host.gpus.size() < 2) return std::nullopt;
+Warning costly_nccl_settings(const HostInfo& host, const UsedGpus& used) {
+  if (used.size() < 2) return std::nullopt;
   std::vector<std::string> found;
   for (const auto& [name, values, effect] : kCostlySettings) {
     const auto setting = host.nccl_settings.find(name);
@@ -181,10 +203,10 @@ Warning costly_nccl_settings(const HostInfo& host) {
       join(found, " and "));
 }
 
-Warning unlike_gpus(const Machine& machine) {
+Warning unlike_gpus(const Machine& machine, const std::optional<GpusInUse>& in_use) {
   std::set<std::string> models;
   for (const HostInfo& host : machine.hosts) {
-    for (const GpuInfo& gpu : host.gpus) models.insert(gpu.name);
+    for (const int index : used_gpus(host, in_use)) models.insert(host.gpus[index].name);
   }
   if (models.size() < 2) return std::nullopt;
   return fmt::format(
@@ -218,14 +240,16 @@ Warning binding_warning(const HostInfo& host, std::string_view launcher) {
       binding_remedy(launcher));
 }
 
-std::vector<std::string> machine_warnings(const Machine& machine) {
+std::vector<std::string> machine_warnings(const Machine& machine,
+                                          const std::optional<GpusInUse>& in_use) {
   std::vector<std::string> warnings;
-  if (const Warning warning = unlike_gpus(machine)) warnings.push_back(*warning);
+  if (const Warning warning = unlike_gpus(machine, in_use)) warnings.push_back(*warning);
   for (const HostInfo& host : machine.hosts) {
     const std::string where = machine.hosts.size() > 1 ? host.name + ": " : "";
+    const UsedGpus used = used_gpus(host, in_use);
     for (const auto check : {small_shm, no_peer_access, costly_nccl_settings, missing_nvlinks,
                              narrow_pcie, low_power_limit, tight_quota, rotating_disk}) {
-      if (const Warning warning = check(host)) warnings.push_back(where + *warning);
+      if (const Warning warning = check(host, used)) warnings.push_back(where + *warning);
     }
     for (const std::string& warning : topology_warnings(host)) warnings.push_back(where + warning);
   }

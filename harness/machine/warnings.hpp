@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "results/schema/machine.hpp"
@@ -17,7 +19,12 @@ inline constexpr const char* kOwnBinding = "bind_cores";
 /// `host.ranks` must have been through share_cpus.
 std::optional<std::string> binding_warning(const HostInfo& host, std::string_view launcher);
 
-/// What looks wrong in an inventory, apart from binding. Each gives symptom, cause and remedy.
-std::vector<std::string> machine_warnings(const Machine& machine);
+/// The host's name and the PCI bus id of each GPU that a job uses.
+using GpusInUse = std::set<std::pair<std::string, std::string>>;
+
+/// What looks wrong in an inventory, apart from binding. Each gives symptom, cause and remedy. An
+/// inventory lists GPUs whatever CUDA_VISIBLE_DEVICES says, so a job must name those that it uses.
+std::vector<std::string> machine_warnings(const Machine& machine,
+                                          const std::optional<GpusInUse>& in_use = std::nullopt);
 
 }  // namespace ddpbench

@@ -13,11 +13,16 @@ namespace ddpbench {
 namespace {
 
 /// A GPU that this build cannot use is reported as a warning, not as an error.
-Software inspect_software(std::vector<std::string>& warnings) {
+Software inspect_software(Survey& survey) {
   try {
-    if (find_gpus().count > 0) return software_of(*open_device(describe_gpu(0)));
+    const GpuSearch found = find_gpus();
+    if (found.count > 0) return software_of(*open_device(describe_gpu(0)));
+    if (!survey.machine.hosts.front().gpus.empty()) {
+      survey.warnings.push_back("This host has GPUs, but ddpbench would run on the CPU, because " +
+                                found.why_none + ".");
+    }
   } catch (const UnsupportedError& error) {
-    warnings.emplace_back(error.what());
+    survey.warnings.emplace_back(error.what());
   }
   return software_of(Device());
 }
@@ -34,7 +39,7 @@ int machine_study(const Launch& launch, const OptionalPath& data, bool as_json) 
     }
     Survey survey = survey_machine(job.everyone(), launch.launcher, data);
     if (launch.rank != 0) return;
-    const Software software = inspect_software(survey.warnings);
+    const Software software = inspect_software(survey);
     const std::string text =
         as_json ? to_json_text(Inventory{survey.machine, software, survey.warnings})
                 : render_machine_text(survey.machine, software, survey.warnings);

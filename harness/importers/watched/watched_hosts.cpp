@@ -42,6 +42,19 @@ bool share_a_gpu(const std::vector<RankFacts>& ranks) {
   });
 }
 
+/// Nothing if a rank could not tell which GPU it has. Then every GPU is judged.
+std::optional<GpusInUse> gpus_in_use(const std::vector<RankFacts>& ranks) {
+  GpusInUse in_use;
+  for (const RankFacts& rank : ranks) {
+    if (rank.pci_bus_id) {
+      in_use.emplace(rank.host, *rank.pci_bus_id);
+    } else if (rank.gpu) {
+      return std::nullopt;
+    }
+  }
+  return in_use;
+}
+
 std::string launcher_of(const std::vector<std::string>& command) {
   const std::string program = command.empty() ? "" : fs::path(command[0]).filename().string();
   if (program == "mpiexec") return "mpirun";
@@ -73,7 +86,7 @@ void describe_watched_hosts(Result& result, const fs::path& folder,
       add_caveat(result, "cpu_binding");
     }
   }
-  for (std::string& warning : machine_warnings(result.machine)) {
+  for (std::string& warning : machine_warnings(result.machine, gpus_in_use(ranks))) {
     result.warnings.push_back(std::move(warning));
   }
   result.software.insert(ranks.front().software.begin(), ranks.front().software.end());

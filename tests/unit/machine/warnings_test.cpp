@@ -109,6 +109,31 @@ TEST(MachineWarnings, EachFaultGivesOneWarningWithItsFigures) {
   }
 }
 
+TEST(MachineWarnings, JudgeOnlyTheGpusInUse) {
+  HostInfo host = host_with({"0-63"});
+  for (int index = 0; index < 4; ++index) {
+    host.gpus[index].pci_bus_id = "0000:" + std::to_string(index) + "A:00.0";
+    host.gpus[index].peer_access = {{index ^ 1}};
+  }
+  host.gpus[3].name = "a card for the display";
+  host.gpus[3].power_limit_w = 30;
+  host.gpus[3].pcie_width = 4;
+  const auto warnings_for = [&](std::initializer_list<const char*> bus_ids) {
+    GpusInUse in_use = {{"another host", "0000:3A:00.0"}};
+    for (const char* bus_id : bus_ids) in_use.emplace("node", bus_id);
+    return machine_warnings({{host}}, in_use);
+  };
+  EXPECT_EQ(machine_warnings({{host}}).size(), 3U);
+  EXPECT_TRUE(warnings_for({"0000:0A:00.0", "0000:1A:00.0"}).empty());
+  expect_has(warnings_for({"0000:3a:00.0"}).at(0), "GPU 3 (x4 of x16)");
+  expect_has(warnings_for({"0000:0A:00.0", "0000:2A:00.0"}).at(0), "host memory");
+  EXPECT_EQ(warnings_for({"an unknown GPU"}).size(), 3U);
+  host.shm_free_mib = 64;
+  host.gpus[0].nvlinks = 0;
+  EXPECT_TRUE(warnings_for({"0000:0A:00.0"}).empty());
+  EXPECT_TRUE(warnings_for({""}).empty()) << "a rank on the CPU";
+}
+
 TEST(MachineWarnings, NameTheHostWhenThereAreSeveral) {
   Machine machine{{host_with({"0-63"}), host_with({"0-63"})}};
   machine.hosts[1].name = "second";

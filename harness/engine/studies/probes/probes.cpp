@@ -75,7 +75,8 @@ int run_probe(const std::string& command, const std::string& own_flags, const La
     job.progress("taking the machine's inventory");
     const auto images = session.inputs().images(config);
     probe.survey = survey_machine(probe.rendezvous, session.binder(),
-                                  images ? std::optional(images->info().root) : std::nullopt);
+                                  images ? std::optional(images->info().root) : std::nullopt,
+                                  session.placements());
     std::filesystem::path folder;
     if (launch.rank == 0) open_record(probe, folder = out ? *out : create_default_folder(command));
     measure(probe);

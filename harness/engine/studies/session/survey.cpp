@@ -1,6 +1,7 @@
 #include "engine/studies/session/survey.hpp"
 
 #include <algorithm>
+#include <span>
 #include <stdexcept>
 
 #include "machine/cpus.hpp"
@@ -19,8 +20,8 @@ const RankCpus& Survey::cpus_of(int rank) const {
   throw std::logic_error("the survey misses a rank");
 }
 
-Survey survey_machine(Rendezvous& rendezvous, const std::string& launcher,
-                      const OptionalPath& data) {
+Survey survey_machine(Rendezvous& rendezvous, const std::string& launcher, const OptionalPath& data,
+                      const std::vector<Placement>& placements) {
   const auto names = rendezvous.all_gather(host_name());
   const auto first_on_host = std::find(names.begin(), names.end(), host_name()) - names.begin();
   const auto hosts = rendezvous.all_gather(
@@ -42,7 +43,14 @@ Survey survey_machine(Rendezvous& rendezvous, const std::string& launcher,
     }
     survey.machine.hosts.push_back(std::move(host));
   }
-  for (std::string& warning : machine_warnings(survey.machine)) {
+  std::optional<GpusInUse> in_use;
+  if (!placements.empty()) {
+    in_use.emplace();
+    for (const Placement& placement : std::span(placements).first(names.size())) {
+      in_use->emplace(placement.host, placement.gpu_bus_id);
+    }
+  }
+  for (std::string& warning : machine_warnings(survey.machine, in_use)) {
     survey.warnings.push_back(std::move(warning));
   }
   return survey;
