@@ -69,4 +69,7 @@ if [[ -t 2 ]]; then export DDPBENCH_TERMINAL=1; fi
 mpirun=mpirun
 if grep -qsF "=$CONDA/" "$BUILD/CMakeCache.txt"; then mpirun=$CONDA/bin/mpirun; fi
 
+# Open MPI 5 holds back a part of a line from stdout, and may then print it on stderr.
+if [[ $("$mpirun" --version 2>&1) == *"(Open MPI) 5."* ]]; then options+=(--output :raw); fi
+
 exec "$mpirun" "${options[@]}" "${RANK_COMMAND[@]}"

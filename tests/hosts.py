@@ -53,6 +53,12 @@ class Hosts:
         port = {"slow": "b", "fast": "f"}[interface] + host.removeprefix("host")
         _ip(self.link.hub, f"link set {port} nomaster")
 
+    def add_bridge(self, name: str, address: str) -> None:
+        """Gives every host this bridge, which leads nowhere, as Docker does."""
+        for n in range(1, self.link.hosts + 1):
+            commands = f"link add {name} up type bridge", f"address add {address} dev {name}"
+            _ip(f"{self.link.name}-{n}", *commands)
+
     def open_mpi_settings(self) -> dict[str, str]:
         words = self.link.mpirun()
         settings = {words[i + 1]: words[i + 2] for i, word in enumerate(words) if word == "--mca"}

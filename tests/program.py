@@ -28,8 +28,9 @@ QUICK = TIMED | {"timed_forward_ms": 2, "timed_backward_ms": 4, "warmup": 2, "st
 
 
 def mpirun(ranks, bind="none"):
-    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--quiet", "--bind-to", bind]
-    return [*command, "-np", ranks]
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", bind]
+    # Open MPI 5 refuses --quiet.
+    return [*command, "--mca", "orte_execute_quiet", "1", "-np", ranks]
 
 
 def flags(settings):

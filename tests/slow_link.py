@@ -51,6 +51,7 @@ class SlowLink:
             "plm_rsh_agent": str(self.folder / "agent"),
             "plm_rsh_no_tree_spawn": "1",
             "oob_tcp_if_include": f"{FAST_NET}.0/24",
+            "orte_execute_quiet": "1",
             "pml": "ob1",
             "btl": "tcp,self",
             "btl_tcp_if_include": f"{SLOW_NET}.0/24",
@@ -60,7 +61,7 @@ class SlowLink:
         }
         return [
             *("ip", "netns", "exec", self.hub),
-            *("mpirun", "--allow-run-as-root", "--quiet", "--bind-to", "none"),
+            *("mpirun", "--allow-run-as-root", "--bind-to", "none"),
             *("--host", ",".join(f"{FAST_NET}.{n}" for n in range(1, count + 1))),
             *(word for key, value in settings.items() for word in ("--mca", key, value)),
             *("-x", f"MASTER_ADDR={FAST_NET}.1", "-np", str(count)),

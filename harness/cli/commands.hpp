@@ -25,6 +25,8 @@ Command add_loader_command(CLI::App& app, const CommandLine& command_line);
 /// Under a launcher every rank finds the same bad usage: one prints it, and all exit. Returns if
 /// this process is alone.
 void refuse_on_all_ranks(const std::string& message);
+/// False for the ranks after the first that a launcher has started.
+bool is_first_rank();
 
 /// `job` is the user's own command, which follows `--`.
 Command add_watch_command(CLI::App& app, const CommandLine& job);

@@ -71,6 +71,8 @@ int dispatch(int argc, char** argv) {
   add_verbose_flags(app);
   try {
     app.parse(argc, argv);
+  } catch (const CLI::CallForHelp& request) {
+    return is_first_rank() ? app.exit(request) : kExitDone;
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ExtrasError&) {

@@ -67,6 +67,8 @@ Software measuring_libraries() {
   return installation ? Software{{"ddpbench_source", installation->source_digest()}} : Software{};
 }
 
+bool is_first_rank() { return true; }
+
 void refuse_on_all_ranks(const std::string& /*message*/) {}
 
 }  // namespace ddpbench

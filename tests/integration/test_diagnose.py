@@ -124,3 +124,14 @@ def test_the_config_is_not_overwritten_by_the_best_one(tmp_path):
     done = ddpbench("diagnose", config, "--out", tmp_path)
     assert done.returncode == 2 and "would overwrite its config" in done.stderr
     assert config.read_text() == "workload: timed\n"
+
+
+@pytest.mark.long
+def test_a_delay_in_one_rank_stays_there_without_collectives(tmp_path):
+    words = flags(TIMED | {"timed_layers": 2, "inject": "rank=1,phase=data,ms=150"})
+    env = os.environ | {"OMP_NUM_THREADS": "1"}
+    done = ddpbench("diagnose", "--budget", 30, "--out", tmp_path, *words, ranks=2, env=env)
+    assert done.returncode == 0, done.stderr
+    ranks = read_result(tmp_path / "experiments/no_allreduce")["ranks"]
+    assert [rank["ledger_ms"]["data_wait"] for rank in ranks] == pytest.approx([0, 150], abs=20)
+    assert "allreduce" not in [finding["cause"] for finding in read_result(tmp_path)["findings"]]

@@ -135,6 +135,20 @@ def test_bad_usage_under_a_launcher_is_one_message():
     assert codes == [2, 2, 2] and "--batch-size" in message
 
 
+def test_help_under_a_launcher_is_printed_once():
+    done = ddpbench("run", "--help", ranks=2)
+    assert done.returncode == 0 and done.stdout.count("Usage:") == 1
+
+
+def test_a_slurm_job_whose_gpus_do_not_work_fails(tmp_path):
+    env = os.environ | {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_GPUS": "0"}
+    done = ddpbench("run", "--out", tmp_path, *flags(QUICK | {"device": "auto"}), env=env)
+    (message,) = error_lines(done.stderr)
+    assert done.returncode == 1 and "Slurm gave this job GPUs, but" in message
+    done = ddpbench("run", "--out", tmp_path, *flags(QUICK | {"device": "cpu"}), env=env)
+    assert done.returncode == 0, done.stderr
+
+
 def test_an_error_on_one_rank_ends_all(tmp_path):
     missing = {1: ["--data", tmp_path / "absent"]}
     codes, (message,) = ends(srun(3, "run", "--out", tmp_path, *flags(QUICK), per_rank=missing))

@@ -89,6 +89,27 @@ def test_a_killed_sweep_resumes_to_the_full_set(tmp_path):
     assert finished == {file: file.read_bytes() for file in out.glob("000[12]-*/*")}
 
 
+def test_a_resumed_sweep_keeps_its_label(tmp_path):
+    command = ["sweep", "--out", tmp_path, "--resume", *flags(QUICK), "--repeats"]
+    assert ddpbench(*command, 1, "--label", "first").returncode == 0
+    other = ddpbench(*command, 2, "--label", "second")
+    assert other.returncode == 2 and "label was 'first' and is now 'second'" in other.stderr
+    assert ddpbench(*command, 2).returncode == 0
+    assert [result["label"] for result in read_sweep(tmp_path)] == ["first"] * 2
+
+
+@pytest.mark.long
+def test_a_default_label_does_not_follow_a_sweep_to_another_host(tmp_path):
+    command = ["sweep", "--out", tmp_path, "--resume", *flags(QUICK), "--repeats"]
+    assert ddpbench(*command, 1).returncode == 0
+    earlier = json.loads((file := tmp_path / "0001-r1/result.json").read_text())
+    here = earlier["label"]
+    earlier["label"], earlier["ranks"][0]["host"] = "CPU on elsewhere", "elsewhere"
+    file.write_text(json.dumps(earlier))
+    assert "were on elsewhere" in ddpbench(*command, 2).stderr
+    assert read_sweep(tmp_path)[1]["label"] == here
+
+
 def test_runs_from_other_software_are_named_and_a_damaged_one_hides_no_other(tmp_path):
     out = tmp_path / "out"
     command = ["sweep", "--out", out, "--resume", *flags(QUICK), "--repeats"]

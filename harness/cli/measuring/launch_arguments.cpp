@@ -27,13 +27,19 @@ constexpr int kMostLocalRanks = 1024;
 [[noreturn]] void start_ranks(int ranks, const CommandLine& command_line, bool bind_cores) {
   // mpirun does not report that it could not pass on the ranks' output.
   if (write(STDOUT_FILENO, "", 0) != 0) throw std::runtime_error("cannot write to stdout");
-  CommandLine words = {mpi::launcher(), "-np",  std::to_string(ranks), "--quiet",
+  CommandLine words = {mpi::launcher(), "-np",  std::to_string(ranks),
                        "--bind-to",     "none", "--oversubscribe"};
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
+  // Open MPI 5 holds back a part of a line from stdout, and may then print it on stderr.
+  if (mpi::library_version().starts_with("Open MPI v5.")) {
+    words.insert(words.end(), {"--output", ":raw"});
+  }
   words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
   words.insert(words.end(), command_line.begin() + 1, command_line.end());
   if (bind_cores) words.emplace_back("--bind-cores");
   if (log::is_terminal()) setenv(log::kTerminalVariable, "1", 1);
+  // This hides Open MPI 4's own account of a failed rank. Version 5 refuses --quiet.
+  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
   // Open MPI refuses to start on a machine without ssh, even if it has no other host to reach.
   setenv("OMPI_MCA_plm_rsh_agent", "ssh : rsh : false", 0);
   std::vector<char*> pointers;

@@ -105,6 +105,14 @@ std::vector<Command> add_measuring_commands(CLI::App& app, const CommandLine& co
           add_loader_command(app, command_line),   add_machine_command(app, command_line)};
 }
 
+bool is_first_rank() {
+  try {
+    return detect_launch().rank == 0;
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
 void refuse_on_all_ranks(const std::string& message) {
   Launch launch;
   try {

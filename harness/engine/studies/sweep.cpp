@@ -18,27 +18,32 @@
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
+#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The result of a run that need not be repeated. What a killed or failed attempt left is removed.
-std::optional<Result> keep_if_finished(const fs::path& folder) {
+std::optional<Result> read_if_present(const fs::path& folder) {
   const fs::path file = folder / kResultFile;
   if (!fs::exists(file)) return std::nullopt;
-  Result result;
   try {
-    result = read_stored<Result>(file);
+    return read_stored<Result>(file);
   } catch (const InputError& error) {
     throw InputError(std::string(error.what()) +
                      "; delete it, and --resume measures that run again");
   }
+}
+
+/// The result of a run that need not be repeated. What a killed or failed attempt left is removed.
+std::optional<Result> keep_if_finished(const fs::path& folder) {
+  std::optional<Result> result = read_if_present(folder);
+  if (!result) return std::nullopt;
   for (const Status status : {Status::complete, Status::out_of_memory, Status::unsupported}) {
-    if (result.status == status) return result;
+    if (result->status == status) return result;
   }
-  fs::remove(file);
+  fs::remove(folder / kResultFile);
   return std::nullopt;
 }
 
@@ -101,6 +106,25 @@ class Sweep {
     }
   }
 
+  /// Reports group runs by their label, so a new one would split the sweep in two. Only a default
+  /// label, which names the host, follows the sweep to another host.
+  void keep_label(const fs::path& index_file) {
+    for (const PlannedRun& run : plan_.runs) {
+      const auto earlier = read_if_present(folder_ / run.folder);
+      if (!earlier || earlier->ranks.empty()) continue;
+      const auto& given = session_.given_label();
+      if (given && *given != earlier->label) {
+        throw InputError(fmt::format("{}: cannot resume, as label was {} and is now {}",
+                                     index_file.string(), in_quotes(earlier->label),
+                                     in_quotes(*given)));
+      }
+      const std::string& host = earlier->ranks[0].host;
+      const bool was_default = earlier->label.find(" on " + host) != std::string::npos;
+      if (!was_default || host == session_.placements()[0].host) session_.set_label(earlier->label);
+      return;
+    }
+  }
+
   /// Returns, for each run, whether an earlier launch finished it.
   std::vector<bool> prepare(const OptionalPath& out, bool resume) {
     const bool resuming = session_.rank() == 0 && resume && fs::exists(*out / kSweepFile);
@@ -128,6 +152,7 @@ class Sweep {
     const fs::path file = folder_ / kSweepFile;
     std::vector<bool> finished(plan_.runs.size());
     if (resuming) check_same_sweep(read_stored<SweepIndex>(file), index, file.string());
+    if (resuming) keep_label(file);
     write_file_atomically(file, to_json_text(index));
     if (!resuming) return finished;
     for (std::size_t i = 0; i < plan_.runs.size(); ++i) {

@@ -41,6 +41,13 @@ Launch detect(const std::vector<Variables>& layers) {
   });
 }
 
+TEST(Launch, KnowsWhetherSlurmGaveTheJobGpus) {
+  for (const char* name : {"SLURM_GPUS_ON_NODE", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"}) {
+    EXPECT_TRUE(detect({Variables{{name, "1"}}}).was_given_gpus) << name;
+  }
+  EXPECT_FALSE(detect({Variables{{"SLURM_GPUS_ON_NODE", "0"}}}).was_given_gpus);
+}
+
 TEST(Launch, TheInnermostLauncherGivesEveryField) {
   const Launch mpi = detect({kOpenMpi, kSlurm});
   EXPECT_EQ(std::tuple(mpi.launcher, mpi.rank, mpi.size, mpi.local_rank),

@@ -35,7 +35,7 @@ constexpr double kSuspectSilenceMs = 700;
 constexpr double kShortestFreezeMs = 1000;
 constexpr const char* kStopKey = "stop";
 constexpr const char* kSavedKey = "saved";
-constexpr const char* kHeardQueue = "heard";
+constexpr const char* kJoining = "waiting for all ranks to join";
 
 /// Every rank reads every heartbeat, so larger jobs beat less often.
 int polls_per_heartbeat(int ranks) { return 1 + ranks / 32; }
@@ -44,6 +44,7 @@ int polls_per_heartbeat(int ranks) { return 1 + ranks / 32; }
 double lost_after_ms(double timeout_s) { return std::min(2000.0, 1000 * timeout_s / 2); }
 
 std::string heartbeat_key(int rank) { return fmt::format("heartbeat/{}", rank); }
+std::string heard_key(int rank) { return fmt::format("heard/{}", rank); }
 
 /// It holds the rank, so that ranks which post the same Stop can tell whose came first.
 std::string stop_message(const Stop& stop, int rank) {
@@ -115,7 +116,7 @@ Job::Job(Launch launch, double timeout_s, std::optional<Stop> refusal)
   catch_stop_signals();
   current_job = this;
   std::set_terminate(end_job_on_terminate);
-  progress("waiting for all ranks to join");
+  progress(kJoining);
   supervisor_.emplace(kPollPeriod, [this] { supervise(); });
   guarded([&] { join(); });
   if (refusal_) fail(*refusal_);
@@ -127,9 +128,29 @@ Job::~Job() {
   die_after(0);
 }
 
+void Job::start_mpi() {
+  mpi::start(launch_);
+  if (launch_.single_host) return;
+  // MPI_Init has waited for every rank, so a delay from here on is the network's.
+  const int next = (launch_.rank + 1) % launch_.size;
+  const int previous = (launch_.rank + launch_.size - 1) % launch_.size;
+  first_contact(fmt::format("exchanging a first MPI message with {}",
+                            next == previous ? fmt::format("rank {}", next)
+                                             : fmt::format("ranks {} and {}", previous, next)),
+                {.advice = mpi::interface_advice()});
+  mpi::greet_neighbours(launch_);
+  progress(kJoining);
+}
+
 void Job::join() {
-  if (launch_.has_mpi) mpi::start(launch_);
+  if (launch_.has_mpi) start_mpi();
+  if (launch_.launcher_hosts_store) {
+    first_contact("connecting to torchrun's store",
+                  {.advice = "Check MASTER_ADDR, and use the torchrun of PyTorch 2.5 or later",
+                   .may_be_slow = true});
+  }
   const Store store = Store::open(launch_);
+  if (launch_.launcher_hosts_store) progress(kJoining);
   if (launch_.size > 1) {
     Store own = store.connect_again();
     exchange_heartbeats(own);
@@ -176,7 +197,9 @@ std::optional<LostRank> Job::silent_rank(double at_least_ms) const {
 Stop Job::stop_for_stall(const std::string& phase) const {
   if (const auto lost = silent_rank(lost_after_ms(timeout_s_))) return {.message = lost->message};
   std::string cause;
-  if (launch_.size == 1) {
+  if (const auto contact = watchdog_.contact()) {
+    cause = "the connection does not work. " + contact->advice;
+  } else if (launch_.size == 1) {
     cause = "a device or the storage is stuck, or the job needs a longer --timeout";
   } else if (heartbeats_.has_joined(launch_.rank)) {
     cause = heartbeats_.describe_all();
@@ -187,7 +210,7 @@ Stop Job::stop_for_stall(const std::string& phase) const {
                         launch_.store_host.value_or("localhost"), launch_.store_port);
   }
   return {.message = fmt::format("rank {} on {}: no progress for {} s while {}: {}", launch_.rank,
-                                 host_name(), timeout_s_, phase, cause)};
+                                 host_name(), watchdog_.limit_s(), phase, cause)};
 }
 
 Stop Job::stop_for_lost_store() const {
@@ -203,6 +226,9 @@ void Job::supervise() {
     std::string message = fmt::format("stopped by signal {} ({})", signal, strsignal(signal));
     if (const auto lost = silent_rank(kSuspectSilenceMs)) message += "; " + lost->message;
     end_job({Status::interrupted, kExitSignalBase + signal, message}, /*posted=*/false);
+  }
+  if (const auto slow = watchdog_.take_warning(host_ms())) {
+    log::warn(fmt::format("after {} s, rank 0 is still {}", FirstContact::kLimitMs / 1000, *slow));
   }
   if (const auto phase = watchdog_.overdue(host_ms()))
     end_job(stop_for_stall(*phase), /*posted=*/false);
@@ -268,9 +294,9 @@ std::optional<Stop> Job::agree_on(const Stop& stop, bool posted) {
   const std::optional<Store> store = control();
   if (!store) return std::nullopt;
   const std::string own = stop_message(stop, launch_.rank);
-  const auto first = call_with_timeout(kStoreTimeoutMs, [=] {
+  const auto first = call_with_timeout(kStoreTimeoutMs, [store, own, rank = launch_.rank] {
     std::string text = store->set_if_absent(kStopKey, own);
-    store->push(kHeardQueue, "");
+    store->set(heard_key(rank), "");
     return text;
   });
   if (!first) return std::nullopt;
@@ -288,9 +314,7 @@ void Job::exit_handshake() {
   }
   call_with_timeout(kStoreTimeoutMs, [store, ranks = launch_.size] {
     store.set(kSavedKey, "");
-    for (std::ptrdiff_t heard = 0; heard < ranks; sleep_ms(10)) {
-      heard += std::ssize(store.pop_all(kHeardQueue));
-    }
+    for (int rank = 0; rank < ranks; ++rank) store.wait_for(heard_key(rank));
     return std::string();
   });
 }

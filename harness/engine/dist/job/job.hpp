@@ -45,6 +45,10 @@ class Job {
 
   /// Restarts the timeout, and names the phase for its message.
   void progress(std::string phase) { watchdog_.progress(std::move(phase), host_ms()); }
+  /// Like progress(), with a shorter limit and advice for when it is missed.
+  void first_contact(std::string phase, FirstContact contact) {
+    watchdog_.progress(std::move(phase), host_ms(), std::move(contact));
+  }
   void idle() { watchdog_.idle(); }
 
   /// What rank 0 does before it exits on a Stop, on another thread.
@@ -69,6 +73,7 @@ class Job {
 
  private:
   void join();
+  void start_mpi();
   void listen();
   void exchange_heartbeats(const Store& store);
   std::optional<Store> control();

@@ -105,7 +105,12 @@ class Detector {
 
 }  // namespace
 
-Launch detect_launch(const Environment& variable) { return Detector(variable).detect(); }
+Launch detect_launch(const Environment& variable) {
+  Launch launch = Detector(variable).detect();
+  launch.was_given_gpus = variable("SLURM_GPUS_ON_NODE").value_or("0") != "0" ||
+                          variable("SLURM_STEP_GPUS") || variable("SLURM_JOB_GPUS");
+  return launch;
+}
 
 std::string first_slurm_host(std::string_view list) {
   std::string host;

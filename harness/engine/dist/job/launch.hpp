@@ -18,6 +18,8 @@ struct Launch {
   bool single_host = true;
   /// MPI_Init may be called. It aborts under srun without PMIx.
   bool has_mpi = false;
+  /// Slurm has allocated GPUs on this host, whichever launcher runs inside its job.
+  bool was_given_gpus = false;
 
   /// Where the store listens. With MPI the port is chosen at run time.
   std::optional<std::string> store_host;

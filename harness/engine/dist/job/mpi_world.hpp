@@ -13,6 +13,12 @@ void check(int status);
 void start(const Launch& launch);
 void finish();
 
+/// Sends a byte to the next rank and receives one from the rank before. It blocks for ever if one
+/// of the two cannot be reached.
+void greet_neighbours(const Launch& launch);
+/// What to try when MPI carries no message between hosts.
+std::string interface_advice();
+
 /// Rank 0's text.
 std::string broadcast(std::string text);
 

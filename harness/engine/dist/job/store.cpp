@@ -5,10 +5,12 @@
 #include <sys/socket.h>
 
 #include <cstring>
+#include <map>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
 #include "engine/dist/job/mpi_world.hpp"
+#include "engine/dist/job/network.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -42,12 +44,23 @@ c10d::TCPStoreOptions client_options(int port) {
   return {.port = static_cast<std::uint16_t>(port), .waitWorkers = false, .timeout = kNoDeadline};
 }
 
+/// c10d would retry in silence until the job's timeout.
+void require_route_to_rank_0(const std::string& host, int port) {
+  const auto reason = why_unreachable(host, port);
+  if (!reason) return;
+  throw std::runtime_error(
+      fmt::format("cannot reach rank 0 at {} port {}: {}. Set MASTER_ADDR to an address of rank "
+                  "0's host that all hosts reach, and check the firewall; {}",
+                  host, port, *reason, describe_interfaces()));
+}
+
 }  // namespace
 
 struct Store::Connection {
   std::string host;
   std::string prefix;
   c10::intrusive_ptr<c10d::TCPStore> tcp;
+  std::map<std::string, std::int64_t> popped;  ///< How many values, by queue.
 };
 
 Store Store::open(const Launch& launch) {
@@ -71,6 +84,9 @@ Store Store::open(const Launch& launch) {
         static_cast<std::uint16_t>(std::stoi(mpi::broadcast(std::to_string(options.port))));
   }
   if (!connection->tcp) {
+    if (!launch.single_host && !launch.launcher_hosts_store) {
+      require_route_to_rank_0(connection->host, options.port);
+    }
     connection->tcp = c10::make_intrusive<c10d::TCPStore>(connection->host, options);
   }
   return Store(connection);
@@ -114,14 +130,22 @@ void Store::erase(const std::string& key) const {
   connection_->tcp->deleteKey(connection_->prefix + key);
 }
 
+// A queue is a counter and a key for each value. c10d's own queues are missing from the store of
+// torchrun 2.7 and older, which closes the connection when it is asked for one.
 void Store::push(const std::string& queue, const std::string& value) const {
-  connection_->tcp->queuePush(connection_->prefix + queue, to_bytes(value));
+  const std::int64_t number = connection_->tcp->add(connection_->prefix + queue, 1);
+  set(fmt::format("{}/{}", queue, number), value);
 }
 
 std::vector<std::string> Store::pop_all(const std::string& queue) const {
-  const std::string key = connection_->prefix + queue;
-  std::vector<std::string> values(static_cast<std::size_t>(connection_->tcp->queueLen(key)));
-  for (std::string& value : values) value = to_text(connection_->tcp->queuePop(key, false));
+  const std::int64_t pushed = connection_->tcp->add(connection_->prefix + queue, 0);
+  std::vector<std::string> keys;
+  for (std::int64_t& popped = connection_->popped[queue]; popped < pushed;) {
+    keys.push_back(fmt::format("{}/{}", queue, ++popped));
+  }
+  if (keys.empty()) return {};
+  std::vector<std::string> values = wait_for(keys);
+  for (const std::string& key : keys) erase(key);
   return values;
 }
 

@@ -31,6 +31,7 @@ class Store {
   std::vector<std::string> wait_for(const std::vector<std::string>& keys) const;
   std::optional<std::string> find(const std::string& key) const;
   void erase(const std::string& key) const;
+  /// Any rank may push to a queue, but only one connection may pop from it.
   void push(const std::string& queue, const std::string& value) const;
   std::vector<std::string> pop_all(const std::string& queue) const;
 

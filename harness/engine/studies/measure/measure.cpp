@@ -26,6 +26,13 @@
 namespace ddpbench {
 namespace {
 
+/// What `rank` gets of a planted delay, for an engine that has no group to tell it its rank.
+Injection own_injection(Injection injection, int rank) {
+  if (!injection.reaches(rank)) return {};
+  injection.rank.reset();
+  return injection;
+}
+
 /// One case on one rank. Its parts are members, so an exception does not destroy what another rank
 /// is waiting on.
 class CaseRun {
@@ -145,8 +152,9 @@ class CaseRun {
   void survey() {
     job_.progress("taking the machine's inventory");
     const auto images = session_.inputs().images(config_);
-    const Survey survey = survey_machine(
-        rendezvous_, session_.binder(), images ? std::optional(images->info().root) : std::nullopt);
+    const Survey survey = survey_machine(rendezvous_, session_.binder(),
+                                         images ? std::optional(images->info().root) : std::nullopt,
+                                         session_.placements());
     usable_cores_ = survey.cpus_of(rendezvous_.rank()).usable_cores;
     if (!environment("OMP_NUM_THREADS")) {
       // OpenMP's threads spin for each other, so one that shares a worker's core stalls them all.
@@ -169,7 +177,11 @@ class CaseRun {
     if (!request_.collectives && config_.distributed()) add_caveat(result, "no_collectives");
     record_.emplace(request_.folder, std::move(result));
     job_.on_stop([this](const Stop& stop) {
-      sleep_ms(2 * Recorder::kPeriod.count());  // For the steps that are still on their way.
+      // Wait for the steps that are still on their way, unless mpirun has sent its SIGTERM: Open
+      // MPI 5 sends SIGKILL a quarter of a second later.
+      if (stop.status != Status::interrupted || job_.launch().launcher != "mpirun") {
+        sleep_ms(2 * Recorder::kPeriod.count());
+      }
       conclude(stop);
     });
   }
@@ -196,6 +208,7 @@ class CaseRun {
     job_.progress("building the model");
     const std::int64_t classes = session_.inputs().classes(config_);
     timeline_.emplace(make_engine_clock(config_, device_));
+    if (group_ == nullptr) config_.inject = own_injection(config_.inject, rendezvous_.rank());
     engine_ = make_engine(config_, classes, device_, group_, *timeline_);
     device_.synchronize();
     stopwatch_.lap("model");
@@ -270,6 +283,10 @@ class CaseRun {
     device_.reset_peak_memory();
     telemetry_->start();
     device_.synchronize();
+    // Start together, or the first step would hold the others' wait for the last rank. Ranks
+    // without collectives do not wait for each other: they may be seconds apart, and the early
+    // ones' loaders would refill their queues meanwhile.
+    if (group_ != nullptr) rendezvous_.barrier();
     const PauseMeter pauses;
     const LoaderTimes loaded_before = feed_->loader_times();
     const double began_ms = host_ms();

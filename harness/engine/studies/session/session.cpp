@@ -1,5 +1,6 @@
 #include "engine/studies/session/session.hpp"
 
+#include <ATen/ATen.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +11,8 @@
 #include "engine/dist/collectives/group.hpp"
 #include "engine/dist/collectives/transport.hpp"
 #include "engine/dist/job/message.hpp"
+#include "engine/dist/job/mpi_world.hpp"
+#include "engine/dist/job/network.hpp"
 #include "engine/studies/session/agreement.hpp"
 #include "engine/studies/session/software.hpp"
 #include "machine/cpus.hpp"
@@ -88,6 +91,11 @@ std::optional<Gpu> Session::choose_gpu() const {
   // A launcher may show each rank only its own GPU, so the local rank is not always an index.
   if (found.count > 0) return describe_gpu(job_.launch().local_rank % found.count);
   if (config_.device == "cuda") throw InputError("device is cuda, but " + found.why_none);
+  if (job_.launch().was_given_gpus) {
+    throw UnsupportedError(fmt::format(
+        "Slurm gave this job GPUs, but {}. Check nvidia-smi on {}, or pass --device cpu",
+        found.why_none, host_name()));
+  }
   log::info("running on the CPU: " + found.why_none);
   return std::nullopt;
 }
@@ -133,11 +141,42 @@ std::unique_ptr<Group> Session::connect(const std::vector<int>& ranks, const std
   const auto own = std::find(ranks.begin(), ranks.end(), rank()) - ranks.begin();
   const GroupPlace place{job_.everyone().store(), name, static_cast<int>(own),
                          static_cast<int>(ranks.size())};
+  if (place.size == 1) return make_group(place, ranks);
+  // Once all have arrived, a delay is the connection's.
+  job_.progress("waiting for the ranks of a new process group");
+  Rendezvous(place.store, name + "-arrival", place.rank, place.size).barrier();
+  const std::string among = ranks.size() == 2 ? fmt::format("ranks {} and {}", ranks[0], ranks[1])
+                                              : fmt::format("{} ranks", ranks.size());
+  job_.first_contact("in the first all-reduce of " + among, first_all_reduce());
+  std::unique_ptr<Group> connected = make_group(place, ranks);
+  if (!device_->gpu()) connected->all_reduce(at::ones({1}));  // An NCCL group runs its own.
+  job_.progress("starting after the first all-reduce");
+  return connected;
+}
+
+FirstContact Session::first_all_reduce() const {
+  const Launch& launch = job_.launch();
+  if (!device_->gpu()) {
+    if (launch.has_mpi && !launch.single_host) return {.advice = mpi::interface_advice()};
+    return {.advice = "Check that every rank is running", .may_be_slow = true};
+  }
+  // On many GPUs, a healthy NCCL can take longer than the limit to set itself up.
+  const std::string setting =
+      launch.single_host
+          ? "Try NCCL_P2P_DISABLE=1: if that helps, the IOMMU or PCIe ACS blocks direct transfers"
+          : "Set NCCL_SOCKET_IFNAME to an interface that joins all hosts, or try "
+            "NCCL_IB_DISABLE=1; " +
+                describe_interfaces();
+  return {.advice = setting + ". NCCL_DEBUG=INFO shows where NCCL stops", .may_be_slow = true};
+}
+
+std::unique_ptr<Group> Session::make_group(const GroupPlace& place, const std::vector<int>& ranks) {
 #if DDPBENCH_CUDA
   if (device_->gpu()) return make_nccl_group(place, device_->torch_device(), config_.timeout_s);
 #endif
   if (job_.launch().has_mpi) return make_host_group(place, make_mpi_transport(ranks));
-  Rendezvous rendezvous(place.store.connect_again(), name + "-transport", place.rank, place.size);
+  Rendezvous rendezvous(place.store.connect_again(), place.name + "-transport", place.rank,
+                        place.size);
   return make_host_group(place, make_store_transport(std::move(rendezvous)));
 }
 

@@ -18,6 +18,7 @@
 namespace ddpbench {
 
 class Group;
+struct GroupPlace;
 
 /// What the cases of one launch share: the ranks, their devices, inputs and process groups.
 class Session {
@@ -47,11 +48,15 @@ class Session {
     return config_.label.value_or(
         default_label({placements_.begin(), placements_.begin() + used_ranks_}));
   }
+  /// The label that the user gave, if any.
+  const std::optional<std::string>& given_label() const { return config_.label; }
+  void set_label(std::string label) { config_.label = std::move(label); }
   const Phases& startup() const { return startup_; }
 
   /// Of ranks 0 to size - 1, which all ask for it. Kept for later cases.
   Group& group(int size);
-  /// A new group of these ranks, which all call this with a name that is unique in the job.
+  /// A new group of these ranks, which all call this with a name that is unique in the job. Its
+  /// first all-reduce has finished.
   std::unique_ptr<Group> connect(const std::vector<int>& ranks, const std::string& name);
 
   /// By the value of `data`.
@@ -63,6 +68,8 @@ class Session {
  private:
   std::optional<Gpu> choose_gpu() const;
   void choose_placement();
+  FirstContact first_all_reduce() const;
+  std::unique_ptr<Group> make_group(const GroupPlace& place, const std::vector<int>& ranks);
 
   Phases startup_;
   Stopwatch stopwatch_;
