@@ -1,7 +1,7 @@
 """Usage: fetch_libraries.py ENVIRONMENT_FILE PREFIX
 
-Installs the compiler and the reader's libraries from conda-forge, for a wheel that is built on a
-machine without them. It needs neither conda nor root.
+Installs packages from conda-forge, and needs neither conda nor root. A wheel's build gets its
+compiler and libraries this way, and set-up gets CUDA 12's compiler.
 """
 
 from __future__ import annotations

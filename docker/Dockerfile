@@ -11,8 +11,8 @@ FROM nvidia/cuda:13.0.2-devel-ubuntu24.04 AS build-cuda13
 ENV DDPBENCH_TORCH=cu130
 FROM ubuntu:24.04 AS run-cuda13
 
-FROM nvidia/cuda:12.6.3-devel-ubuntu24.04 AS build-cuda12
-ENV DDPBENCH_TORCH=cu126
+FROM nvidia/cuda:12.8.1-devel-ubuntu24.04 AS build-cuda12
+ENV DDPBENCH_TORCH=cu128
 FROM ubuntu:24.04 AS run-cuda12
 
 FROM debian:12-slim AS build-cpu

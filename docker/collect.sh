@@ -11,5 +11,5 @@ torch=$(sed -n 's/^DDPBENCH_TORCH_DIR:[A-Z]*=//p' "$BUILD/CMakeCache.txt")
 cmake --install "$BUILD" --prefix "$1" --strip >/dev/null
 mkdir -p "$1/wheels/torch"
 cp -a "$torch/lib" "$1/wheels/torch"
-install -D -m 644 {"$torch","$1/wheels/torch"}/include/torch/headeronly/version.h
+install -D -m 644 {"$torch","$1/wheels/torch"}/"$(version_header_of "$torch")"
 if [[ -d $torch/../nvidia ]]; then cp -a "$torch/../nvidia" "$1/wheels"; fi

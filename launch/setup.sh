@@ -32,8 +32,8 @@ set_up() {
     build_with -DDDPBENCH_READER_ONLY=ON
     return
   fi
-  [[ ${DDPBENCH_TORCH:-} =~ ^(cu126|cu130|)$ ]] ||
-    bad_usage "DDPBENCH_TORCH must be cu126 or cu130, not '$DDPBENCH_TORCH'"
+  [[ ${DDPBENCH_TORCH:-} =~ ^(own|cu126|cu128|cu130|)$ ]] ||
+    bad_usage "DDPBENCH_TORCH must be own, cu126, cu128 or cu130, not '$DDPBENCH_TORCH'"
   local packages=("${READER_PACKAGES[@]}" "${BENCHMARK_PACKAGES[@]}")
   [[ $MODE != tests ]] || packages+=("${TEST_PACKAGES[@]}")
   install_packages "${packages[@]}"

@@ -11,8 +11,8 @@ Command add_setup_command(CLI::App& app) {
   CLI::App* parser =
       app.add_subcommand("setup", "Build the engine that run, sweep and the other benchmarks need");
   parser->footer(
-      "It installs missing packages with apt or conda, downloads PyTorch 2.11 unless you have it, "
-      "and compiles for several minutes. The engine goes into $DDPBENCH_CACHE, by default "
+      "It installs missing packages with apt or conda, downloads PyTorch unless you have 2.8 or "
+      "later, and compiles for several minutes. The engine goes into $DDPBENCH_CACHE, by default "
       "~/.cache/ddpbench.");
   if (!installation) parser->group("");
   return {parser, [installation]() -> int {

@@ -8,7 +8,7 @@ toolkit_advice() {
   printf '%s' "For GPUs, install cuda-toolkit-${cuda/./-} from NVIDIA's package repository or set "
   printf '%s' "CUDA_HOME, and run this again (see docs/install.md)."
   if [[ $cuda == 13.* ]] && find_nvcc 12 >/dev/null; then
-    printf '%s' " DDPBENCH_TORCH=cu126 uses the CUDA 12 toolkit that is here."
+    printf '%s' " DDPBENCH_TORCH=cu128 uses the CUDA 12 toolkit that is here."
   fi
 }
 
@@ -22,8 +22,8 @@ obstacle_to_gpu() {
     echo "CUDA $TORCH_CUDA needs driver $(oldest_driver_for "$TORCH_CUDA") or later, and this is" \
       "$(driver_major). Update the driver${DDPBENCH_TORCH:+, or unset DDPBENCH_TORCH}."
   elif ! has_code_for_gpus "$TORCH_TARGETS"; then
-    echo "LibTorch's CUDA $TORCH_CUDA build has no code for this GPU. A V100 or older needs" \
-      "DDPBENCH_TORCH=cu126; a GPU after the H200 needs DDPBENCH_TORCH=cu130 and driver 580."
+    echo "LibTorch's CUDA $TORCH_CUDA build has no code for this GPU. A V100 needs" \
+      "DDPBENCH_TORCH=cu128, and an older GPU cu126. A new GPU needs a newer PyTorch and driver 580."
   fi
 }
 
@@ -63,7 +63,8 @@ finish_early_build() {
 build_with() {
   local choices options=() targets=(--target ddpbench) record=$BUILD/setup-choices.txt
   finish_early_build
-  choices=$(printf '%s\n' "$ROOT" "$BUILD" "${TORCH_CUDA:-}" "$@" ${CXX:+"$CXX"} "${CONDA_EDITION:-}")
+  choices=$(printf '%s\n' "$ROOT" "$BUILD" "${TORCH_VERSION:-}" "${TORCH_CUDA:-}" "$@" \
+    ${CXX:+"$CXX"} "${CONDA_EDITION:-}")
   if [[ $choices != "$(cat "$record" 2>/dev/null)" ]]; then
     rm -rf "$record" "$BUILD/CMakeCache.txt" "$BUILD/CMakeFiles"
   fi

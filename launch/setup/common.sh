@@ -30,6 +30,13 @@ lock_cache() {
 
 unlock_cache() { exec {CACHE_LOCK}>&-; }
 
+# The file within LibTorch's folder $1 that holds its version. It has moved between releases.
+version_header_of() {
+  local header=include/torch/headeronly/version.h
+  [[ -e $1/$header ]] || header=include/torch/csrc/api/include/torch/version.h
+  echo "$header"
+}
+
 # Prints the comment that opens the running script.
 print_usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
 

@@ -65,3 +65,5 @@ find_nvcc() {
   done
   return 1
 }
+
+has_a_toolkit() { find_nvcc 13 >/dev/null || find_nvcc 12 >/dev/null; }

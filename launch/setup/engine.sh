@@ -25,7 +25,7 @@ if ! grep -qx "ddpbench_source ${name##*-}" <<<"$version"; then
 fi
 
 # ddpbench uses the engine once this copy exists, and for as long as it equals the original.
-ln -sfn "$TORCH_DIR/include/torch/headeronly/version.h" "$BUILD/torch-version.link"
+ln -sfn "$TORCH_DIR/$(version_header_of "$TORCH_DIR")" "$BUILD/torch-version.link"
 cp "$BUILD/torch-version.link" "$BUILD/torch-version.h"
 say "the engine is ready. Try: ddpbench sweep configs/quick.yaml"
 say "configs/ and the launch scripts are in $ROOT"

@@ -18,15 +18,17 @@ nvcc_from_wheels() {
   echo "$toolkit/bin/nvcc"
 }
 
+# py-rattler installs conda packages, so the user needs no conda.
 nvcc_from_conda() {
-  local prefix=$CACHE/nvcc-$1 tool
+  local prefix=$CACHE/nvcc-$1 venv=$CACHE/venv-rattler
   if [[ ! -e $prefix/ddpbench-complete ]]; then
-    tool=$(find_conda) || fail "CUDA $1's compiler can be fetched only by conda, mamba or micromamba"
+    ensure_installed "$venv" rattler 'import rattler' 'py-rattler>=0.22' >&2
     say "installing nvcc into $prefix"
     rm -rf "$prefix"
-    "$tool" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-      "cuda-version=$1" cuda-nvcc-impl cuda-cudart-dev cuda-cccl >&2 ||
-      fail "$tool could not install nvcc. Run this again to retry."
+    printf '\ndependencies:\n  - cuda-version=%s\n  - %s\n  - %s\n  - %s\n' "$1" \
+      cuda-nvcc-impl cuda-cudart-dev cuda-cccl >"$prefix.yml"
+    "$venv/bin/python" "$ROOT/cmake/fetch_libraries.py" "$prefix.yml" "$prefix" >&2 ||
+      fail "could not fetch nvcc from conda-forge. Run this again to retry."
     touch "$prefix/ddpbench-complete"
   fi
   echo "$prefix/bin/nvcc"
@@ -38,5 +40,7 @@ fetch_nvcc() (
   if ((${1%%.*} >= 13)); then nvcc_from_wheels "$1"; else nvcc_from_conda "$1"; fi
 )
 
-# On a login node there is no driver, and DDPBENCH_TORCH says that the build is for GPUs.
-wants_nvcc() { [[ $TORCH_CUDA != none && -n $(driver_major)${DDPBENCH_TORCH:-} ]]; }
+# A login node has no driver. There a toolkit or DDPBENCH_TORCH shows that the build is for GPUs.
+wants_nvcc() {
+  [[ $TORCH_CUDA != none ]] && { [[ -n $(driver_major)${DDPBENCH_TORCH:-} ]] || has_a_toolkit; }
+}

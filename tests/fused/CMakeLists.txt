@@ -23,4 +23,7 @@ if(DDPBENCH_CUDA)
   add_executable(fused_gpu_tests on_gpu.cpp)
   target_link_libraries(fused_gpu_tests PRIVATE fused_test_cases)
   ddpbench_uses_torch(fused_gpu_tests)
+else()
+  # It tests a part of the tuned engine, whose other parts call the kernels.
+  target_link_libraries(engine_tests PRIVATE emulated_kernels)
 endif()

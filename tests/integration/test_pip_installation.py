@@ -35,7 +35,6 @@ class Installed(Machine):
         self.name_engine(f"0.1.0-{DIGEST}")
         self.engine = self.cache / f"engines/0.1.0-{DIGEST}"
         self.env = os.environ | {"DDPBENCH_CACHE": str(self.cache), "MOCKS": str(folder)}
-        (folder / "bin/ln").symlink_to(shutil.which("ln"))
         self.mock(folder / "engine", ENGINE)
         self.mock("cmake", BUILDS)
         self.torch_header = self.give_torch(self.user_site)
@@ -113,7 +112,7 @@ def test_ranks_reach_the_engine_under_a_launcher(ready):
     done = execute(*mpirun(2), ready.program, "run", env=ready.env)
     assert sorted(line.split()[-1] for line in done.stdout.splitlines()) == ["0", "1"], done.stderr
     ready.run("launch/mpirun.sh", "run")
-    assert ready.calls("mpirun")[0][-3:] == [str(ready.program), "run", "--bind-cores"]
+    assert ready.calls("mpirun", "-np")[0][-3:] == [str(ready.program), "run", "--bind-cores"]
 
 
 def test_a_link_to_the_program_works_as_pipx_makes_it(ready):

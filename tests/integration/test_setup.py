@@ -17,6 +17,7 @@ BASIC_TOOLS = (
 )
 TARGETS = {
     "12.6": "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90",
+    "12.8": "sm_70 sm_75 sm_80 sm_86 sm_90 sm_100 sm_120",
     "13.0": "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120",
 }
 NO_LIBRARIES = "[[ $* != */find_libraries* ]] || exit 1"
@@ -30,11 +31,13 @@ case "$1 $2 ${{3:-}}" in
       *"pip>="*) touch "$site/new-pip"; exit ;;
       # As Debian 12's pip does on PyTorch's own index.
       *cu126*torch==*) [[ -e $site/new-pip ]] || exit 1; cp -r "$MOCKS/wheel-12.6/torch" "$site" ;;
+      *torch==2.10.0) cp -r "$MOCKS/wheel-12.8/torch" "$site" ;;
       *torch==*) cp -r "$MOCKS/wheel-13.0/torch" "$site" ;;
       *nvidia-nvjpeg*) mkdir -p "$site"/nvidia/cu/{{include,lib}}
         touch "$site"/nvidia/cu/{{include/nvjpeg.h,lib/libnvjpeg.so.1}} ;;
       *cuda-toolkit*) [[ ! -v NO_COMPILER ]] || exit 1
         mkdir -p "$site"/nvidia/cu/{{bin,lib}}; touch "$site"/nvidia/cu/bin/nvcc ;;
+      *py-rattler*) touch "$site/rattler.py" ;;
       *torchvision==*) touch "$site/torchvision.py" ;;
       *transformers*) touch "$site"/{{transformers,accelerate,lightning,timm}}.py ;;
       *) touch "$site"/{{safetensors,huggingface_hub,pytest,xdist,ruff,mypy,numpy,PIL}}.py
@@ -42,6 +45,7 @@ case "$1 $2 ${{3:-}}" in
     esac
     [[ ! -v PIP_IS_CUT_OFF ]] ;;
   "-m "*) ;;
+  *fetch_libraries.py*) [[ ! -v NO_COMPILER ]] && mkdir -p "$3" && cp "$2" "$3/wanted" ;;
   *sysconfig*) echo "$site" ;;
   *) PYTHONPATH=$site exec "{sys.executable}" -S "$@" ;;
 esac
@@ -91,7 +95,7 @@ class Machine:
         self.mock(self.checkout / "tests/lint.sh")
         self.toolkit("13.0")
         for cuda in TARGETS:
-            write_torch(folder / f"wheel-{cuda}", cuda)
+            write_torch(folder / f"wheel-{cuda}", cuda, "2.10.0" if cuda == "12.8" else "2.11.0")
 
     def mock(self, name, body=""):
         path = self.folder / "bin" / name
@@ -157,18 +161,20 @@ def machine(tmp_path):
     [
         ("9.0", 580, "", "cu130"),
         ("7.5", 590, "", "cu130"),
-        ("7.0", 580, "", "cu126"),
-        ("8.0 7.0", 580, "", "cu126"),
-        ("8.6", 575, "", "cu126"),
+        ("7.0", 580, "", "cu128"),
+        ("8.0 7.0", 580, "", "cu128"),
+        ("8.6", 575, "", "cu128"),
+        ("12.0", 570, "", "cu128"),
+        ("7.0 6.0", 580, "", "cu126"),
         ("8.0", 580, "cu126", "cu126"),
     ],
 )
 def test_the_wheel_suits_gpu_and_driver(machine, capabilities, driver, forced, wheel):
     machine.gpus(capabilities, driver)
-    machine.toolkit("12.4" if wheel == "cu126" else "13.1")
+    machine.toolkit("13.1" if wheel == "cu130" else "12.4")
     output = machine.run("launch/setup.sh", DDPBENCH_TORCH=forced)
     assert machine.torch_in_use() == f"venv-{wheel}"
-    (install,) = machine.calls("python", "torch==2.11.0")
+    (install,) = machine.calls("python", "torch==2.10.0" if wheel == "cu128" else "torch==2.11.0")
     assert ("--index-url" in install) == (wheel == "cu126")
     assert machine.configured()["DDPBENCH_CUDA"] == "ON"
     assert "on the CPU" not in output
@@ -178,10 +184,10 @@ def test_the_wheel_suits_gpu_and_driver(machine, capabilities, driver, forced, w
     "capability, driver, toolkit, forced, cuda, remedy",
     [
         (None, None, "13.0", "", "ON", "no NVIDIA GPU"),
-        ("7.0", 580, "13.0", "", "OFF", "cuda-toolkit-12-6"),
-        ("9.0", 580, "12.8", "", "OFF", "DDPBENCH_TORCH=cu126"),
+        ("7.0", 580, "13.0", "", "OFF", "cuda-toolkit-12-8"),
+        ("9.0", 580, "12.8", "", "OFF", "DDPBENCH_TORCH=cu128"),
         ("7.0", 580, "13.0", "cu130", "ON", "no code for this GPU"),
-        ("12.0", 570, "12.8", "", "ON", "driver 580"),
+        ("12.0", 570, "12.8", "cu126", "ON", "driver 580"),
         ("8.0", 470, "12.6", "", "ON", "needs driver 525"),
     ],
 )
@@ -205,11 +211,15 @@ def test_falling_back_to_the_cpu_is_explained(
     [
         ("2.11.1+cu130", "13.0", "8.9", 580, "13.0", "", "user"),
         ("2.11.0+cu126", "12.6", "9.0", 580, "12.6", "", "user"),
-        ("2.10.0", "13.0", "9.0", 580, "13.0", "", "venv-cu130"),
-        ("2.11.0", "13.0", "7.0", 580, "13.0", "", "venv-cu126"),
-        ("2.11.0", "13.0", "9.0", 550, "13.0", "", "venv-cu126"),
+        ("2.8.0+cu128", "12.8", "7.0", 535, "12.2", "", "user"),
+        ("2.16.0a0+git1", "13.0", "9.0", 580, "13.0", "own", "user"),
+        ("2.7.1", "12.6", "9.0", 580, "13.0", "", "venv-cu130"),
+        ("2.10.0", "13.0", "9.0", 580, "13.0", "cu130", "venv-cu130"),
+        ("2.10.0", "12.8", "9.0", 580, "13.0", "cu128", "user"),
+        ("2.11.0", "13.0", "7.0", 580, "13.0", "", "venv-cu128"),
+        ("2.11.0", "13.0", "9.0", 550, "13.0", "", "venv-cu128"),
         ("2.11.0", "13.0", "9.0", 580, "13.0", "cu126", "venv-cu126"),
-        ("2.11.0+cu126", "12.6", "9.0", 580, "13.0", "", "venv-cu130"),
+        ("2.11.0+cu126", "12.6", "9.0", 580, "13.0", "", "user"),
         ("2.11.0+cpu", None, "9.0", 580, "13.0", "", "venv-cu130"),
     ],
 )
@@ -219,10 +229,24 @@ def test_an_existing_pytorch_is_used_only_if_it_suits(
     write_torch(machine.user_site, cuda, version)
     machine.gpus(capability, driver)
     machine.toolkit(toolkit)
-    machine.run("launch/setup.sh", DDPBENCH_TORCH=forced)
-    assert machine.torch_in_use() == used
-    assert len(machine.calls("python", "torch==2.11.0")) == (used != "user")
-    assert used != "user" or not machine.calls("python", "install")
+    output = machine.run("launch/setup.sh", DDPBENCH_TORCH=forced)
+    assert machine.torch_in_use() == used and machine.configured()["DDPBENCH_CUDA"] == "ON"
+    assert ("not using" in output) == ("installing torch" in output) == (used != "user")
+
+
+def test_where_the_users_own_pytorch_is_demanded_no_other_stands_in(machine):
+    write_torch(machine.user_site, "12.6", "2.7.1")
+    output = machine.run("launch/setup.sh", code=1, DDPBENCH_TORCH="own")
+    assert "PyTorch 2.7.1: the build needs 2.8" in output and not machine.calls("python", "install")
+
+
+def test_an_upgrade_of_the_users_pytorch_starts_the_build_afresh(machine):
+    cmake_cache = machine.checkout / "build/CMakeCache.txt"
+    for version in ("2.9.1", "2.12.0"):
+        write_torch(machine.user_site, "13.0", version)
+        cmake_cache.touch()
+        machine.run("launch/setup.sh")
+        assert not cmake_cache.exists()
 
 
 def test_a_second_run_installs_nothing_and_other_choices_reconfigure(machine):
@@ -268,13 +292,13 @@ def test_a_driver_without_a_toolkit_gets_nvidias_compiler_once(machine):
 
 def test_a_v100_without_a_toolkit_gets_conda_forges_compiler_once(machine):
     machine.gpus("7.0", 580)
-    assert "only by conda" in machine.run("launch/setup.sh")
-    machine.mock("micromamba", 'mkdir -p "$5"; [[ ! -v CUT_OFF ]]')
-    assert "on the CPU" in machine.run("launch/setup.sh", CUT_OFF="1")
+    assert "on the CPU" in machine.run("launch/setup.sh", NO_COMPILER="1")
+    prefix = machine.cache / "nvcc-12.8"
     for installations in (1, 0):
         assert "on the CPU" not in machine.run("launch/setup.sh")
-        assert len(machine.calls("micromamba", "cuda-version=12.6")) == installations
-        assert machine.configured()["CMAKE_CUDA_COMPILER"] == f"{machine.cache}/nvcc-12.6/bin/nvcc"
+        assert len(machine.calls("python", str(prefix))) == installations
+        assert machine.configured()["CMAKE_CUDA_COMPILER"] == f"{prefix}/bin/nvcc"
+    assert "- cuda-version=12.8\n" in (prefix / "wanted").read_text()
 
 
 def test_without_a_driver_a_compiler_is_fetched_only_if_a_wheel_is_named(machine):
@@ -368,7 +392,7 @@ def test_the_reader_needs_no_libtorch_cuda_or_mpi(machine):
 def test_quickstart_uses_every_gpu_and_lets_flags_replace_its_own(machine):
     machine.gpus("8.0 8.0 8.0", 580)
     machine.run("launch/quickstart.sh", "--steps=5", "--no-channels-last", "--data", "my photos")
-    assert machine.calls("mpirun") == [
+    assert machine.calls("mpirun", "-np") == [
         [
             *"-np 3 --bind-to none --oversubscribe --allow-run-as-root".split(),
             str(machine.checkout / "build/ddpbench"),
@@ -392,15 +416,22 @@ def test_mpirun_starts_a_rank_for_each_visible_gpu(machine, variables, ranks):
     machine.gpus("8.0 8.0 8.0 8.0", 580)
     machine.mock("id", "echo 1000")
     machine.run("launch/mpirun.sh", "run", **variables)
-    (call,) = machine.calls("mpirun")
+    (call,) = machine.calls("mpirun", "-np")
     assert call[:2] == ["-np", ranks] and "--allow-run-as-root" not in call
 
 
 def test_mpirun_gives_each_host_its_ranks_and_nccls_settings(machine):
     machine.gpus("8.0 8.0", 580)
     machine.run("launch/mpirun.sh", "run", HOSTS="gpu1, gpu2\r\ngpu3", NCCL_DEBUG="INFO")
-    (call,) = machine.calls("mpirun")
+    (call,) = machine.calls("mpirun", "-np")
     assert " ".join(call[:8]) == "-np 6 --host gpu1:2,gpu2:2,gpu3:2 --map-by slot -x NCCL_DEBUG"
+
+
+@pytest.mark.parametrize("version, raw", [("4.1.4", False), ("5.0.11", True)])
+def test_only_open_mpi_5_is_told_to_pass_output_on_as_it_is(machine, version, raw):
+    machine.mock("mpirun", f"echo 'mpirun (Open MPI) {version}'")
+    machine.run("launch/mpirun.sh", "run")
+    assert bool(machine.calls("mpirun", ":raw")) == raw
 
 
 def test_torchrun_gets_a_rank_for_each_gpu_and_its_place_among_the_hosts(machine):
@@ -442,7 +473,7 @@ def test_the_batch_script_requeues_only_a_sweep_that_ran_out_of_time(
     "command, variables, named",
     [
         (["launch/setup.sh", "--raeder"], {}, "--raeder"),
-        (["launch/setup.sh"], {"DDPBENCH_TORCH": "cu128"}, "cu128"),
+        (["launch/setup.sh"], {"DDPBENCH_TORCH": "cu118"}, "cu118"),
         (["launch/mpirun.sh", "run"], {"NP": "0"}, "NP"),
         (["launch/mpirun.sh"], {}, "command"),
         (["launch/mpirun.sh", "run"], {"HOSTS": "gpu1:8,gpu2:8"}, "gpu1:8"),

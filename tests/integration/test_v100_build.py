@@ -1,37 +1,36 @@
-"""Every kernel compiles for the V100. CUDA 13 cannot, so this takes CUDA 12.6 from conda-forge."""
+"""Set-up on a machine with a mocked V100 and no toolkit: it fetches PyTorch 2.10 and a compiler."""
 
 import os
-import shutil
-from pathlib import Path
+import re
 
 import pytest
-from program import REPO, execute
+from other_software import from_conda_forge, set_up_and_train, succeed
+from program import BUILD, REPO
+from test_warnings import warnings_in
 
-pytestmark = pytest.mark.long
-
-CACHE = Path(os.environ.get("DDPBENCH_CACHE", Path.home() / ".cache" / "ddpbench"))
-PACKAGES = ["cuda-version=12.6", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cccl"]
-KERNELS = sorted(REPO.glob("harness/engine/**/*.cu"))
-
-
-@pytest.fixture(scope="module")
-def nvcc():
-    prefix = CACHE / "cuda-12.6"
-    compiler = prefix / "bin" / "nvcc"
-    if not compiler.exists():
-        installer = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-        if installer is None:
-            pytest.skip("needs micromamba, mamba or conda to install CUDA 12.6's nvcc")
-        channel = ["--override-channels", "-c", "conda-forge"]
-        done = execute(installer, "create", "-y", "-p", prefix, *channel, *PACKAGES, timeout=1200)
-        assert done.returncode == 0, done.stderr
-    assert "release 12.6" in execute(compiler, "--version").stdout
-    return compiler
+NVIDIA_SMI = """#!/bin/sh
+case $1 in *compute_cap) echo 7.0 ;; *driver_version) echo 535.54.03 ;; *) echo 0 ;; esac
+"""
 
 
-@pytest.mark.parametrize("source", KERNELS, ids=lambda source: source.name)
-def test_compiles_for_sm_70(nvcc, source, tmp_path):
-    options = ["-std=c++17", "-arch=sm_70", "--Werror=all-warnings", "-I", REPO / "harness"]
-    done = execute(nvcc, *options, "-cubin", source, "-o", tmp_path / "kernels.cubin")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert b".text." in (tmp_path / "kernels.cubin").read_bytes()
+@pytest.mark.long
+def test_the_build_has_code_for_the_v100_and_trains_on_cpu_ranks(tmp_path):
+    cuobjdump = (
+        from_conda_forge("cuobjdump", "cuda-version=12.8", "cuda-cuobjdump") / "bin/cuobjdump"
+    )
+    (tmp_path / "nvidia-smi").write_text(NVIDIA_SMI)
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    machine = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_HOME": str(tmp_path)}
+    env = os.environ | machine | {"DDPBENCH_TORCH": ""}
+    program = BUILD / "v100/ddpbench"
+    result = set_up_and_train(program.parent, tmp_path / "out", env)
+    assert result["software"]["libtorch"] == "2.10.0"
+    assert warnings_in(program.parent) == {}
+
+    def v100_binaries(file):
+        return succeed(cuobjdump, "--list-elf", file).count(".sm_70.")
+
+    assert v100_binaries(program) >= len(list(REPO.glob("harness/engine/**/*.cu")))
+    loaded = dict(re.findall(r"(\S+) => (.+) \(", succeed("ldd", program)))
+    for library in ("libtorch_cuda.so", "libnccl.so.2"):
+        assert "site-packages" in loaded[library] and v100_binaries(loaded[library]) > 0

@@ -29,7 +29,7 @@ Software Device::software() const {
 Software torch_libraries() { return Device().software(); }
 
 GpuSearch find_gpus() {
-  return {0, "ddpbench was built without CUDA; install the CUDA toolkit and run launch/setup.sh"};
+  return {0, "ddpbench was built without CUDA; run set-up again on this host"};
 }
 
 Gpu describe_gpu(int /*index*/) { throw UnsupportedError(find_gpus().why_none); }

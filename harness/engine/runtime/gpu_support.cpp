@@ -10,9 +10,14 @@
 namespace ddpbench {
 namespace {
 
+constexpr int kVolta = 7;
 constexpr int kAmpere = 8;
 constexpr const char* kCuda12Remedy =
+    "rebuild with LibTorch's CUDA 12.8 build: DDPBENCH_TORCH=cu128 launch/setup.sh";
+constexpr const char* kOldGpuRemedy =
     "rebuild with LibTorch's CUDA 12.6 build: DDPBENCH_TORCH=cu126 launch/setup.sh";
+constexpr const char* kCuda13Remedy =
+    "rebuild with LibTorch's CUDA 13 build: DDPBENCH_TORCH=cu130 launch/setup.sh";
 
 bool any_target(std::string_view flags, std::string_view prefix, const auto& fits) {
   for (auto at = flags.find(prefix); at != std::string_view::npos; at = flags.find(prefix)) {
@@ -33,12 +38,12 @@ void require_code_for(const Gpu& gpu, std::string_view build_flags) {
       any_target(build_flags, "code=compute_", [&](int t) { return t <= own; })) {
     return;
   }
-  throw UnsupportedError(fmt::format(
-      "this LibTorch has no code for the {} (compute capability {}.{}); {}", gpu.name, gpu.major,
-      gpu.minor,
-      gpu.major < kAmpere
-          ? kCuda12Remedy
-          : "rebuild with LibTorch's CUDA 13 build: DDPBENCH_TORCH=cu130 launch/setup.sh"));
+  throw UnsupportedError(
+      fmt::format("this LibTorch has no code for the {} (compute capability {}.{}); {}", gpu.name,
+                  gpu.major, gpu.minor,
+                  gpu.major < kVolta    ? kOldGpuRemedy
+                  : gpu.major < kAmpere ? kCuda12Remedy
+                                        : kCuda13Remedy));
 }
 
 void require_driver(int driver_version, int runtime_version) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every difference between the pinned LibTorch and later ones. Each is detected by what the headers
+// Every difference between the LibTorch versions from 2.8 on. Each is detected by what the headers
 // hold, not by the version's number.
 
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
@@ -28,6 +28,17 @@ inline void bind_backend(NcclBackend& backend, c10::Device device) {
 #endif
 
 namespace ddpbench {
+
+/// From 2.11 on, c10d's Reducer also takes a list of bucket limits, which may be empty.
+template <class Reducer, class... Arguments>
+std::unique_ptr<Reducer> new_reducer(Arguments... arguments) {
+  using Limits = std::vector<std::int64_t>;
+  if constexpr (std::is_constructible_v<Reducer, Arguments..., Limits>) {
+    return std::make_unique<Reducer>(std::move(arguments)..., Limits{});
+  } else {
+    return std::make_unique<Reducer>(std::move(arguments)...);
+  }
+}
 
 auto all_gather_single(auto& group, at::Tensor& all, at::Tensor& own,
                        const c10d::AllgatherOptions& options) {

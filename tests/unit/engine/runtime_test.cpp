@@ -19,7 +19,7 @@ constexpr const char* kCuda13 =
 TEST(GpuSupport, ABuildWithoutCodeForTheGpuNamesTheRemedy) {
   EXPECT_THAT([] { require_code_for(kV100, kCuda13); },
               ThrowsMessage<UnsupportedError>(
-                  testing::AllOf(HasSubstr("Tesla V100"), HasSubstr("DDPBENCH_TORCH=cu126"))));
+                  testing::AllOf(HasSubstr("Tesla V100"), HasSubstr("DDPBENCH_TORCH=cu128"))));
   EXPECT_NO_THROW(require_code_for(kV100, "arch=compute_70,code=sm_70"));
   EXPECT_NO_THROW(require_code_for(kA40, kCuda13));
   EXPECT_NO_THROW(require_code_for(kA40, "arch=compute_70,code=compute_70"));
@@ -52,6 +52,20 @@ TEST(Watchdog, NamesThePhaseThatOutlastsTheTimeout) {
   EXPECT_EQ(watchdog.overdue(3600), "second");
   watchdog.idle();
   EXPECT_FALSE(watchdog.overdue(1e9));
+}
+
+TEST(Watchdog, EndsAFirstContactSoonOrWarnsOfItOnce) {
+  Watchdog watchdog(300);
+  watchdog.progress("greeting", 0, FirstContact{.advice = "Try this"});
+  EXPECT_FALSE(watchdog.overdue(19'000));
+  EXPECT_EQ(watchdog.overdue(21'000), "greeting");
+  watchdog.progress("connecting", 0, FirstContact{.advice = "Try that", .may_be_slow = true});
+  EXPECT_FALSE(watchdog.take_warning(19'000));
+  EXPECT_EQ(watchdog.take_warning(21'000), "connecting. Try that");
+  EXPECT_FALSE(watchdog.take_warning(22'000) || watchdog.overdue(299'000));
+  EXPECT_TRUE(watchdog.overdue(301'000));
+  watchdog.progress("training", 0);
+  EXPECT_FALSE(watchdog.take_warning(21'000) || watchdog.overdue(21'000) || watchdog.contact());
 }
 
 }  // namespace

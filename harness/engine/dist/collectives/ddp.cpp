@@ -4,6 +4,7 @@
 #include <torch/csrc/distributed/c10d/comm.hpp>
 #include <torch/csrc/distributed/c10d/reducer.hpp>
 
+#include "engine/runtime/torch_versions.hpp"
 #include "engine/timing/occupy.hpp"
 #include "support/files.hpp"
 
@@ -32,12 +33,12 @@ std::unique_ptr<c10d::Reducer> make_reducer(const std::vector<at::Tensor>& param
       parameters, {std::numeric_limits<std::size_t>::max()}));
   std::reverse(buckets.begin(), buckets.end());
   const BucketLimits limits(bucket_mib);
-  return std::make_unique<c10d::Reducer>(
+  return new_reducer<c10d::Reducer>(
       parameters, buckets, group.process_group(), std::vector<bool>(parameters.size(), false),
       limits.later, /*find_unused_parameters=*/false,
       /*gradient_as_bucket_view=*/false, std::unordered_map<std::size_t, std::string>{},
       limits.first, /*skip_all_reduce_unused_params=*/false,
-      /*use_python_reducer=*/false, std::vector<std::int64_t>{});
+      /*use_python_reducer=*/false);
 }
 
 }  // namespace
