@@ -27,6 +27,10 @@ dependencies:
   - libxml2-devel  # hwloc.pc requires it
   - libjpeg-turbo
   - libpng
+  - giflib
+  - libavif
+  - libtiff
+  - libwebp-base
   - zlib
   # Only to fetch the LibTorch wheel.
   - python=3.11

@@ -107,7 +107,7 @@ std::vector<Option> case_options() {
       {"data",
        either(choice({"generated", "synthetic"}), path()),
        "generated",
-       "Generated JPEG files, tensors already on the device, or an ImageFolder",
+       "Generated JPEG files, tensors already on the device, an ImageFolder, or tar shards",
        {.per_host = true, .any_path = "real"}},
       {"decoder", choice({"reference", "fast", "gpu"}), "reference",
        "reference does torchvision's work; fast decodes only the crop; gpu uses nvJPEG"},

@@ -3,12 +3,14 @@
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
+include("${PROJECT_SOURCE_DIR}/cmake/ImageLibraries.cmake")
+set(DDPBENCH_IMAGE_LIBRARIES "${DDPBENCH_IMAGE_LIBRARIES}" PARENT_SCOPE)
 
 # The input pipeline needs LibTorch only from data/feed on.
 ddpbench_sources(data_sources data/sources data/codecs data/transforms data/loader)
 list(FILTER data_sources INCLUDE REGEX "\\.cpp$")
 ddpbench_library(data SOURCES ${data_sources} PUBLIC ddpbench_support nlohmann_json::nlohmann_json
-                 PRIVATE ddpbench_machine JPEG::JPEG PNG::PNG fmt::fmt)
+                 PRIVATE ddpbench_machine JPEG::JPEG PNG::PNG ddpbench_image_libraries fmt::fmt)
 # Pillow's wheels vectorise their pixel loops; GCC does so from -O3.
 target_compile_options(ddpbench_data PRIVATE "$<$<CONFIG:Release>:-O3>")
 

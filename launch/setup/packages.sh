@@ -4,7 +4,8 @@
 READER_PACKAGES=(build-essential cmake ninja-build ccache pkg-config libspdlog-dev libfmt-dev
   libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libhwloc-dev libboost-dev zlib1g-dev
   rapidjson-dev)
-BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev python3-venv)
+BENCHMARK_PACKAGES=(libopenmpi-dev openmpi-bin libjpeg-dev libpng-dev python3-venv libavif-dev
+  libgif-dev libtiff-dev libwebp-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev clang-format clang-tidy shellcheck iproute2 vde-switch
   vde-wirefilter chromium)
 LONG_TEST_PACKAGES=(slurm-wlm munge debootstrap git clang libclang-rt-dev)

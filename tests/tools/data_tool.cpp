@@ -1,11 +1,13 @@
 // Lets the Python tests and benchmarks reach each stage of the loader.
 
 #include <algorithm>
+#include <fstream>
 #include <iostream>
 #include <string>
 #include <vector>
 
 #include "engine/data/codecs/decode.hpp"
+#include "engine/data/codecs/formats.hpp"
 #include "engine/data/loader/decode_plan.hpp"
 #include "engine/data/loader/loader_trial.hpp"
 #include "engine/data/sources/data_set_kinds.hpp"
@@ -27,6 +29,9 @@ constexpr const char* kUsage = R"(usage: data_tool COMMAND
   batch FOLDER DECODER COUNT SIZE              writes those samples' raw floats, then their labels;
                                                the decoder gpu runs its arithmetic on the host
   rate FOLDER DECODER WORKERS BATCH_SIZE SECONDS   prints images/s
+  rate-and-memory (the same)                   also prints the peak of resident memory, in MiB
+  labels DATA RANK RANKS WORKERS COUNT         prints the labels of a rank's first samples
+  formats                                      prints the image formats that this build reads
   generated                                    prints the folder of the generated images)";
 
 void print_index(const std::string& folder) {
@@ -141,6 +146,17 @@ void write_batch(const std::string& folder, const std::string& decoder, int coun
   write_raw(batch.labels, count);
 }
 
+void print_labels(const std::string& data, int rank, int ranks, int workers, int count) {
+  const LoaderOptions options{1, 4, workers, rank, ranks, 0};
+  const SlotMemory memory(options, workers);
+  Loader loader(open_data_set(data), options, memory.slots());
+  for (int i = 0; i < count; ++i) {
+    const std::size_t slot = loader.next().value();
+    std::cout << *memory.slots()[slot].labels << '\n';
+    loader.release(slot);
+  }
+}
+
 void print_rate(const std::string& folder, const std::string& decoder, int workers, int batch_size,
                 double seconds) {
   constexpr std::size_t kSlots = 3;
@@ -155,6 +171,16 @@ void print_rate(const std::string& folder, const std::string& decoder, int worke
     images += batch_size;
   } while (host_ms() - start < 1000 * seconds);
   std::cout << 1000 * images / (host_ms() - start) << '\n';
+}
+
+void print_peak_mib() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  double kib = 0;
+  status >> kib;
+  std::cout << kib / 1024 << '\n';
 }
 
 void run(const std::vector<std::string>& words) {
@@ -173,8 +199,15 @@ void run(const std::vector<std::string>& words) {
     print_plan(words[1], number(2));
   } else if (is("batch", 4)) {
     write_batch(words[1], words[2], number(3), number(4));
-  } else if (is("rate", 5)) {
+  } else if (is("rate", 5) || is("rate-and-memory", 5)) {
     print_rate(words[1], words[2], number(3), number(4), std::stod(words[5]));
+    if (words[0] != "rate") print_peak_mib();
+  } else if (is("labels", 5)) {
+    print_labels(words[1], number(2), number(3), number(4), number(5));
+  } else if (is("formats", 0)) {
+    for (const ImageFormat& format : image_formats()) {
+      if (format.decode != nullptr) std::cout << format.name << '\n';
+    }
   } else if (is("generated", 0)) {
     std::cout << generated_image_folder().string() << '\n';
   } else {

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "analysis/findings/causes/python_loader.hpp"
@@ -10,6 +12,7 @@
 #include "engine/data/feed/queue_depth.hpp"
 #include "engine/data/loader/loader_trial.hpp"
 #include "engine/data/sources/data_set_view.hpp"
+#include "engine/data/sources/kinds/layout_copies.hpp"
 #include "engine/data/sources/page_cache.hpp"
 #include "engine/dist/job/message.hpp"
 #include "engine/studies/measure/dataloader_rate.hpp"
@@ -35,6 +38,15 @@ constexpr std::size_t kMostWarmFiles = 2048;
 // With fewer, starting and stopping would make the cold rate look low.
 constexpr std::size_t kLeastColdFilesPerWorker = 16;
 constexpr int kMostWorkers = 64;
+constexpr std::size_t kShardPilotSamples = 512;
+constexpr double kCopyS = 20;
+
+bool on_one_file_system(const std::filesystem::path& one, const std::filesystem::path& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev;
+}
 
 class LoaderProbe {
  public:
@@ -43,7 +55,7 @@ class LoaderProbe {
         rendezvous_(probe.rendezvous),
         images_(probe.session.inputs().images(probe.config)) {}
 
-  void run(Figure given_rate) {
+  void run(Figure given_rate, const OptionalPath& scratch) {
     target_ = given_rate;
     probe_.edit([&](Result& result) {
       LoaderStudy& study = result.loader_study.emplace();
@@ -58,10 +70,16 @@ class LoaderProbe {
     if (device.gpu()) measure_gpu(!given_rate);
     if (device.gpu() && probe_.config.decoder != DecoderKind::reference) start_gpu_sink();
     probe_.stage("choosing files");
-    Samples files = samples_in_distinct_files(*images_, rendezvous_.rank(), rendezvous_.size(),
-                                              kMostColdFiles, kPrepareS);
+    Samples files = samples_to_time(*images_, rendezvous_.rank(), rendezvous_.size(),
+                                    kMostColdFiles, kPrepareS);
     const std::vector<int> counts = worker_counts();
-    measure_cold(files, counts.back());
+    const ColdReads cold = measure_cold(images_, files, counts.back());
+    probe_.edit([&](Result& result) {
+      result.loader_study.value().cold = cold.point;
+      if (cold.point) return;
+      result.warnings.push_back("Cold reads were not measured: " + cold.why_not);
+      add_caveat(result, "data_in_page_cache");
+    });
     if (files.empty()) files.push_back(0);  // There are more ranks than files.
     files.resize(std::min(files.size(), kMostWarmFiles));
     const LoaderInUse own = measure_warm(files, counts);
@@ -75,9 +93,45 @@ class LoaderProbe {
       }
     });
     compare_with_dataloader(own);
+    if (scratch) compare_layouts(*scratch, *own.images, counts.back());
   }
 
  private:
+  struct ColdReads {
+    std::optional<LoaderPoint> point;
+    std::string why_not;
+  };
+
+  /// Both layouts are written afresh, so that they hold the same images and are equally old.
+  void compare_layouts(const std::filesystem::path& parent, const DataSet& images, int workers) {
+    probe_.stage("writing the images as loose files and as a shard");
+    const ScratchFolder folder(parent);
+    const LayoutCopies copies = write_layout_copies(
+        images, folder.path(), kCopyS, [&] { probe_.session.job().progress("writing copies"); });
+    if (!on_every_rank(on_one_file_system(parent, images.info().root))) {
+      warn("The folder of --compare-shards is on another file system than the data.");
+    }
+    for (const auto& [layout, copy] :
+         {std::pair{"files", copies.files}, {"shards", copies.shards}}) {
+      Samples all(copy->size());
+      std::iota(all.begin(), all.end(), 0);
+      const ColdReads cold = measure_cold(copy, all, workers);
+      if (!cold.point) {
+        warn(fmt::format("Cold reads of the copies as {} were not measured: {}", layout,
+                         cold.why_not));
+      }
+      probe_.stage(fmt::format("timing the copies as {}", layout));
+      const auto cached = subset_of(copy, cache_samples(*copy, all, kPrepareS));
+      const LayoutRates rates{layout, gather_point(workers, time_warm(cached, workers)),
+                              cold.point};
+      edit([&](LoaderStudy& study) { study.layouts.push_back(rates); });
+    }
+  }
+
+  void warn(const std::string& warning) {
+    probe_.edit([&](Result& result) { result.warnings.push_back(warning); });
+  }
+
   void compare_with_dataloader(const LoaderInUse& own) {
     const auto rate = find_dataloader_rate(probe_.session, rendezvous_, probe_.config, own);
     probe_.edit([&](Result& result) {
@@ -134,7 +188,7 @@ class LoaderProbe {
           "of the images, CUDA kernels {:.0f}% and the CPU {:.0f}%.",
           percent(own.by_hardware), percent(own.by_cuda), percent(own.by_cpu));
     }
-    probe_.edit([&](Result& result) { result.warnings.push_back(note); });
+    warn(note);
   }
 
   void measure_gpu(bool with_rate) {
@@ -201,45 +255,59 @@ class LoaderProbe {
     return std::count(votes.begin(), votes.end(), false) == 0;
   }
 
-  void skip_cold(const std::string& why) {
-    probe_.edit([&](Result& result) {
-      result.warnings.push_back("Cold reads were not measured: " + why);
-      add_caveat(result, "data_in_page_cache");
-    });
-  }
-
-  void measure_cold(const Samples& files, int workers) {
+  ColdReads measure_cold(const std::shared_ptr<const DataSet>& images, const Samples& files,
+                         int workers) {
     const std::size_t least = kLeastColdFilesPerWorker * static_cast<std::size_t>(workers);
     if (!on_every_rank(files.size() >= least)) {
-      return skip_cold(fmt::format("they need {} different files for each rank.", least));
+      return {.why_not = fmt::format("they need {} different files for each rank.", least)};
     }
     probe_.stage("dropping files from the page cache");
-    const Samples cold = evict_samples(*images_, files, kPrepareS);
+    const Samples cold = evict_samples(*images, files, kPrepareS);
     if (!on_every_rank(cold.size() >= least)) {
-      return skip_cold("the files could not be shown to leave the page cache, as on tmpfs.");
+      return {.why_not = "the files could not be shown to leave the page cache, as on tmpfs."};
     }
     probe_.stage("timing cold reads");
-    const auto subset = subset_of(images_, cold);
-    const LoaderPoint point =
-        gather_point(workers, gpu_ ? first_read_trial(subset, options(workers), gpu_->sink, kColdS)
-                                   : first_read_trial(subset, options(workers), kColdS));
-    edit([&](LoaderStudy& study) { study.cold = point; });
+    const auto time = [&](Samples samples, double seconds) {
+      const auto subset = subset_of(images, std::move(samples));
+      return gpu_ ? first_read_trial(subset, options(workers), gpu_->sink, seconds)
+                  : first_read_trial(subset, options(workers), seconds);
+    };
+    if (images->shard_layout() == nullptr) return {gather_point(workers, time(cold, kColdS))};
+
+    // Shards are read ahead, so a trial that stopped on time would pay for images that it does not
+    // count. Each trial runs to its end, and a short one shows whether there is time for a long
+    // one.
+    const std::size_t few = std::max(least, kShardPilotSamples);
+    const auto split = on_every_rank(cold.size() >= 3 * few)
+                           ? cold.begin() + static_cast<std::ptrdiff_t>(few)
+                           : cold.end();
+    const double no_limit = std::numeric_limits<double>::infinity();
+    LoaderTrial trial = time({cold.begin(), split}, no_limit);
+    const double rest_s = trial.seconds * static_cast<double>(cold.end() - split) /
+                          static_cast<double>(split - cold.begin());
+    if (on_every_rank(split != cold.end() && rest_s < 2 * kColdS)) {
+      trial = time({split, cold.end()}, no_limit);
+    }
+    return {gather_point(workers, trial)};
+  }
+
+  LoaderTrial time_warm(const std::shared_ptr<const DataSet>& images, int workers) {
+    const SlotMemory memory(options(1), gpu_ ? 0 : kHostBatches);
+    const TrialSink sink = gpu_ ? gpu_->sink : TrialSink{memory.slots()};
+    rendezvous_.barrier();
+    return steady_trial(images, options(workers), sink, kWarmS, [&] { rendezvous_.barrier(); });
   }
 
   /// Returns this rank's loader with the most workers.
   LoaderInUse measure_warm(const Samples& files, const std::vector<int>& counts) {
     probe_.stage("reading files into the page cache");
     const auto warm = subset_of(images_, cache_samples(*images_, files, kPrepareS));
-    const SlotMemory memory(options(1), gpu_ ? 0 : kHostBatches);
-    const TrialSink sink = gpu_ ? gpu_->sink : TrialSink{memory.slots()};
     LoaderInUse own{.images = warm,
                     .cores = probe_.survey.cpus_of(rendezvous_.rank()).usable_cores};
     if (target_) own.needed_images_per_s = *target_ / rendezvous_.size();
     for (const int workers : counts) {
       probe_.stage(fmt::format("timing {} worker(s) per rank", workers));
-      rendezvous_.barrier();
-      const LoaderTrial trial =
-          steady_trial(warm, options(workers), sink, kWarmS, [&] { rendezvous_.barrier(); });
+      const LoaderTrial trial = time_warm(warm, workers);
       if (gpu_ && workers == counts.back()) explain_stages(trial.times);
       const LoaderPoint point = gather_point(workers, trial);
       edit([&](LoaderStudy& study) { study.warm.push_back(point); });
@@ -258,7 +326,7 @@ class LoaderProbe {
 }  // namespace
 
 int loader_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
-                 Figure target_images_per_s) {
+                 Figure target_images_per_s, const OptionalPath& scratch) {
   const auto check = [&](const Probe& probe) {
     if (probe.config.spec().traits.own_data) {
       throw InputError(probe.config.workload + " keeps its data on the device, and has no loader");
@@ -269,9 +337,12 @@ int loader_study(const Launch& launch, const StudyConfig& study, const OptionalP
     if (!probe.config.batch_size && (target_images_per_s || !probe.session.device().gpu())) {
       throw InputError("batch_size max needs the GPU's rate to be measured; give a number");
     }
+    if (scratch) const ScratchFolder trial(*scratch);  // It refuses a folder that is read-only.
   };
-  return run_probe("loader", std::to_string(target_images_per_s.value_or(0)), launch, study, out,
-                   check, [&](Probe& probe) { LoaderProbe(probe).run(target_images_per_s); });
+  const std::string own_flags =
+      std::to_string(target_images_per_s.value_or(0)) + (scratch ? " --compare-shards" : "");
+  return run_probe("loader", own_flags, launch, study, out, check,
+                   [&](Probe& probe) { LoaderProbe(probe).run(target_images_per_s, scratch); });
 }
 
 }  // namespace ddpbench

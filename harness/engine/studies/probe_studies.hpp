@@ -10,7 +10,8 @@ namespace ddpbench {
 int allreduce_study(const Launch& launch, StudyConfig study, const OptionalPath& out, bool pairs);
 /// `machine --measure`
 int hardware_study(const Launch& launch, StudyConfig study, const OptionalPath& out, bool as_json);
+/// With `scratch`, a folder to write in, it also sets tar shards against loose files there.
 int loader_study(const Launch& launch, const StudyConfig& study, const OptionalPath& out,
-                 Figure target_images_per_s);
+                 Figure target_images_per_s, const OptionalPath& scratch);
 
 }  // namespace ddpbench

@@ -76,7 +76,39 @@ std::string describe_cold(const LoaderPoint& cold, const LoaderPoint& warm, cons
                      verdict);
 }
 
-void add_point(Table& table, const char* cache, const LoaderPoint& point, const Figure& copy_ms) {
+const LayoutRates* find_layout(const LoaderStudy& study, const std::string& layout) {
+  const auto found = std::ranges::find(study.layouts, layout, &LayoutRates::layout);
+  return found == study.layouts.end() ? nullptr : &*found;
+}
+
+void add_layout_sentences(std::vector<std::string>& all, const LoaderStudy& study) {
+  const LayoutRates* files = find_layout(study, "files");
+  const LayoutRates* shards = find_layout(study, "shards");
+  if (files == nullptr || shards == nullptr) return;
+  const bool cold = files->cold && shards->cold;
+  const LoaderPoint& loose = cold ? *files->cold : files->warm;
+  const LoaderPoint& packed = cold ? *shards->cold : shards->warm;
+  const auto loses_to = [](const LoaderPoint& one, const LoaderPoint& other) {
+    return one.images_per_s < (1 - kNotableShare) * other.images_per_s && waits_for_reads(one) &&
+           one.read_ms > other.read_ms;
+  };
+  all.push_back(
+      fmt::format("{}, tar shards deliver {} images/s and the same images as loose files {}: {}.",
+                  cold ? "On first reads" : "From the page cache", number(packed.images_per_s),
+                  number(loose.images_per_s),
+                  loses_to(loose, packed)   ? "this storage is faster with shards"
+                  : loses_to(packed, loose) ? "this storage is faster with loose files"
+                  : cold                    ? "the storage makes no clear difference between them"
+                                            : "that says nothing about the disk"));
+  if (cold) {
+    all.emplace_back(
+        "Both copies were just written, so a file server may have served them from its memory. A "
+        "large set of loose files can be slower, because its names are not cached.");
+  }
+}
+
+void add_point(Table& table, const std::string& cache, const LoaderPoint& point,
+               const Figure& copy_ms) {
   const auto& rates = point.rank_images_per_s;
   const std::size_t slowest = slowest_rank(point);
   table.add(
@@ -130,6 +162,7 @@ std::vector<std::string> loader_conclusions(const LoaderStudy& study) {
     all.push_back(fmt::format("Rank {} is slower than the rest, and would hold all to {} images/s.",
                               slowest_rank(best), number(fed_images_per_s(best))));
   }
+  add_layout_sentences(all, study);
   add_headroom_sentences(all, study);
   return all;
 }
@@ -147,6 +180,11 @@ ProbeSection loader_section(const LoaderStudy& study) {
                {"MB/s"}}};
   for (const LoaderPoint& point : study.warm) add_point(table, "warm", point, study.copy_ms);
   if (study.cold) add_point(table, "cold", *study.cold, study.copy_ms);
+  for (const LayoutRates& copy : study.layouts) {
+    const std::string name = copy.layout == "files" ? "loose copy" : "shard copy";
+    add_point(table, name + ", warm", copy.warm, study.copy_ms);
+    if (copy.cold) add_point(table, name + ", cold", *copy.cold, study.copy_ms);
+  }
   return {"The input pipeline alone",
           {Paragraph{"Workers are per rank, rates for all ranks together, and times per image. "
                      "Read, decode and augment include waiting for a core."},

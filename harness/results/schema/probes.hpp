@@ -77,6 +77,13 @@ struct DataLoaderRate {
   std::optional<std::string> why_not_measured;
 };
 
+/// Copies of the same images, stored in one way and read with the most workers.
+struct LayoutRates {
+  std::string layout;  ///< files or shards
+  LoaderPoint warm;
+  std::optional<LoaderPoint> cold;
+};
+
 struct LoaderStudy {
   std::vector<LoaderPoint> warm;    ///< Files in the page cache, by rising worker count.
   std::optional<LoaderPoint> cold;  ///< First reads after the files left the page cache.
@@ -88,6 +95,7 @@ struct LoaderStudy {
   Figure headroom;             ///< The warm rate with the most workers, over the target.
   Figure dataloader_headroom;  ///< The same for `dataloader`.
   std::optional<DataLoaderRate> dataloader;
+  std::vector<LayoutRates> layouts;  ///< With --compare-shards.
 };
 
 struct PredictedStep {

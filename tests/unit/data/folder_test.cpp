@@ -5,6 +5,7 @@
 #include <future>
 #include <map>
 
+#include "engine/data/codecs/formats.hpp"
 #include "engine/data/sources/data_set_kinds.hpp"
 #include "engine/data/sources/data_set_view.hpp"
 #include "engine/data/sources/kinds/generated.hpp"
@@ -51,16 +52,27 @@ TEST(Index, TellsATrainSplitFromAClassNamedTrain) {
 
 TEST(Index, SaysWhatItLeavesOut) {
   const Scratch data;
-  touch(data, {"a/1.bmp", "a/2.WEBP", "b/1.jpg", "b/._1.jpg", ".ipynb_checkpoints/1.jpg",
+  touch(data, {"a/1.bmp", "a/2.PGM", "b/1.jpg", "b/._1.jpg", ".ipynb_checkpoints/1.jpg",
                ".DS_Store", "annotations/1.xml", "cover.jpg"});
   ASSERT_EQ(mkfifo((data.path() / "b/pipe.jpg").c_str(), 0600), 0);
   const auto images = open_data_set(data.path());
-  EXPECT_EQ(listing(images), "1:b/1.jpg");
+  EXPECT_EQ(listing(images), "0:a/1.bmp 0:a/2.PGM 1:b/1.jpg");
   const auto warnings = join(images->info().warnings, "\n");
-  EXPECT_CONTAINS(warnings, "JPEG and PNG left out: 2, such as " + data.path().string() + "/a/1.b");
   EXPECT_CONTAINS(warnings, "hidden images and folders left out: 2");
   EXPECT_CONTAINS(warnings, "folders without images left out: 1");
   EXPECT_CONTAINS(warnings, "outside a class folder left out: 1");
+}
+
+TEST(Index, ListsTheFormatsOfThisBuildAndNamesTheLibraryThatIsMissing) {
+  const Scratch data;
+  touch(data, {"a/1.WEBP", "b/1.jpg", "b/2.gif"});
+  const auto images = open_data_set(data.path());
+  if (format_named_by("1.webp")->decode != nullptr) {
+    EXPECT_EQ(listing(images), "0:a/1.WEBP 1:b/1.jpg");
+  } else {
+    EXPECT_EQ(listing(images), "1:b/1.jpg");
+    EXPECT_CONTAINS(images->info().warnings.at(0), "(this build lacks libwebp) left out: 1");
+  }
 }
 
 TEST(Index, FollowsLinksButNotLoops) {
@@ -79,13 +91,12 @@ TEST(Index, FollowsLinksButNotLoops) {
 
 TEST(Index, ErrorsNameTheFolderAndTheCause) {
   const Scratch data;
-  touch(data, {"flat/1.jpg", "tiffs/a/1.tiff"});
+  touch(data, {"flat/1.jpg"});
   fs::create_directory(data.path() / "empty");
   const std::map<std::string, std::string> causes{{"absent", "No such file"},
                                                   {"flat/1.jpg", "Not a directory"},
                                                   {"empty", "found no images"},
-                                                  {"flat", "outside a class folder"},
-                                                  {"tiffs", "other than JPEG and PNG"}};
+                                                  {"flat", "outside a class folder"}};
   for (const auto& [name, cause] : causes) {
     const auto folder = data.path() / name;
     const auto message = message_of<InputError>([&] { open_data_set(folder); });

@@ -1,23 +1,21 @@
 #include "engine/data/codecs/decode.hpp"
 
-#include <string_view>
+#include <fmt/core.h>
 
-#include "engine/data/codecs/jpeg.hpp"
-#include "engine/data/codecs/png.hpp"
+#include "engine/data/codecs/formats.hpp"
 
 namespace ddpbench {
 
 bool is_jpeg(ByteView bytes) { return bytes.size() >= 2 && bytes[0] == 0xFF && bytes[1] == 0xD8; }
 
 void decode_image(ByteView bytes, Image& image) {
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (is_jpeg(bytes)) {
-    decode_jpeg(bytes, image);
-  } else if (text.starts_with("\x89PNG")) {
-    decode_png(bytes, image);
-  } else {
-    throw BadImageError(text.empty() ? "the file is empty" : "neither a JPEG nor a PNG file");
+  for (const ImageFormat& format : image_formats()) {
+    if (!format.matches(as_text(bytes))) continue;
+    if (format.decode != nullptr) return format.decode(bytes, image);
+    throw BadImageError(
+        fmt::format("this build lacks {}, which {} files need", format.library, format.name));
   }
+  throw BadImageError(bytes.empty() ? "the file is empty" : "not an image in a known format");
 }
 
 }  // namespace ddpbench

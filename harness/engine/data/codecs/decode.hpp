@@ -6,8 +6,8 @@ namespace ddpbench {
 
 bool is_jpeg(ByteView bytes);
 
-/// Decodes a whole JPEG or PNG, told apart by content, as Pillow's convert("RGB") does. Reuses the
-/// memory of `image`. Throws BadImageError.
+/// Decodes a whole image, whose content tells its format, as Pillow's convert("RGB") does. Reuses
+/// the memory of `image`. Throws BadImageError.
 void decode_image(ByteView bytes, Image& image);
 
 }  // namespace ddpbench

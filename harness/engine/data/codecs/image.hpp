@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 #include <vector>
 
 namespace ddpbench {
@@ -12,6 +13,10 @@ inline constexpr std::size_t kMaxImagePixels = 100'000'000;
 
 using Bytes = std::vector<std::uint8_t>;
 using ByteView = std::span<const std::uint8_t>;
+
+inline std::string_view as_text(ByteView bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 /// The file's content is not an image that we can use. The message is the reason, without the path.
 class BadImageError : public std::runtime_error {
@@ -23,7 +28,7 @@ struct Crop {
   int left, top, width, height;
 };
 
-/// Throws BadImageError above the limit.
+/// Throws BadImageError above the limit, and for an image without pixels.
 void require_pixel_limit(std::size_t width, std::size_t height);
 
 /// Three interleaved 8-bit channels, row after row.
@@ -36,6 +41,8 @@ struct Image {
 
   /// Keeps the memory and leaves the content unspecified. Throws BadImageError above the limit.
   void reshape(std::size_t new_width, std::size_t new_height);
+  /// Takes the colours from as many pixels of four channels.
+  void fill_from_rgba(const std::uint8_t* rgba);
   std::size_t row_bytes() const { return kChannels * width; }
   std::uint8_t* row(std::size_t y) { return pixels.data() + y * row_bytes(); }
   const std::uint8_t* row(std::size_t y) const { return pixels.data() + y * row_bytes(); }

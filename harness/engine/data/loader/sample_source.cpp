@@ -26,6 +26,8 @@ SampleSource::SampleSource(std::shared_ptr<const DataSet> images, const LoaderOp
   if (images_->size() == 0 || options.rank < 0 || options.rank >= options.world_size) {
     throw std::invalid_argument("a loader needs images, and a rank below the world size");
   }
+  if (const ShardLayout* layout = images_->shard_layout())
+    shard_sampler_.emplace(*layout, sampler_);
 }
 
 void SampleSource::load(std::uint64_t position, Workspace& workspace, const BatchBuffer& batch,
@@ -33,7 +35,7 @@ void SampleSource::load(std::uint64_t position, Workspace& workspace, const Batc
   LoaderTimes& spent = workspace.spent = {.images = 1};
   const double cpu_began = seconds_on(CLOCK_THREAD_CPUTIME_ID);
   const Random random({sampler_.seed, sampler_.world_size, sampler_.rank, position});
-  std::size_t index = sampler_.at(position);
+  std::size_t index = shard_sampler_ ? shard_sampler_->at(position) : sampler_.at(position);
   if (!try_decode(index, random, workspace)) index = decode_replacement(random, workspace);
   batch.labels[row] = images_->label(index);
   const std::size_t offset = row * Image::kChannels * options_.image_size * options_.image_size;
@@ -119,9 +121,9 @@ bool SampleSource::try_decode(std::size_t index, const Random& random, Workspace
     timed(spent.decode_s, [&] { decode(random, workspace); });
     return true;
   } catch (const BadImageError& error) {
+    const auto path = images_->info().root / images_->name(index);
     const std::lock_guard lock(mutex_);
-    corrupt_.insert(
-        {index, {(images_->info().root / images_->name(index)).string(), error.what()}});
+    corrupt_.insert({index, {path.string(), error.what()}});
     return false;
   }
 }

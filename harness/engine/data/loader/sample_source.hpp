@@ -6,6 +6,7 @@
 
 #include "engine/data/loader/loader.hpp"
 #include "engine/data/sources/sampler.hpp"
+#include "engine/data/sources/shard_sampler.hpp"
 #include "engine/data/transforms/augment.hpp"
 #include "engine/data/transforms/fast_resize.hpp"
 
@@ -51,6 +52,7 @@ class SampleSource {
 
   const std::shared_ptr<const DataSet> images_;
   const Sampler sampler_;
+  std::optional<ShardSampler> shard_sampler_;  ///< For shards, in place of `sampler_`.
   const LoaderOptions options_;
 
   mutable std::mutex mutex_;

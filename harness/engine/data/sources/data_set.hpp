@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/data/codecs/image.hpp"
+#include "engine/data/sources/shard_layout.hpp"
 
 namespace ddpbench {
 
@@ -35,13 +36,17 @@ class DataSet {
 
   virtual std::size_t size() const = 0;
   virtual int label(std::size_t index) const = 0;
-  /// Puts the sample's JPEG or PNG file into `bytes`. Throws BadImageError for a sample that should
+  /// Puts the sample's image file into `bytes`. Throws BadImageError for a sample that should
   /// be skipped and reported. Any other error ends the run.
   virtual void read(std::size_t index, Bytes& bytes) const = 0;
   /// The sample's name in messages and in predictions.csv, such as "cat/1.jpg".
   virtual std::string name(std::size_t index) const = 0;
   /// The file that holds the sample. A kind that keeps many samples in one file overrides this.
   virtual std::filesystem::path file(std::size_t index) const { return info_.root / name(index); }
+  /// Set by a kind whose samples must be read in runs. The loader then streams them.
+  virtual const ShardLayout* shard_layout() const { return nullptr; }
+  /// Forgets what was read ahead, so that the next reads go to the files.
+  virtual void drop_buffers() const {}
 
  private:
   DataSetInfo info_;

@@ -5,6 +5,7 @@
 // The first kind that accepts the value of `data` reads it. The last one accepts everything.
 #define DDPBENCH_DATA_SET_KINDS(KIND) \
   KIND(generated_images_kind)         \
+  KIND(shards_kind)                   \
   KIND(image_folder_kind)
 
 namespace ddpbench {

@@ -9,14 +9,28 @@
 
 #include "engine/data/sources/descriptor.hpp"
 #include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace ddpbench {
 namespace {
 
-[[noreturn]] void fail_to_read(const std::filesystem::path& path) {
+void fill_from(int file, const std::filesystem::path& path, Bytes& bytes) {
+  for (std::size_t filled = 0; filled < bytes.size();) {
+    const auto count = read(file, bytes.data() + filled, bytes.size() - filled);
+    if (count < 0 && errno != EINTR) fail_to_read(path);
+    if (count == 0) bytes.resize(filled);
+    if (count > 0) filled += count;
+  }
+}
+
+}  // namespace
+
+void fail_to_read(const std::filesystem::path& path) {
   const int code = errno;
   if (code == ENOENT) {
-    throw std::runtime_error(fmt::format("{}: the image vanished during the run", path.string()));
+    const char* what = lower(path.extension().string()) == ".tar" ? "shard" : "image";
+    throw std::runtime_error(
+        fmt::format("{}: the {} vanished during the run", path.string(), what));
   }
   const auto message =
       fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(code));
@@ -24,7 +38,10 @@ namespace {
   throw std::runtime_error(message);
 }
 
-}  // namespace
+void read_at(int file, const std::filesystem::path& path, std::uint64_t offset, Bytes& bytes) {
+  if (lseek(file, static_cast<off_t>(offset), SEEK_SET) < 0) fail_to_read(path);
+  fill_from(file, path, bytes);
+}
 
 void read_image_file(const std::filesystem::path& path, Bytes& bytes) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -34,12 +51,7 @@ void read_image_file(const std::filesystem::path& path, Bytes& bytes) {
     throw BadImageError(fmt::format("larger than the limit of {} MiB", kMaxImageBytes / kMiB));
   }
   bytes.resize(status.st_size);
-  for (std::size_t filled = 0; filled < bytes.size();) {
-    const auto count = read(file.get(), bytes.data() + filled, bytes.size() - filled);
-    if (count < 0 && errno != EINTR) fail_to_read(path);
-    if (count == 0) bytes.resize(filled);
-    if (count > 0) filled += count;
-  }
+  fill_from(file.get(), path, bytes);
 }
 
 }  // namespace ddpbench

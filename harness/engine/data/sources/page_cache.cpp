@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <numeric>
 #include <optional>
 #include <set>
 
@@ -51,8 +52,14 @@ bool fits_page_cache(const DataSet& images) {
   return size_mib <= SystemFiles().available_memory_mib().value_or(size_mib);
 }
 
-Samples samples_in_distinct_files(const DataSet& images, int rank, int world_size, std::size_t most,
-                                  double seconds) {
+Samples samples_to_time(const DataSet& images, int rank, int world_size, std::size_t most,
+                        double seconds) {
+  if (images.shard_layout() != nullptr) {
+    const std::size_t first = images.size() * rank / world_size;
+    Samples run(std::min(most, images.size() * (rank + 1) / world_size - first));
+    std::iota(run.begin(), run.end(), first);
+    return run;
+  }
   const Deadline deadline(seconds);
   std::set<std::pair<dev_t, ino_t>> seen;
   Samples samples;
@@ -71,16 +78,14 @@ Samples samples_in_distinct_files(const DataSet& images, int rank, int world_siz
 
 Samples evict_samples(const DataSet& images, const Samples& samples, double seconds) {
   const Deadline deadline(seconds);
+  images.drop_buffers();
   // For a file that we neither own nor may write, mincore reports every page as cached. So we test
   // the first such file by reading it, and assume that the others behave in the same way.
   std::optional<bool> foreign_files_leave;
-  Samples evicted;
-  for (const std::size_t sample : samples) {
-    if (deadline.passed()) break;
-    const auto path = images.file(sample);
+  const auto evict = [&](const std::filesystem::path& path) {
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     struct stat status {};
-    if (file.get() < 0 || fstat(file.get(), &status) != 0) continue;
+    if (file.get() < 0 || fstat(file.get(), &status) != 0) return false;
     const auto drop = [&] { posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED); };
     const auto gone = [&] {
       return no_page_is_cached(file.get(), static_cast<std::size_t>(status.st_size));
@@ -89,12 +94,22 @@ Samples evict_samples(const DataSet& images, const Samples& samples, double seco
     if (status.st_uid == geteuid() || access(path.c_str(), W_OK) == 0) {
       // Pages that were written lately stay until they are on the disk.
       if (!gone() && fdatasync(file.get()) == 0) drop();
-      if (gone()) evicted.push_back(sample);
-    } else if (foreign_files_leave.value_or(false) || gone()) {
-      evicted.push_back(sample);
-    } else if (!foreign_files_leave) {
-      foreign_files_leave = read_would_wait(file.get());
+      return gone();
     }
+    if (foreign_files_leave.value_or(false) || gone()) return true;
+    if (!foreign_files_leave) foreign_files_leave = read_would_wait(file.get());
+    // That test brings back a small file, but only the start of a shard.
+    return *foreign_files_leave && images.shard_layout() != nullptr;
+  };
+  Samples evicted;
+  std::filesystem::path last_path;
+  bool left = false;
+  for (const std::size_t sample : samples) {
+    if (const auto path = images.file(sample); path != last_path) {
+      if (deadline.passed()) break;
+      left = evict(last_path = path);
+    }
+    if (left) evicted.push_back(sample);
   }
   return evicted;
 }

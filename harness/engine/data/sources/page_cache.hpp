@@ -17,8 +17,9 @@ bool fits_page_cache(const DataSet& images);
 
 /// Up to `most` samples for one rank, in a shuffled order, found within `seconds`. No two of them,
 /// on any ranks that list the same data set, lie in the same file or in links to the same file.
-Samples samples_in_distinct_files(const DataSet& images, int rank, int world_size, std::size_t most,
-                                  double seconds);
+/// From shards, it gives each rank a run of neighbouring samples.
+Samples samples_to_time(const DataSet& images, int rank, int world_size, std::size_t most,
+                        double seconds);
 
 /// Drops the samples' files from the page cache for up to `seconds`, and returns the samples whose
 /// files did leave it.

@@ -1,5 +1,6 @@
 #include "engine/data/sources/splits.hpp"
 
+#include "engine/data/sources/shards/shard_paths.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -11,14 +12,22 @@ fs::path absolute_root(const DataSet& images) {
   return root.has_filename() ? root : root.parent_path();
 }
 
-}  // namespace
-
-bool is_training_split(const DataSet& images) {
+bool lies_in_train(const DataSet& images) {
   return lower(absolute_root(images).filename().string()) == "train";
 }
 
+}  // namespace
+
+bool is_training_split(const DataSet& images) {
+  return lies_in_train(images) ||
+         (images.shard_layout() != nullptr && is_training_shard(images.file(0)));
+}
+
 std::optional<fs::path> validation_folder(const DataSet& training) {
-  if (!is_training_split(training)) return std::nullopt;
+  if (training.shard_layout() != nullptr) {
+    if (auto pattern = validation_shards(training.file(0))) return pattern;
+  }
+  if (!lies_in_train(training)) return std::nullopt;
   const fs::path root = absolute_root(training);
   std::error_code ignored;
   for (const char* name : {"val", "validation", "valid"}) {

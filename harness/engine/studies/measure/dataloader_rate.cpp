@@ -39,8 +39,10 @@ std::optional<RankLoader> reference_times(const Config& config, const LoaderInUs
   if (!own.times || config.decoder == DecoderKind::reference) return own.times;
   const LoaderOptions one_worker{1, config.image_size, 1, 0, 1, config.seed};
   try {
-    auto times = describe_loader(own.times->workers,
-                                 first_read_trial(own.images, one_worker, kReferenceTrialS).times);
+    LoaderTimes spent = first_read_trial(own.images, one_worker, kReferenceTrialS).times;
+    // Shards are read far ahead of the few images that this decodes.
+    if (own.images->shard_layout() != nullptr) spent.cpu_s -= spent.read_cpu_s;
+    auto times = describe_loader(own.times->workers, spent);
     if (times) times->read_ms = own.times->read_ms;
     return times;
   } catch (const InputError&) {

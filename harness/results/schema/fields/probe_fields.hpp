@@ -64,6 +64,12 @@ void fields(auto&& visit, DataLoaderRate& value) {
   DDPBENCH_FIELD(why_not_measured);
 }
 
+void fields(auto&& visit, LayoutRates& value) {
+  DDPBENCH_FIELD(layout);
+  DDPBENCH_FIELD(warm);
+  DDPBENCH_FIELD(cold);
+}
+
 void fields(auto&& visit, LoaderStudy& value) {
   DDPBENCH_FIELD(warm);
   DDPBENCH_FIELD(cold);
@@ -75,6 +81,7 @@ void fields(auto&& visit, LoaderStudy& value) {
   DDPBENCH_FIELD(headroom);
   DDPBENCH_FIELD(dataloader_headroom);
   DDPBENCH_FIELD(dataloader);
+  DDPBENCH_FIELD(layouts);
 }
 
 void fields(auto&& visit, PredictedStep& value) {

@@ -2,12 +2,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <map>
 #include <memory>
 #include <set>
 
+#include "engine/data/codecs/formats.hpp"
 #include "engine/data/sources/kinds/file_list.hpp"
 #include "engine/data/sources/kinds/image_folder.hpp"
 #include "engine/data/transforms/random.hpp"
@@ -20,16 +20,6 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::size_t kSizeSample = 2000;
-constexpr std::array<std::string_view, 3> kSupportedExtensions{".jpg", ".jpeg", ".png"};
-/// The other extensions that torchvision's ImageFolder lists.
-constexpr std::array<std::string_view, 6> kUnsupportedExtensions{".bmp", ".pgm",  ".ppm",
-                                                                 ".tif", ".tiff", ".webp"};
-
-template <typename Extensions>
-bool has_extension(std::string_view name, const Extensions& extensions) {
-  const auto extension = lower(name.substr(std::min(name.rfind('.'), name.size())));
-  return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
-}
 
 /// What operating systems and editors leave behind, such as ._a.jpg and .ipynb_checkpoints.
 bool is_hidden(std::string_view name) {
@@ -84,15 +74,17 @@ void classify(const dirent& entry, const fs::path& directory, Listing& listing,
   if (name == "." || name == "..") return;
   const auto type = type_of(entry, directory);
   const bool folder = type == fs::file_type::directory;
-  const bool image = type == fs::file_type::regular && has_extension(name, kSupportedExtensions);
+  const ImageFormat* format = type == fs::file_type::regular ? format_named_by(name) : nullptr;
+  const bool image = format != nullptr && format->decode != nullptr;
   if (is_hidden(name)) {
     if (folder || image) omissions.add("hidden images and folders", directory / name);
   } else if (folder || image) {
     (folder ? listing.folders : listing.images).emplace_back(name);
   } else if (type == fs::file_type::not_found || type == fs::file_type::none) {
     omissions.add("broken links", directory / name);
-  } else if (has_extension(name, kUnsupportedExtensions)) {
-    omissions.add("images in formats other than JPEG and PNG", directory / name);
+  } else if (format != nullptr) {
+    omissions.add(fmt::format("{} images (this build lacks {})", format->name, format->library),
+                  directory / name);
     listing.has_unsupported_images = true;
   }
 }
@@ -203,7 +195,7 @@ DataSetIndex list_image_folder(const std::string& folder, const std::function<vo
   info.warnings = omissions.sentences();
   if (files.size() == 0) {
     info.warnings.insert(info.warnings.begin(),
-                         "found no images laid out as CLASS/NAME.jpg (or .jpeg or .png)");
+                         "found no images laid out as CLASS/NAME.jpg, and no .tar shards");
     throw InputError(fmt::format("{}: {}", info.root.string(), join(info.warnings, "; ")));
   }
   info.size_mib = estimate_size_mib(info.root, files);
