@@ -105,7 +105,11 @@ ValidationSet validation_set(const std::shared_ptr<const DataSet>& images, int i
 RankValidation validate(Model& model, const ValidationSet& set, const Config& config, int rank,
                         const Device& device, const std::function<void()>& progress) {
   std::vector<std::vector<std::int64_t>> batches;
-  for (std::int64_t number = rank; number < set.size; number += config.world_size) {
+  // Neighbouring images go to one rank, so that it reads only its own part of a set in shards.
+  const auto first_of = [&](int own) {
+    return (own * set.size + config.world_size - 1) / config.world_size;
+  };
+  for (std::int64_t number = first_of(rank); number < first_of(rank + 1); ++number) {
     if (batches.empty() || std::ssize(batches.back()) == config.batch_size) batches.emplace_back();
     batches.back().push_back(number);
   }

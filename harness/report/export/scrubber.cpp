@@ -17,8 +17,7 @@ bool is_one_of(std::string_view set, char c) { return set.find(c) != std::string
 std::size_t end_of_last_image(std::string_view text) {
   const std::string line = lower(text.substr(0, text.find('\n')));
   std::size_t end = 0;
-  for (const std::string_view extension :
-       {".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".webp", ".tar"}) {
+  for (const std::string_view extension : {".jpg", ".jpeg", ".png"}) {
     if (const auto at = line.rfind(extension); at != std::string::npos)
       end = std::max(end, at + extension.size());
   }
