@@ -166,7 +166,7 @@ TEST(Loader, RefusesASetWithNothingToDecode) {
   const auto file = data.write("a/1.jpg", "text");
   data.write("a/2.jpg", "");
   Feed feed(data);
-  EXPECT_CONTAINS(message_of<InputError>([&] { feed.take(1); }), file.string() + ": neither");
+  EXPECT_CONTAINS(message_of<InputError>([&] { feed.take(1); }), file.string() + ": not an image");
 }
 
 TEST(Loader, ReadsTheFileEachTimeAndFailsWhenItVanishes) {
