@@ -23,7 +23,7 @@ print(folder, f"{major}.{minor}", torch.version.cuda or "none", targets, sep="\n
 TEST_TOOLS=(safetensors huggingface_hub pytest pytest-xdist 'ruff~=0.17.0' mypy perfetto
   viztracer==1.1.1 jsonschema nvidia-nvml-dev webdataset)
 CHECK_TEST_TOOLS='import safetensors, huggingface_hub, pytest, xdist, ruff, mypy, perfetto, viztracer
-import jsonschema, importlib.metadata as m; m.version("webdataset")'
+import jsonschema, importlib.util as u; assert u.find_spec("webdataset")'
 # What `watch` is tested with. They are only looked for, as importing them takes seconds.
 FRAMEWORKS=(transformers accelerate lightning timm)
 CHECK_FRAMEWORKS="import importlib.util as u; assert all(map(u.find_spec, '${FRAMEWORKS[*]}'.split()))"

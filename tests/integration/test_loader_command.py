@@ -1,5 +1,6 @@
 """`loader` on CPU ranks."""
 
+import json
 import os
 import random
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from program import ddpbench, error_lines, flags, read_result
+from program import REPO, ddpbench, error_lines, flags, read_result
 
 SMALL = {"device": "cpu", "share_gpu": False, "batch_size": 8, "image_size": 32, "workers": 1}
 
@@ -88,6 +89,32 @@ def test_corrupt_images_are_a_caveat_unless_all_are(tmp_path):
     done = ddpbench("loader", "--out", tmp_path / "all", *flags(SMALL | {"data": data}))
     assert done.returncode == 2 and "no image can be decoded" in error_lines(done.stderr)[0]
     assert read_result(tmp_path / "all")["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("files", "shards", "verdict"),
+    [
+        ((200, 8), (950, 0.1), "this storage is faster with shards"),
+        ((950, 0.1), (200, 8), "this storage is faster with loose files"),
+        ((900, 0.2), (950, 0.1), "no clear difference"),
+        ((500, 0.1), (950, 0.1), "no clear difference"),  # Busy cores, and not the storage.
+        (None, None, "says nothing about the disk"),
+    ],
+)
+def test_the_verdict_on_shards_needs_a_lower_rate_and_slow_reads(tmp_path, files, shards, verdict):
+    def point(rate, read_ms):
+        times = dict.fromkeys(("decode_ms", "augment_ms", "cpu_ms", "read_mb_per_s"), 1)
+        return {"workers": 2, "images": 99, "images_per_s": rate, "read_ms": read_ms} | times
+
+    warm = point(1000, 0.1)
+    layouts = [
+        {"layout": name, "warm": warm, "cold": cold and point(*cold)}
+        for name, cold in (("files", files), ("shards", shards))
+    ]
+    result = read_result(REPO / "tests/formats/1/h100") | {"summary": None, "findings": []}
+    result["loader_study"] = {"warm": [warm], "usable_cores": 2, "layouts": layouts}
+    (tmp_path / "result.json").write_text(json.dumps(result))
+    assert verdict in " ".join(ddpbench("report", tmp_path, check=True).stdout.split())
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,10 @@ def image_seeds():
                 file := io.BytesIO(), "JPEG", subsampling=subsampling, **style
             )
             yield file.getvalue()
+    for mode in ("1", "L", "RGB"):
+        for file_format in ("BMP", "PPM"):
+            colours.convert(mode).save(file := io.BytesIO(), file_format)
+            yield file.getvalue()
 
 
 def dictionary(reader):

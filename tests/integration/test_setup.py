@@ -41,7 +41,7 @@ case "$1 $2 ${{3:-}}" in
       *torchvision==*) touch "$site/torchvision.py" ;;
       *transformers*) touch "$site"/{{transformers,accelerate,lightning,timm}}.py ;;
       *) touch "$site"/{{safetensors,huggingface_hub,pytest,xdist,ruff,mypy,numpy,PIL}}.py
-        touch "$site"/{{perfetto,viztracer,jsonschema}}.py ;;
+        touch "$site"/{{perfetto,viztracer,jsonschema,webdataset}}.py ;;
     esac
     [[ ! -v PIP_IS_CUT_OFF ]] ;;
   "-m "*) ;;

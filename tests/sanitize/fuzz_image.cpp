@@ -9,7 +9,6 @@ void ddpbench::read_bytes(std::string_view text, const Scratch& /*folder*/) {
   constexpr int kSize = 8;
   constexpr std::int64_t kMostPixels = 100'000;  // Larger images only take longer.
   const Bytes bytes(text.begin(), text.end());
-  if (!is_jpeg(bytes)) return;
   const auto accepts = [](const auto& decode) {
     try {
       decode();
@@ -18,6 +17,11 @@ void ddpbench::read_bytes(std::string_view text, const Scratch& /*folder*/) {
       return false;
     }
   };
+  if (!is_jpeg(bytes)) {
+    Image other;
+    accepts([&] { decode_image(bytes, other); });
+    return;
+  }
   JpegHeader header;
   if (!accepts([&] { header = read_jpeg_header(bytes); })) return;
   if (std::int64_t{header.width} * header.height > kMostPixels) return;

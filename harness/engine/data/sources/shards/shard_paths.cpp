@@ -96,8 +96,13 @@ bool is_held_out_shard(const fs::path& shard) {
   return !is_training_shard(shard) && (has("test") || std::ranges::any_of(kValidationWords, has));
 }
 
+void require_shard_limit(std::size_t count, const std::string& pattern) {
+  if (count <= kMostShards) return;
+  throw InputError(fmt::format("{}: names more shards than the limit of {}", pattern, kMostShards));
+}
+
 /// What may stand for "000..123" or "a,b". Empty for any other text, which stays as it is.
-std::vector<std::string> brace_choices(std::string_view inside) {
+std::vector<std::string> brace_choices(std::string_view inside, const std::string& pattern) {
   std::vector<std::string> choices;
   const std::size_t dots = inside.find("..");
   if (inside.find(',') != std::string_view::npos) {
@@ -111,7 +116,8 @@ std::vector<std::string> brace_choices(std::string_view inside) {
     const auto padded = [](std::string_view end) { return end.size() > 1 && end[0] == '0'; };
     const std::size_t width = padded(from) || padded(to) ? std::max(from.size(), to.size()) : 1;
     const auto count = static_cast<std::size_t>(std::abs(last - first)) + 1;
-    for (std::size_t i = 0; i < std::min(count, kMostShards + 1); ++i) {
+    require_shard_limit(count, pattern);
+    for (std::size_t i = 0; i < count; ++i) {
       choices.push_back(fmt::format("{:0{}}", std::min(first, last) + i, width));
     }
   }
@@ -127,13 +133,10 @@ std::vector<std::string> expand_braces(const std::string& pattern) {
     const std::string_view piece = rest.substr(0, braces ? closing + 1 : rest.size());
     rest.remove_prefix(piece.size());
     std::vector<std::string> choices;
-    if (braces) choices = brace_choices(piece.substr(opening + 1, closing - opening - 1));
+    if (braces) choices = brace_choices(piece.substr(opening + 1, closing - opening - 1), pattern);
     const std::string before(choices.empty() ? piece : piece.substr(0, opening));
     if (choices.empty()) choices = {""};
-    if (names.size() * choices.size() > kMostShards) {
-      throw InputError(
-          fmt::format("{}: names more shards than the limit of {}", pattern, kMostShards));
-    }
+    require_shard_limit(names.size() * choices.size(), pattern);
     std::vector<std::string> longer;
     for (const std::string& name : names) {
       for (const std::string& choice : choices) longer.push_back(name + before + choice);
