@@ -37,7 +37,7 @@ constexpr std::size_t kMostColdFiles = 4096;
 constexpr std::size_t kMostWarmFiles = 2048;
 // With fewer, starting and stopping would make the cold rate look low.
 constexpr std::size_t kLeastColdFilesPerWorker = 16;
-constexpr int kMostWorkers = 64;
+constexpr int kMostTriedWorkers = 64;
 constexpr std::size_t kShardPilotSamples = 512;
 constexpr double kCopyS = 20;
 
@@ -149,7 +149,7 @@ class LoaderProbe {
   /// 1, 2, 4 and so on, up to `workers` or a worker for each of a rank's cores.
   std::vector<int> worker_counts() const {
     const auto cores = static_cast<int>(probe_.survey.cpus_of(0).usable_cores);
-    const int most = probe_.config.workers.value_or(std::clamp(cores, 2, kMostWorkers));
+    const int most = probe_.config.workers.value_or(std::clamp(cores, 2, kMostTriedWorkers));
     std::vector<int> counts;
     for (int count = 1; count < most; count *= 2) counts.push_back(count);
     counts.push_back(most);
