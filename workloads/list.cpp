@@ -12,6 +12,9 @@
   ADD(resnet34)                 \
   ADD(resnet101)                \
   ADD(resnet152)                \
+  ADD(vit_b_16)                 \
+  ADD(gpt2)                     \
+  ADD(gpt2_medium)              \
   ADD(conv3d)                   \
   ADD(cifar10)                  \
   ADD(timed)                    \

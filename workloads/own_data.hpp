@@ -31,6 +31,8 @@ class OwnData {
                                                            c10::Device /*device*/) const {
     return std::nullopt;
   }
+  /// The size of data that is read during the steps. Null if it is kept on the device.
+  virtual std::optional<double> streamed_mib() const { return std::nullopt; }
   /// False for generated data, on which accuracy means nothing.
   virtual bool has_true_labels() const { return true; }
   /// What Optimizer::calibrate is given.

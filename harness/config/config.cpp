@@ -95,8 +95,9 @@ void clear_unused(Settings& settings, const Config& config) {
   if (!config.epochs) clear({"average_bn", "lr_schedule", "lr_warmup_epochs"});
   for (const std::string& key : config.spec().unused_keys) settings[key] = Setting();
   for (const WorkloadSpec* other : workload_specs()) {
-    if (other == &config.spec()) continue;
-    for (const Option& option : other->own_options) settings[option.key] = Setting();
+    for (const Option& option : other->own_options) {
+      if (!config.spec().has_option(option.key)) settings[option.key] = Setting();
+    }
   }
 }
 
@@ -105,6 +106,8 @@ Settings stored_form(Settings settings, const Config& config, bool on_gpu) {
   settings["device"] = on_gpu ? "cuda" : "cpu";
   settings["world_size"] = std::int64_t{config.world_size};
   settings["sync_bn"] = config.sync_bn;
+  settings["lr"] = config.optimizer.lr;
+  settings["data"] = config.data;
   settings["image_size"] = std::int64_t{config.image_size};
   if (config.batch_size) settings["batch_size"] = std::int64_t{*config.batch_size};
   if (config.epochs) settings["epochs"] = std::int64_t{config.epochs->count};
@@ -141,13 +144,14 @@ Config resolve(const Settings& settings, int launched, bool on_gpu) {
   config.sync_bn = values.get<bool>("sync_bn") && config.distributed();
   config.cudnn_benchmark = values.get<bool>("cudnn_benchmark");
   config.tuned = values.get<std::string>("engine") == "tuned";
-  config.sgd = {.fused = config.tuned || values.get<std::string>("optimizer") == "fused",
-                .lr = values.get<double>("lr"),
-                .momentum = values.get<double>("momentum"),
-                .weight_decay = values.get<double>("weight_decay")};
+  config.optimizer = {.fused = config.tuned || values.get<std::string>("optimizer") == "fused",
+                      .lr = values.maybe<double>("lr").value_or(config.spec().default_lr),
+                      .momentum = values.get<double>("momentum"),
+                      .weight_decay = values.get<double>("weight_decay")};
   config.weights = values.maybe<std::string>("weights");
   config.seed = static_cast<std::uint64_t>(values.get<std::int64_t>("seed"));
   config.data = values.get<std::string>("data");
+  if (config.data == "generated" && !config.spec().generates_data) config.data = "synthetic";
   config.decoder = decoders.at(values.get<std::string>("decoder"));
   config.workers = values.maybe<int>("workers");
   config.steps = values.maybe<int>("steps");

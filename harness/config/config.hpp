@@ -24,7 +24,7 @@ struct JobConfig {
   int repeats = 1;
 };
 
-struct SgdConfig {
+struct OptimizerConfig {
   bool fused = false;
   double lr = 0;
   double momentum = 0;
@@ -53,7 +53,7 @@ struct Config {
   bool sync_bn = false;
   bool cudnn_benchmark = true;
   bool tuned = false;  ///< True for `engine: tuned`.
-  SgdConfig sgd;
+  OptimizerConfig optimizer;
   std::optional<std::filesystem::path> weights;
   std::uint64_t seed = 0;
   std::string data;

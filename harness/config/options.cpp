@@ -51,7 +51,7 @@ WorkloadNotes workload_notes() {
     }
   }
   notes.batches =
-      std::to_string(usual_batch) + (batches.empty() ? "" : ", but ") + join(batches, " and ");
+      std::to_string(usual_batch) + (batches.empty() ? "" : ", but ") + join(batches, ", ");
   return notes;
 }
 
@@ -79,10 +79,10 @@ std::vector<Option> case_options() {
   return {
       {"workload", workload_kind(), workload_specs().front()->name, "The model" + notes.stand_ins},
       {"batch_size", either(choice({"auto", "max"}), integer(1, kMaxBatch)), "auto",
-       "Images per rank and forward pass; auto is " + notes.batches +
+       "Images or sequences per rank and forward pass; auto is " + notes.batches +
            "; max is the largest that fits every GPU"},
       {"global_batch", integer(1, kMaxBatch), "",
-       "Images per update over all ranks, instead of batch_size (strong scaling)"},
+       "Images or sequences per update over all ranks, instead of batch_size (strong scaling)"},
       {"image_size", integer(16, 4096), "224", "Side of the input images in pixels"},
       {"precision", precision_kind(), "auto", "auto is amp on a GPU and fp32 on a CPU"},
       {"channels_last", boolean(), "false", "Keep weights and activations in NHWC order"},
@@ -90,14 +90,16 @@ std::vector<Option> case_options() {
       {"cudnn_benchmark", boolean(), "true", "Let cuDNN time its algorithms and keep the fastest"},
       {"engine", choice({"stock", "tuned"}), "stock",
        "stock is eager PyTorch without the interpreter; tuned is fused kernels in a CUDA graph"},
-      {"optimizer", choice({"foreach", "fused"}), "foreach", "Which of PyTorch's SGD kernels run"},
-      {"lr", number(0, 100), "0.01", "Learning rate"},
-      {"momentum", number(0, 1), "0.9", "SGD momentum"},
-      {"weight_decay", number(0, 1), "0.0001", "SGD weight decay"},
+      {"optimizer", choice({"foreach", "fused"}), "foreach",
+       "Which of PyTorch's kernels run SGD, or a transformer's AdamW"},
+      {"lr", auto_or(number(0, 100)), "auto",
+       "Learning rate; auto is 0.01 for SGD and 0.0001 for AdamW"},
+      {"momentum", number(0, 1), "0.9", "SGD's momentum, or AdamW's beta1"},
+      {"weight_decay", number(0, 1), "0.0001", "Weight decay"},
       {"weights",
        path(),
        "",
-       "A safetensors file with torchvision's names",
+       "A safetensors file with torchvision's names, or for a transformer Hugging Face's",
        {.per_host = true, .any_path = "loaded"}},
       {"seed",
        integer(0, 4'294'967'295),
@@ -204,7 +206,9 @@ std::vector<Option> launch_options() {
 std::vector<Option> make_table() {
   std::vector<Option> table = case_options();
   for (const WorkloadSpec* spec : workload_specs()) {
-    table.insert(table.end(), spec->own_options.begin(), spec->own_options.end());
+    for (const Option& option : spec->own_options) {
+      if (std::ranges::count(table, option.key, &Option::key) == 0) table.push_back(option);
+    }
   }
   for (Option& option : launch_options()) table.push_back(std::move(option));
   return table;

@@ -1,5 +1,7 @@
 #include "config/workload_spec.hpp"
 
+#include <algorithm>
+
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -17,6 +19,10 @@ std::vector<const WorkloadSpec*>& registered() {
 const std::vector<const WorkloadSpec*>& workload_specs() { return registered(); }
 
 void register_workloads(std::vector<const WorkloadSpec*> specs) { registered() = std::move(specs); }
+
+bool WorkloadSpec::has_option(std::string_view key) const {
+  return std::ranges::find(own_options, key, &Option::key) != own_options.end();
+}
 
 const WorkloadSpec& Config::spec() const {
   const std::string_view name = scripted() ? std::string_view() : std::string_view(workload);

@@ -6,6 +6,7 @@
 
 #include "ledger/step_join.hpp"
 #include "ledger/tally.hpp"
+#include "ledger/token_rate.hpp"
 #include "results/io/steps_reader.hpp"
 #include "results/schema/caveats.hpp"
 #include "support/errors.hpp"
@@ -81,6 +82,7 @@ void summarise_unfinished(Result& result, const std::filesystem::path& steps_csv
   }
   add_caveat(result, "unfinished");
   tally.fill(result);
+  fill_token_rate(result);
 }
 
 }  // namespace ddpbench

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib.util
 import itertools
 import os
 import sys
@@ -17,7 +18,10 @@ from typing import Any
 import torch
 from torch import nn
 
+from ddpbench import train_transformers as transformers
+
 RESNETS = ["resnet50", "resnet18", "resnet34", "resnet101", "resnet152"]
+LANGUAGE_BATCHES = {"gpt2": 8, "gpt2_medium": 4}
 AUTOCAST = {"fp16": torch.float16, "bf16": torch.bfloat16}
 CLASSES = 1000
 #: Rank, world size and local rank, the innermost launcher first.
@@ -34,13 +38,16 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m ddpbench.train", description=__doc__)
     add, switch = parser.add_argument, argparse.BooleanOptionalAction
-    add("--workload", type=str.lower, choices=RESNETS, default="resnet50")
-    add("--data", default="synthetic", help="an ImageFolder, or synthetic (the default)")
-    add("--batch-size", type=positive, default=128, help="images per rank and forward pass")
+    add("--workload", type=str.lower, choices=[*RESNETS, *transformers.SHAPES], default="resnet50")
+    add("--data", default="synthetic", help="synthetic (the default), an ImageFolder or tokens")
+    add("--batch-size", type=positive, help="images or sequences per rank and forward pass")
     add("--image-size", type=positive, default=224)
+    add("--sequence-length", type=positive, default=1024, help="tokens, for gpt2")
+    add("--transformer-layers", type=positive, help="instead of the published model's")
+    add("--transformer-width", type=positive, help="likewise; a multiple of 64")
     add(
         "--precision",
         type=str.lower,
@@ -57,19 +64,44 @@ def parse_arguments() -> argparse.Namespace:
     add("--bucket-mib", type=float, default=25)
     add("--steps", type=positive, default=200, help="timed updates")
     add("--warmup", type=int, default=20, help="updates before those")
-    add("--lr", type=float, default=0.01)
+    add("--lr", type=float, help="by default 0.01 for SGD and 0.0001 for AdamW")
     add("--seed", type=int, default=0)
     add("--device", choices=["auto", "cuda", "cpu"], default="auto")
-    flags = parser.parse_args()
+    flags = parser.parse_args(words)
     if flags.device == "auto":
         flags.device = "cuda" if torch.cuda.is_available() else "cpu"
     if flags.device == "cuda" and not torch.cuda.is_available():
         parser.error("--device is cuda, but PyTorch finds no GPU")
-    if flags.data != "synthetic" and not os.path.isdir(flags.data):
-        parser.error(f"--data {flags.data}: there is no such folder")
+    flags.language = flags.workload in LANGUAGE_BATCHES
+    flags.transformer = flags.workload in transformers.SHAPES
+    if problem := find_problem(flags):
+        parser.error(problem)
+    flags.batch_size = flags.batch_size or LANGUAGE_BATCHES.get(flags.workload, 128)
+    if flags.lr is None:
+        flags.lr = 1e-4 if flags.transformer else 0.01
     usual = "fp16" if flags.device == "cuda" else "fp32"
     flags.precision = {"auto": usual, "amp": "fp16"}.get(flags.precision, flags.precision)
     return flags
+
+
+def find_problem(flags: argparse.Namespace) -> str | None:
+    if flags.transformer and (flags.channels_last or flags.sync_bn):
+        return f"--channels-last and --sync-bn do not apply to {flags.workload}"
+    if (flags.transformer_width or 0) % transformers.HEAD_WIDTH:
+        return f"--transformer-width must be a multiple of {transformers.HEAD_WIDTH}"
+    if flags.transformer and flags.image_size % transformers.PATCH_SIDE:
+        return f"--image-size must be a multiple of {transformers.PATCH_SIDE}"
+    if flags.data == "synthetic":
+        return None
+    if not flags.language:
+        return (
+            None if os.path.isdir(flags.data) else f"--data {flags.data}: there is no such folder"
+        )
+    try:
+        transformers.TokenFile(flags.data, flags.sequence_length)
+    except (OSError, ValueError) as error:
+        return f"--data {flags.data}: {error}"
+    return None
 
 
 def join_ranks(kind: str) -> tuple[torch.device, int, int]:
@@ -101,38 +133,53 @@ def training_transform(image_size: int) -> Any:
     return transforms.Compose(steps)
 
 
-def make_loader(flags: argparse.Namespace, rank: int, size: int) -> Any:
+def make_data_set(flags: argparse.Namespace) -> Any:
+    if flags.language:
+        return transformers.TokenFile(flags.data, flags.sequence_length)
     from torchvision import datasets
 
     training = os.path.join(flags.data, "train")
     root = training if os.path.isdir(training) else flags.data
-    images = datasets.ImageFolder(root, training_transform(flags.image_size))
+    return datasets.ImageFolder(root, training_transform(flags.image_size))
+
+
+def make_loader(flags: argparse.Namespace, rank: int, size: int) -> Any:
+    samples = make_data_set(flags)
     # One epoch that lasts for the whole job, so that a small folder stands in for a large one.
     count = (flags.warmup + flags.steps) * flags.accumulate * flags.batch_size
     order = torch.Generator().manual_seed(flags.seed + rank)
     local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", size))
     spare_cores = max(1, len(os.sched_getaffinity(0)) // local_ranks - 1)
     return torch.utils.data.DataLoader(
-        images,
+        samples,
         batch_size=flags.batch_size,
-        sampler=torch.utils.data.RandomSampler(images, num_samples=count, generator=order),
+        # A file has too many places to shuffle them all.
+        sampler=torch.utils.data.RandomSampler(samples, flags.language, count, order),
         num_workers=spare_cores if flags.workers is None else flags.workers,
         pin_memory=flags.device == "cuda",
     )
 
 
+def random_batch(flags: argparse.Namespace, device: torch.device, layout: Any) -> tuple[Any, Any]:
+    if flags.language:
+        rows = (flags.batch_size, flags.sequence_length + 1)
+        tokens = torch.randint(transformers.VOCABULARY, rows, device=device)
+        return tokens[:, :-1].contiguous(), tokens[:, 1:].contiguous()
+    shape = (flags.batch_size, 3, flags.image_size, flags.image_size)
+    images = torch.randn(shape, device=device).contiguous(memory_format=layout)
+    return images, torch.randint(CLASSES, (flags.batch_size,), device=device)
+
+
 def batches(flags: argparse.Namespace, device: torch.device, rank: int, size: int) -> Iterator[Any]:
     layout = torch.channels_last if flags.channels_last else torch.contiguous_format
     if flags.data == "synthetic":
-        shape = (flags.batch_size, 3, flags.image_size, flags.image_size)
-        images = torch.randn(shape, device=device).contiguous(memory_format=layout)
-        batch = (images, torch.randint(CLASSES, (flags.batch_size,), device=device))
+        batch = random_batch(flags, device, layout)
         loader: Any = torch.utils.data.DataLoader(Repeated(batch), batch_size=None)
     else:
         loader = make_loader(flags, rank, size)
     for images, labels in loader:
         images = images.to(device, non_blocking=True).contiguous(memory_format=layout)
-        yield images, labels.to(device, non_blocking=True)
+        yield images, labels.to(device, non_blocking=True).flatten()
 
 
 class Repeated(torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -145,10 +192,27 @@ class Repeated(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return itertools.repeat(self.batch)
 
 
-def make_model(flags: argparse.Namespace, device: torch.device, size: int) -> Any:
-    from torchvision import models
+def make_network(flags: argparse.Namespace) -> Any:
+    if not flags.transformer:
+        from torchvision import models
 
-    model = models.get_model(flags.workload, num_classes=CLASSES).to(device)
+        return models.get_model(flags.workload, num_classes=CLASSES)
+    layers, width = transformers.SHAPES[flags.workload]
+    shape = (flags.transformer_layers or layers, flags.transformer_width or width)
+    if flags.language:
+        return transformers.Gpt2(*shape, flags.sequence_length)
+    return transformers.VisionTransformer(*shape, flags.image_size, CLASSES)
+
+
+def make_optimizer(flags: argparse.Namespace, model: Any) -> Any:
+    settings = {"lr": flags.lr, "weight_decay": 1e-4, flags.optimizer: True}
+    if flags.transformer:
+        return torch.optim.AdamW(model.parameters(), **settings)
+    return torch.optim.SGD(model.parameters(), momentum=0.9, **settings)
+
+
+def make_model(flags: argparse.Namespace, device: torch.device, size: int) -> Any:
+    model = make_network(flags).to(device)
     if flags.channels_last:
         model = model.to(memory_format=torch.channels_last)
     if size > 1:
@@ -165,6 +229,8 @@ def tell_recorder(flags: argparse.Namespace) -> None:
         recorder.follower.seen.declared.update(
             workload=flags.workload, data=flags.data, optimizer=flags.optimizer
         )
+        if flags.language:
+            recorder.follower.seen.declared["sequence_length"] = flags.sequence_length
 
 
 def now(device: torch.device) -> float:
@@ -173,15 +239,14 @@ def now(device: torch.device) -> float:
     return time.perf_counter()
 
 
-def train(flags: argparse.Namespace) -> None:
+def train(flags: argparse.Namespace) -> float:
+    """Returns the samples per second of all ranks."""
     device, rank, size = join_ranks(flags.device)
     torch.manual_seed(flags.seed)
     torch.backends.cudnn.benchmark = flags.cudnn_benchmark
     model = make_model(flags, device, size)
     forward = torch.compile(model) if flags.compile else model
-    optimizer = torch.optim.SGD(
-        model.parameters(), flags.lr, momentum=0.9, weight_decay=1e-4, **{flags.optimizer: True}
-    )
+    optimizer = make_optimizer(flags, model)
     scaler_type = getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler
     scaler = scaler_type(enabled=flags.precision == "fp16" and device.type == "cuda")
     source = batches(flags, device, rank, size)
@@ -199,18 +264,20 @@ def train(flags: argparse.Namespace) -> None:
         scaler.update()
         optimizer.zero_grad()
     step_s = (now(device) - began) / flags.steps
+    rate: float = flags.batch_size * flags.accumulate * size / step_s
     if rank == 0:
-        rate = flags.batch_size * flags.accumulate * size / step_s
-        print(f"{rate:.1f} images/s, {1000 * step_s:.3f} ms per step, last loss {loss.item()!r}")
+        speed = f"{rate:.1f} images/s"
+        if flags.language:
+            speed = f"{rate:.1f} sequences/s, {rate * flags.sequence_length:.0f} tokens/s"
+        print(f"{speed}, {1000 * step_s:.3f} ms per step, last loss {loss.item()!r}")
     if size > 1:
         torch.distributed.destroy_process_group()
+    return rate
 
 
 def main() -> None:
     flags = parse_arguments()
-    try:
-        import torchvision  # noqa: F401
-    except ImportError:
+    if not flags.language and importlib.util.find_spec("torchvision") is None:
         sys.exit("ddpbench.train needs torchvision: pip install torchvision")
     tell_recorder(flags)
     train(flags)

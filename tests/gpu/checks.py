@@ -23,6 +23,7 @@ from decoder_checks import DECODER_CHECKS  # noqa: E402
 from diagnose_checks import DIAGNOSE_CHECKS  # noqa: E402
 from puzzle_checks import PUZZLE_CHECKS  # noqa: E402
 from trace_checks import trace_ledger  # noqa: E402
+from transformer_checks import TRANSFORMER_CHECKS  # noqa: E402
 from tuned_checks import kernels, sanitizer, tuned_speed  # noqa: E402
 from watch_checks import WATCH_CHECKS  # noqa: E402
 
@@ -162,7 +163,7 @@ def overhead(folder, photos):
 
 
 CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, *DIAGNOSE_CHECKS]
-CHECKS += [kernels, sanitizer, tuned_training, tuned_speed]
+CHECKS += [kernels, sanitizer, tuned_training, tuned_speed, *TRANSFORMER_CHECKS]
 CHECKS += [*DECODER_CHECKS, *PUZZLE_CHECKS, watch_ledger, *WATCH_CHECKS]
 CHECKS += [trace_ledger]
 

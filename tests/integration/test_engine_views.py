@@ -99,3 +99,14 @@ def test_a_diagnosis_gives_the_distance_to_the_ceiling(tmp_path):
         assert "The ceiling is 7,000 images/s, or 3.50x the 2,000 as configured" in text
         assert "no PyTorch setting" in text and "torch.compile" in text
     assert rows("report", folder)[0]["ceiling_images_per_s"] == "7000"
+
+
+@pytest.mark.parametrize("workload", ["conv3d", "model.pt"])
+def test_a_graph_without_fused_layers_is_no_ceiling(tmp_path, workload):
+    fixed = {"status": "complete", "seconds": 9, "changes": {}, "images_per_s": 2000}
+    experiments = [fixed | {"name": name, "folder": name} for name in ("baseline", "ceiling")]
+    fields = {"diagnosis": {"budget_s": 180, "seconds": 90, "experiments": experiments}}
+    folder = write_run(tmp_path / "diagnosis", "box", fields=fields, workload=workload, **STOCK)
+    text = shown("report", folder, "--format", "markdown")
+    assert "graph" in text and "ceiling" not in text
+    assert rows("report", folder)[0]["ceiling_images_per_s"] == ""

@@ -171,6 +171,7 @@ def test_a_finished_sweep_gains_an_extra_case_and_then_repeats(tmp_path):
         ("quick", 1, 2),
         ("compare-machines", 1, 9),
         ("compare-machines", 8, 17),
+        ("model-families", 8, 3),
         ("scaling", 8, 4),
         ("syncbn", 8, 6),
     ],

@@ -66,11 +66,11 @@ class CifarData final : public OwnData {
 };
 
 Conflict cifar_conflict(const Config& config, const Settings& asked) {
-  if (const auto key = first_changed(
-          asked, {"lr", "momentum", "weight_decay", "optimizer", "lr_schedule", "lr_warmup_epochs",
-                  "sync_bn", "class_map", "decoder", "workers"})) {
-    return *key + " does not apply to cifar10, whose recipe is fixed";
-  }
+  auto key =
+      first_changed(asked, {"momentum", "weight_decay", "optimizer", "lr_schedule",
+                            "lr_warmup_epochs", "sync_bn", "class_map", "decoder", "workers"});
+  if (config.optimizer.lr != config.spec().default_lr) key = "lr";
+  if (key) return *key + " does not apply to cifar10, whose recipe is fixed";
   if (!config.batch_size || *config.batch_size % kGhostGroups != 0) {
     return fmt::format("cifar10 needs a batch_size that divides into BatchNorm's {} groups",
                        kGhostGroups);
@@ -90,6 +90,7 @@ Workload cifar10_workload() {
                .default_epochs = kCifarEpochs,
                .target_percent = kCifarTargetPercent,
                .half_weights = true,
+               .fixed_recipe = true,
                .unused_keys = {"lr", "momentum", "weight_decay", "optimizer", "lr_schedule",
                                "lr_warmup_epochs", "decoder", "workers"},
                .conflict = cifar_conflict},

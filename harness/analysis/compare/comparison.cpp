@@ -180,7 +180,8 @@ std::vector<Comparison> compare_sides(const std::vector<Side>& sides) {
 std::vector<std::string> different_work(const Pair& pair) {
   std::vector<std::string> found = pair.probe ? pair.probe->unlike : std::vector<std::string>{};
   for (const Difference& each : pair.differences) {
-    if (each.what == "workload" || each.what == "image_size" || each.what == kModelSize)
+    if (each.what == "workload" || each.what == "image_size" || each.what == "sequence_length" ||
+        each.what == kModelSize)
       found.push_back(fmt::format("{} ({} against {})", each.what, each.other, each.baseline));
   }
   const auto before = pair.baseline->kind_of_data();

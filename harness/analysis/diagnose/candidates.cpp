@@ -61,7 +61,7 @@ void add_device_settings(Candidates& candidates, const Result& result) {
   if (could_mix_precision(result)) {
     candidates.push_back({"amp", &kPrecisionCause, {{"precision", std::string("fp16")}}, hidden});
   }
-  if (setting_of(result, "channels_last") == "false") {
+  if (setting_of(result, "channels_last") == "false" && traits_of(result).suits_channels_last) {
     candidates.push_back({"channels_last", &kLayoutCause, {{"channels_last", true}}, hidden});
   }
   if (!on_gpu(result)) return;
@@ -110,6 +110,12 @@ std::vector<Candidate> candidates_for(const Result& result) {
   return candidates;
 }
 
+bool has_ceiling(const Result& result) {
+  const std::string precision = result.precision_effective.value_or("");
+  return has_fused_layers(result) &&
+         (precision == "fp16" || precision == "bf16" || could_mix_precision(result));
+}
+
 Candidate ceiling_for(const Result& result) {
   Candidate ceiling;
   if (!is_tuned(result)) ceiling.changes["engine"] = std::string("tuned");
@@ -119,6 +125,10 @@ Candidate ceiling_for(const Result& result) {
     ceiling.pointless = "the tuned engine needs a GPU";
   } else if (traits_of(result).sleeps) {
     ceiling.pointless = "the timed workload takes as long on any engine";
+  } else if (!has_ceiling(result)) {
+    ceiling.pointless =
+        "the tuned engine cannot fuse this model's layers, so it would not show the machine's "
+        "limit";
   } else if (has_caveat(result, "shared_gpu")) {
     ceiling.pointless = "the ranks share a GPU";
   } else if (ceiling.changes.empty()) {

@@ -17,6 +17,7 @@
   ROW(kBatchSizeCause) \
   ROW(kPrecisionCause) \
   ROW(kLayoutCause) \
+  ROW(kEagerModeCause) \
   ROW(kAutotuningCause) \
   ROW(kInterruptionsCause) \
   ROW(kPythonLoaderCause) \

@@ -10,6 +10,8 @@
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "analysis/findings/watched_job.hpp"
+#include "results/io/workload_migration.hpp"
+#include "results/schema/caveats.hpp"
 
 namespace ddpbench {
 namespace {
@@ -173,6 +175,12 @@ Finding explain_data_wait(const Result& result, double cost_ms) {
   finding.evidence =
       fmt::format("Rank {} waited for its batch for {:.1f} ms of each {:.1f} ms step.", worst.rank,
                   own_wait_ms(worst), step_ms_of(result));
+  if (traits_of(result).own_data && !has_caveat(result, "synthetic_data")) {
+    // The workload reads its file itself, and has no workers.
+    finding.cause = kStorageCause.name;
+    finding.remedy = "Put the data on a local SSD or in memory.";
+    return finding;
+  }
   explain_dataloader(finding, result);
   if (!has_loader_times(result, worst)) return finding;
   const RankLoader own = worst.loader.value_or(RankLoader{});

@@ -195,8 +195,8 @@ PredictedStep predict_step(const Replay& replay, const LinkModel& link, int rank
   step.step_ms_range = {replay.at(ranks, link, kFavourable).step_ms,
                         replay.at(ranks, link, kAdverse).step_ms};
   const auto rate = [&](double ms) { return 1000 * replay.images_per_rank() * ranks / ms; };
-  step.images_per_s = rate(step.step_ms);
-  step.images_per_s_range = {rate(step.step_ms_range[1]), rate(step.step_ms_range[0])};
+  step.samples_per_s = rate(step.step_ms);
+  step.samples_per_s_range = {rate(step.step_ms_range[1]), rate(step.step_ms_range[0])};
   step.efficiency = replay.lone_step_ms() / step.step_ms;
   return step;
 }
@@ -283,7 +283,8 @@ Result predict(const Result& run, const std::vector<StepRow>& steps, const Predi
       .latency_us = link.model.latency_us(),
       .bandwidth_gb_per_s = link.model.gb_per_s(),
       .assumptions =
-          assumptions(replay, link, *std::max_element(rank_counts.begin(), rank_counts.end()))});
+          assumptions(replay, link, *std::max_element(rank_counts.begin(), rank_counts.end())),
+      .unit = run.summary.value().unit_name()});
   for (const int ranks : rank_counts) {
     prediction.rows.push_back(predict_step(replay, link.model, ranks));
   }

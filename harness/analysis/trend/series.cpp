@@ -41,8 +41,16 @@ bool goes_back_and_forth(const DescribedRuns& runs, const std::string& key) {
 }
 
 std::optional<std::string> key_to_split_by(const DescribedRuns& runs) {
-  static const Keys other_work = {"workload", "data", "image_size", "case",
-                                  "unit",     "test", "operation"};
+  static const Keys other_work = {"workload",
+                                  "data",
+                                  "image_size",
+                                  "sequence_length",
+                                  "transformer_layers",
+                                  "transformer_width",
+                                  "case",
+                                  "unit",
+                                  "test",
+                                  "operation"};
   Keys varied;
   for (const DescribedRun* run : runs)
     varied.merge(differing_keys(runs[0]->settings, run->settings));

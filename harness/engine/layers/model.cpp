@@ -31,6 +31,12 @@ at::Tensor Model::loss(const at::Tensor& logits, const at::Tensor& labels) const
   return at::cross_entropy_loss(logits, labels);
 }
 
+WeightNames Model::weight_names() const {
+  auto state = named_parameters();
+  state.update(named_buffers());
+  return {.tensors = state.pairs()};
+}
+
 std::vector<at::Tensor> trained(std::vector<at::Tensor> parameters) {
   std::erase_if(parameters, [](const at::Tensor& parameter) { return !parameter.requires_grad(); });
   return parameters;

@@ -9,6 +9,14 @@
 
 namespace ddpbench {
 
+/// How a weights file names and shapes a model's tensors.
+struct WeightNames {
+  /// The model's own tensors, or views of them.
+  std::vector<std::pair<std::string, at::Tensor>> tensors;
+  std::string prefix;                ///< A name in the file may have this in front.
+  std::vector<std::string> ignored;  ///< The file may hold these too.
+};
+
 /// A workload's network: a batch of samples in, logits out. It is built on the CPU in single
 /// precision, with its large tensors left unset, which is cheap.
 class Model : public Layer {
@@ -21,6 +29,8 @@ class Model : public Layer {
   virtual at::Tensor loss(const at::Tensor& logits, const at::Tensor& labels) const;
   /// The logits by which validation judges.
   virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
+  /// By default, the parameters and buffers under their own names.
+  virtual WeightNames weight_names() const;
 };
 
 /// Two operations per multiply-add of the forward pass, and backward counts as two of those passes.

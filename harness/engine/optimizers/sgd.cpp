@@ -5,8 +5,8 @@
 namespace ddpbench {
 
 Sgd::Sgd(const std::vector<at::Tensor>& tensors, const Config& config)
-    : Optimizer(tensors, config.sgd.lr, /*scale_loss=*/config.precision == Precision::fp16),
-      config_(config.sgd) {
+    : Optimizer(tensors, config.optimizer.lr, /*scale_loss=*/config.precision == Precision::fp16),
+      config_(config.optimizer) {
   if (config_.momentum == 0) return;
   // Zero velocity gives the same first update as PyTorch's copy of the gradient, and stays valid
   // when that update is skipped.

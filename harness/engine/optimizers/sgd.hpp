@@ -20,7 +20,7 @@ class Sgd final : public Optimizer {
   void fused_update(at::TensorList gradients, const std::optional<at::Tensor>& scale,
                     const std::optional<at::Tensor>& overflow);
 
-  SgdConfig config_;
+  OptimizerConfig config_;
   std::vector<at::Tensor> velocities_;
 };
 

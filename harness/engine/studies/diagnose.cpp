@@ -60,9 +60,10 @@ void check_fits_experiments(const Config& config, const Settings& asked) {
   auto refused = first_changed_with(asked, &OptionFacts::not_in_diagnose);
   if (config.epochs) refused = "epochs";  // They may be the workload's default.
   if (!config.inject.layer.empty()) refused = "inject's layer";
-  // The experiments change the loader and the optimizer.
-  const WorkloadTraits& traits = config.spec().traits;
-  if (traits.own_data || traits.own_optimizer) refused = config.workload;
+  if (config.spec().traits.own_data && config.data != "synthetic") {
+    refused = config.workload + "'s data from a file, as it has no loader to experiment with";
+  }
+  if (config.spec().fixed_recipe) refused = config.workload;
   if (refused) throw InputError("diagnose does not take " + *refused + ": use run");
 }
 

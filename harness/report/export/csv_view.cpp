@@ -5,6 +5,7 @@
 
 #include "analysis/compare/efficiency.hpp"
 #include "analysis/compare/median_run.hpp"
+#include "analysis/diagnose/candidates.hpp"
 #include "analysis/diagnose/experiments.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
@@ -131,7 +132,7 @@ void put_findings(Record& record, const Result& run) {
     record[fmt::format("waterfall_{}_ms", stage.name)] = figure(stage.added_ms);
   }
   for (const Experiment& experiment : diagnosis.experiments) {
-    if (experiment.name == kCeiling)
+    if (experiment.name == kCeiling && has_ceiling(run))
       record["ceiling_samples_per_s"] = figure(experiment.samples_per_s);
   }
   for (const Remedy& remedy : diagnosis.remedies) {

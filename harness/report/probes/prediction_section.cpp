@@ -56,9 +56,9 @@ std::vector<std::string> prediction_conclusions(const Prediction& prediction) {
       std::find_if(prediction.rows.begin(), prediction.rows.end(),
                    [](const auto& step) { return step.efficiency < kGoodEfficiency; });
   const PredictedStep& step = poor == prediction.rows.end() ? prediction.rows.back() : *poor;
-  return {fmt::format("Predicted: {} would train about {} images/s ({}), at {} efficiency.",
-                      on_ranks(step), roughly(step.images_per_s), span_of(step.images_per_s_range),
-                      percent(step.efficiency)),
+  return {fmt::format("Predicted: {} would train about {} {}/s ({}), at {} efficiency.",
+                      on_ranks(step), roughly(step.samples_per_s), prediction.unit_name(),
+                      span_of(step.samples_per_s_range), percent(step.efficiency)),
           poor == prediction.rows.end()
               ? "The largest cost there is " + largest_cost(prediction, step) + "."
               : fmt::format("That is the first count below {} efficiency. Its largest cost is {}.",
@@ -76,7 +76,7 @@ ProbeSection prediction_section(const Prediction& prediction) {
             fmt::format("{} a hop and {:.3g} GB/s; {}", quantity(prediction.latency_us, "us"),
                         prediction.bandwidth_gb_per_s, prediction.link));
   Table table{{{"ranks"},
-               {"predicted images/s"},
+               {"predicted " + prediction.unit_name() + "/s"},
                {"range"},
                {"efficiency"},
                {"step (ms)"},
@@ -86,8 +86,8 @@ ProbeSection prediction_section(const Prediction& prediction) {
                {"broadcast (ms)"},
                {"peer wait (ms)"}}};
   for (const PredictedStep& step : prediction.rows) {
-    table.add({whole(std::int64_t{step.ranks}), number(step.images_per_s),
-               span_of(step.images_per_s_range), percent(step.efficiency), number(step.step_ms),
+    table.add({whole(std::int64_t{step.ranks}), number(step.samples_per_s),
+               span_of(step.samples_per_s_range), percent(step.efficiency), number(step.step_ms),
                number(step.allreduce_total_ms), number(step.allreduce_exposed_ms),
                number(step.sync_bn_ms), number(step.broadcast_ms), number(step.peer_wait_ms)});
   }
@@ -97,21 +97,28 @@ ProbeSection prediction_section(const Prediction& prediction) {
 }
 
 std::string prediction_csv(const Result& result) {
-  std::string csv = csv_row({"source", "caveats", "world_size", "images_per_s", "images_per_s_low",
-                             "images_per_s_high", "efficiency", "step_ms", "step_ms_low",
-                             "step_ms_high", "allreduce_total_ms", "allreduce_exposed_ms",
-                             "sync_bn_ms", "broadcast_ms", "peer_wait_ms"});
+  std::string csv =
+      csv_row({"source", "caveats", "world_size", "images_per_s", "images_per_s_low",
+               "images_per_s_high", "efficiency", "step_ms", "step_ms_low", "step_ms_high",
+               "allreduce_total_ms", "allreduce_exposed_ms", "sync_bn_ms", "broadcast_ms",
+               "peer_wait_ms", "samples_per_s", "samples_per_s_low", "samples_per_s_high", "unit"});
   std::vector<std::string> caveats = result.caveats;
   std::erase_if(caveats, [](const std::string& name) { return explain_caveat(name).empty(); });
+  const std::string unit = result.prediction.value().unit_name();
+  const auto of_images = [&](double rate) {
+    return unit == "images" ? Figure(rate) : std::nullopt;
+  };
   for (const PredictedStep& step : result.prediction.value().rows) {
+    const auto [low, high] = step.samples_per_s_range;
     std::vector<std::string> cells = {"predicted", join(caveats, " "), std::to_string(step.ranks)};
     for (const Figure& value : std::initializer_list<Figure>{
-             step.images_per_s, step.images_per_s_range[0], step.images_per_s_range[1],
-             step.efficiency, step.step_ms, step.step_ms_range[0], step.step_ms_range[1],
-             step.allreduce_total_ms, step.allreduce_exposed_ms, step.sync_bn_ms, step.broadcast_ms,
-             step.peer_wait_ms}) {
+             of_images(step.samples_per_s), of_images(low), of_images(high), step.efficiency,
+             step.step_ms, step.step_ms_range[0], step.step_ms_range[1], step.allreduce_total_ms,
+             step.allreduce_exposed_ms, step.sync_bn_ms, step.broadcast_ms, step.peer_wait_ms,
+             step.samples_per_s, low, high}) {
       cells.push_back(value ? fmt::format("{:.4f}", *value) : "");
     }
+    cells.push_back(csv_text(unit));
     csv += csv_row(cells);
   }
   return csv;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/diagnose/candidates.hpp"
 #include "analysis/diagnose/experiments.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
@@ -99,6 +100,7 @@ std::string spaced(std::string name) {
 
 /// Empty unless the ceiling was measured.
 std::string describe_ceiling(const Result& result) {
+  if (!has_ceiling(result)) return "";
   const Diagnosis diagnosis = result.diagnosis.value_or(Diagnosis{});
   const Figure baseline = rate_of(diagnosis, kBaseline);
   for (const Experiment& ceiling : diagnosis.experiments) {
@@ -202,7 +204,8 @@ Blocks experiment_blocks(const Result& result) {
                text_column("problem")}};
   for (const Experiment& each : diagnosis.experiments) {
     const bool alone = each.name == kWithoutAllReduce;
-    table.add({each.name,
+    const bool graph_only = each.name == kCeiling && !has_ceiling(result);
+    table.add({graph_only ? "cuda_graph" : each.name,
                (result.watched ? as_job_settings : as_flags)(each.changes) +
                    (alone ? " (and no collectives)" : ""),
                number(each.step_ms), number(each.samples_per_s), span_of(each.samples_per_s_ci95),

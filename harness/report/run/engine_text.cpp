@@ -24,7 +24,8 @@ std::string describe_tuned_parts(const Result& result) {
   }
   const bool layers =
       std::count(result.tuned_parts->begin(), result.tuned_parts->end(), "layers") > 0;
-  return join(parts, ", ") + (layers ? "" : "; stock layers");
+  return join(parts, ", ") +
+         (layers ? "" : "; stock layers, so not the machine's limit: torch.compile may be faster");
 }
 
 std::string decoder_of(const Result& result) {

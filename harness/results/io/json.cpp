@@ -60,6 +60,8 @@ Json write(const T& value) {
     }
     if constexpr (std::is_same_v<T, Result>) {
       if (value.summary && value.summary->unit_name() != "images") clear_image_rates(object);
+    } else if constexpr (std::is_same_v<T, Prediction>) {
+      if (value.unit_name() != "images") clear_image_rates(object);
     }
     return object;
   }

@@ -134,6 +134,11 @@ WorkloadTraits traits_of(const Result& result) {
   return result.workload ? result.workload->traits : released_workload(result).traits;
 }
 
+bool has_fused_layers(const Result& result) {
+  if (result.workload && result.workload->fused_layers) return *result.workload->fused_layers;
+  return released_workload(result).blocks[0] > 0;
+}
+
 ModelShape shape_of(const Result& result) {
   if (result.workload && result.workload->shape) return checked_shape(*result.workload->shape);
   const ReleasedWorkload released = released_workload(result);

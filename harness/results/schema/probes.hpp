@@ -102,8 +102,8 @@ struct PredictedStep {
   int ranks = 0;
   double step_ms = 0;
   std::array<double, 2> step_ms_range{};
-  double images_per_s = 0;
-  std::array<double, 2> images_per_s_range{};
+  double samples_per_s = 0;
+  std::array<double, 2> samples_per_s_range{};
   double efficiency = 0;  ///< The rate over that of as many ranks that never communicate or wait.
   double allreduce_total_ms = 0;
   double allreduce_exposed_ms = 0;
@@ -122,6 +122,9 @@ struct Prediction {
   double bandwidth_gb_per_s = 0;
   std::vector<std::string> assumptions;
   std::vector<PredictedStep> rows;
+  std::optional<std::string> unit;  ///< What a sample is. Null in older results, which hold images.
+
+  std::string unit_name() const { return unit.value_or("images"); }
 };
 
 }  // namespace ddpbench

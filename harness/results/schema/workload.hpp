@@ -28,7 +28,9 @@ struct ModelShape {
 
 struct WorkloadRecord {
   WorkloadTraits traits;
-  std::optional<ModelShape> shape;  ///< Null if the model was never built.
+  std::optional<ModelShape> shape;   ///< Null if the model was never built.
+  std::optional<bool> transformer;   ///< Its work is matrix products and attention.
+  std::optional<bool> fused_layers;  ///< The tuned engine has fused layers for it, in 16 bits.
 };
 
 }  // namespace ddpbench

@@ -143,7 +143,7 @@ def keep_dynamo_out() -> None:
                 skip(inner)
 
     for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] != "ddpbench" or name == "ddpbench.train":
+        if name.partition(".")[0] != "ddpbench" or name.startswith("ddpbench.train"):
             continue
         for value in vars(module).values():
             for function in vars(value).values() if isinstance(value, type) else [value]:

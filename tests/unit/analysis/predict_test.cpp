@@ -104,7 +104,7 @@ TEST(Predict, BackwardHidesAllButTheLastBucketUntilTheyQueue) {
   EXPECT_NEAR(fast.allreduce_total_ms, 20, 1e-9);
   EXPECT_NEAR(fast.allreduce_exposed_ms, 10, 1e-9);
   EXPECT_NEAR(fast.step_ms, 100 + fast.broadcast_ms, 1e-9);
-  EXPECT_NEAR(fast.images_per_s, 200'000 / fast.step_ms, 1e-9);
+  EXPECT_NEAR(fast.samples_per_s, 200'000 / fast.step_ms, 1e-9);
   EXPECT_FALSE(fast.sync_bn_ms || fast.peer_wait_ms);
   // From 30 ms on, two transfers of 100 ms each; backward ends at 60.
   EXPECT_NEAR(at(2, two_buckets(), LinkModel(0, 0.1)).allreduce_exposed_ms, 170, 1e-9);

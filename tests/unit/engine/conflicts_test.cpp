@@ -21,6 +21,10 @@ TEST(Conflicts, DefaultsFollowTheWorkload) {
   EXPECT_EQ(config_of("workload: cifar10, batch_size: 128").batch_size, 128);
   EXPECT_EQ(config_of("workload: cifar10").epochs.value().count, 10);
   EXPECT_FALSE(config_of("workload: cifar10, steps: 5").epochs);
+  EXPECT_EQ(config_of("").stored.at("lr"), Setting(0.01));
+  EXPECT_EQ(config_of("workload: gpt2").optimizer.lr, 1e-4);
+  EXPECT_EQ(config_of("workload: gpt2, lr: 0.01").optimizer.lr, 0.01);
+  EXPECT_EQ(config_of("workload: vit_b_16").stored.at("sequence_length"), Setting());
   EXPECT_EQ(config_of("workload: My-Net.pt").workload, "My-Net.pt");
 }
 
@@ -41,6 +45,11 @@ TEST(Conflicts, ARunIsRefusedAndASweepSkips) {
       {"workload: cifar10, image_size: 64", "image_size is 32"},
       {"workload: cifar10, batch_size: 24", "16 groups"},
       {"workload: m.pt, sync_bn: true", "sync_bn does not apply to a TorchScript model"},
+      {"workload: gpt2, channels_last: true", "channels_last does not apply to gpt2"},
+      {"workload: gpt2, epochs: 1", "epochs does not apply to gpt2"},
+      {"workload: gpt2, engine: tuned", "needs engine: stock"},
+      {"workload: gpt2, transformer_width: 100", "multiple of 64"},
+      {"workload: vit_b_16, image_size: 100", "multiple of 16"},
       {"epochs: 1, steps: 1", "exclude each other"},
       {"epochs: 1, data: synthetic", "need a data set"},
       {"epochs: 0, profile: true", "only validates"},

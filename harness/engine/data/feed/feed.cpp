@@ -69,14 +69,18 @@ std::vector<BatchBuffer> buffers_of(const std::vector<Batch>& batches) {
   return buffers;
 }
 
+std::unique_ptr<Feed> make_repeating_feed(Batch batch) {
+  return std::make_unique<SyntheticFeed>(std::move(batch));
+}
+
 std::unique_ptr<Feed> make_synthetic_feed(const Config& config, std::int64_t classes, int rank,
                                           const Device& device) {
   const c10::Device where = device.torch_device();
   at::Generator random = at::globalContext().defaultGenerator(where).clone();
   random.set_current_seed(config.seed + 1 + static_cast<std::uint64_t>(rank));
   const Batch batch = empty_batch(config, where);
-  return std::make_unique<SyntheticFeed>(Batch{as_input(batch.images.normal_(0, 1, random), config),
-                                               batch.labels.random_(classes, random)});
+  return make_repeating_feed({as_input(batch.images.normal_(0, 1, random), config),
+                              batch.labels.random_(classes, random)});
 }
 
 std::unique_ptr<Feed> make_loader_feed(const Config& config, std::shared_ptr<const DataSet> images,

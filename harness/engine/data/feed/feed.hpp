@@ -43,6 +43,7 @@ Batch empty_batch(const Config& config, c10::TensorOptions options);
 Batch empty_loader_batch(const Config& config, c10::Device device);
 std::vector<BatchBuffer> buffers_of(const std::vector<Batch>& batches);
 
+std::unique_ptr<Feed> make_repeating_feed(Batch batch);
 /// One random batch, already on the device in the model's type and layout.
 std::unique_ptr<Feed> make_synthetic_feed(const Config& config, std::int64_t classes, int rank,
                                           const Device& device);

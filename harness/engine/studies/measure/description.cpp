@@ -11,6 +11,7 @@
 #include "engine/studies/measure/pace.hpp"
 #include "engine/timing/profiler.hpp"
 #include "engine/tuned/kernels/fused.hpp"
+#include "machine/system_files.hpp"
 #include "results/schema/caveats.hpp"
 
 namespace ddpbench {
@@ -30,17 +31,27 @@ std::vector<std::string> tuned_parts(const Config& config, [[maybe_unused]] bool
   return parts;
 }
 
+/// PyTorch's fp32 uses TF32 for convolutions, but not for matrix products.
+Precision main_precision(const Config& config) {
+  const bool strict = config.precision == Precision::fp32 && config.spec().transformer;
+  return strict ? Precision::fp32_strict : config.precision;
+}
+
 void add_caveats(Result& result, const Session& session, const Config& config) {
   const bool on_gpu = session.device().gpu().has_value();
   const auto images = session.inputs().images(config);
+  const auto own = session.inputs().own_data(config);
+  const Figure streamed_mib = own ? own->streamed_mib() : std::nullopt;
+  const bool stream_is_cached =
+      streamed_mib && *streamed_mib <= SystemFiles().available_memory_mib().value_or(*streamed_mib);
   for (const auto& [caveat, holds] : std::initializer_list<std::pair<const char*, bool>>{
            {"cpu", !on_gpu},
            {"shared_gpu", session.shares_gpu() && config.world_size > 1},
            {"injected", config.inject.ms > 0},
            {"timed_workload", config.spec().traits.sleeps},
            {"forced_collectives", config.force_collectives && config.world_size == 1},
-           {"synthetic_data", !images},
-           {"data_in_page_cache", images && fits_page_cache(*images)},
+           {"synthetic_data", !images && !streamed_mib},
+           {"data_in_page_cache", images ? fits_page_cache(*images) : stream_is_cached},
            {"validated_on_training_data", session.inputs().validates_on_training_data(config)},
            {"after_profiler", profiler_is_attached()},
            {"memory_limited", on_gpu && config.memory_limit_mib},
@@ -65,7 +76,9 @@ int least_warmup_steps(const Config& config) {
 }
 
 std::shared_ptr<const WorkloadRecord> record_of(const Config& config, const Model* model) {
-  WorkloadRecord record{.traits = config.spec().traits};
+  WorkloadRecord record{.traits = config.spec().traits,
+                        .transformer = config.spec().transformer,
+                        .fused_layers = config.spec().fused_layers != FusedLayers::none};
   if (model != nullptr) record.shape = describe_shape(*model, config);
   return std::make_shared<WorkloadRecord>(std::move(record));
 }
@@ -77,7 +90,7 @@ Result describe_case(const Session& session, const Config& config, const Survey&
                 .label = session.label(),
                 .started_at = utc_now(),
                 .config = config.stored,
-                .precision_effective = effective_precision(config.precision, gpu),
+                .precision_effective = effective_precision(main_precision(config), gpu),
                 .machine = survey.machine,
                 .software = software_of(session.device()),
                 .startup_s = session.startup(),

@@ -2,6 +2,7 @@
 
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/headroom.hpp"
+#include "ledger/token_rate.hpp"
 
 namespace ddpbench {
 
@@ -22,6 +23,7 @@ void RunRecord::finish(Status status, std::optional<std::string> error) {
     result.error = std::move(error);
     if (tally_.steps() == 0) return;
     tally_.fill(result);
+    fill_token_rate(result);
     add_headroom(result);
     result.findings = find_causes(result);
   });

@@ -88,8 +88,8 @@ void fields(auto&& visit, PredictedStep& value) {
   DDPBENCH_FIELD(ranks);
   DDPBENCH_FIELD(step_ms);
   DDPBENCH_FIELD(step_ms_range);
-  DDPBENCH_FIELD(images_per_s);
-  DDPBENCH_FIELD(images_per_s_range);
+  DDPBENCH_FIELD(samples_per_s);
+  DDPBENCH_FIELD(samples_per_s_range);
   DDPBENCH_FIELD(efficiency);
   DDPBENCH_FIELD(allreduce_total_ms);
   DDPBENCH_FIELD(allreduce_exposed_ms);
@@ -108,6 +108,7 @@ void fields(auto&& visit, Prediction& value) {
   DDPBENCH_FIELD(bandwidth_gb_per_s);
   DDPBENCH_FIELD(assumptions);
   DDPBENCH_FIELD(rows);
+  DDPBENCH_FIELD(unit);
 }
 
 }  // namespace ddpbench

@@ -28,6 +28,8 @@ void fields(auto&& visit, ModelShape& value) {
 void fields(auto&& visit, WorkloadRecord& value) {
   DDPBENCH_FIELD(traits);
   DDPBENCH_FIELD(shape);
+  DDPBENCH_FIELD(transformer);
+  DDPBENCH_FIELD(fused_layers);
 }
 
 }  // namespace ddpbench
