@@ -23,7 +23,7 @@ print(folder, f"{major}.{minor}", torch.version.cuda or "none", targets, sep="\n
 TEST_TOOLS=(safetensors huggingface_hub pytest pytest-xdist 'ruff~=0.17.0' mypy perfetto
   viztracer==1.1.1 jsonschema nvidia-nvml-dev webdataset)
 CHECK_TEST_TOOLS='import safetensors, huggingface_hub, pytest, xdist, ruff, mypy, perfetto, viztracer
-import jsonschema, importlib.util as u; assert u.find_spec("webdataset")'
+import importlib.util as u; assert u.find_spec("webdataset"); import jsonschema'
 # What `watch` is tested with. They are only looked for, as importing them takes seconds.
 FRAMEWORKS=(transformers accelerate lightning timm)
 CHECK_FRAMEWORKS="import importlib.util as u; assert all(map(u.find_spec, '${FRAMEWORKS[*]}'.split()))"
@@ -99,7 +99,7 @@ use_wheel() {
   ensure_installed "$VENV" torch "$CHECK_TORCH" "${index[@]}" "torch==${WHEEL_TORCH[$1]}"
   describe_torch "$VENV/bin/python" || fail "the PyTorch in $VENV does not load"
   [[ $MODE == tests ]] || return 0
-  ensure_installed "$VENV" test-tools "$CHECK_TEST_TOOLS, numpy, PIL" "${TEST_TOOLS[@]}" numpy pillow
+  ensure_installed "$VENV" test-tools "$CHECK_TEST_TOOLS; import numpy, PIL" "${TEST_TOOLS[@]}" numpy pillow
   ensure_installed "$VENV" torchvision 'import torchvision' "${index[@]}" --no-deps \
     "torchvision==${WHEEL_TORCHVISION[$1]}"
   ensure_installed "$VENV" frameworks "$CHECK_FRAMEWORKS" "${FRAMEWORKS[@]}"
