@@ -46,8 +46,6 @@ int compare(const CompareOptions& options) {
   size = {options.train_samples.value_or(size.samples), options.train_tokens.value_or(size.tokens)};
   if (options.max_slowdown || options.strict)
     report.check_slowdown(options.max_slowdown.value_or(kStrictPercent), options.strict);
-  const Format format = format_of(options.output);
-  name_cases(report.sides, /*for_readers=*/format != Format::json && format != Format::csv);
   write_comparison(options, report);
   if (!report.gate || report.gate->passed()) return kExitDone;
   for (const std::string& miss : report.gate->misses)

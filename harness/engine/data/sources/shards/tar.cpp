@@ -88,7 +88,7 @@ void TarReader::require_bytes(std::uint64_t count) const {
 
 std::optional<TarMember> TarReader::next() {
   TarMember member{.begin = at_};
-  std::optional<std::uint64_t> extended_size;
+  std::int64_t extended_size = -1;
   while (at_ < bytes_.size) {
     require_bytes(kTarBlock);
     const std::string_view header = bytes_.read(at_, kTarBlock);
@@ -103,7 +103,7 @@ std::optional<TarMember> TarReader::next() {
                                                                : "it is not a tar file");
     }
     if (!extension && member.name.empty()) member.name = name_in_tar_header(header);
-    member.size = extension ? *size : extended_size.value_or(*size);
+    member.size = extension || extended_size < 0 ? *size : extended_size;
     member.data = at_ += kTarBlock;
     require_bytes(member.size);  // A huge size would overflow in the next line.
     require_bytes(in_tar_blocks(member.size));
@@ -115,10 +115,10 @@ std::optional<TarMember> TarReader::next() {
     } else if (type == 'x') {
       const std::string_view records = bytes_.read(member.data, member.size);
       member.name = pax_value(records, "path").value_or("");
-      if (const auto text = pax_value(records, "size")) extended_size = parse_integer(*text);
+      extended_size = parse_integer(pax_value(records, "size").value_or("")).value_or(-1);
     } else if (!extension) {
       member = {.begin = at_};  // A folder or a link.
-      extended_size.reset();
+      extended_size = -1;
     }
   }
   return std::nullopt;
