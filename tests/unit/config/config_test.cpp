@@ -86,7 +86,7 @@ TEST(Config, ErrorsNameTheLineAndTheKey) {
       {"steps: 3\nsyncbn: true", "c.yaml:2: unknown key 'syncbn'; did you mean 'sync_bn'?"},
       {"batch_size: 1.5", "c.yaml:1: batch_size must be auto, max or a whole number"},
       {"batch_size: 99999999999999999999", "batch_size must be"},
-      {"lr: nan", "lr must be a number"},
+      {"lr: nan", "lr must be auto or a number"},
       {"sweep: {steps: [1, ~]}", "steps has an empty entry"},
       {"stepz:", "unknown key 'stepz'"},
       {"extra_cases:\n- &a {lr: 1}\n- {<<: *a}",
