@@ -67,7 +67,6 @@ def test_the_views_agree(machines):
     )
     for format in ("text", "markdown", "html"):
         text = html.unescape(as_words("compare", *machines, "--format", format))
-        text = text.replace("no loader", "synthetic")  # JSON has the stored word in a case's name.
         assert all(sentence in text for sentence in study["conclusion"])
         assert all(f"{case['images_per_s']:,.0f}" in text for case in cases)
 

@@ -39,7 +39,7 @@ def test_a_faster_machine_that_stalls(tmp_path):
     assert steady["images_per_s"] == pytest.approx(1280) and steady["stalls"] is None
     assert fast["stalls"]["lost_share"] == pytest.approx(0.3 / 0.55, rel=0.01)
     assert fast["stalls"]["reachable_images_per_s"] == pytest.approx(1536 / 0.25, rel=0.01)
-    text = " ".join(ddpbench("compare", *logs).stdout.split())
+    text = " ".join(ddpbench("compare", *logs, "--verbose").stdout.split())
     assert "The global batch differs: 1,536 on fast, 1,024 on steady" in text
     assert re.search(r"fast loses 5\d% of its time to stalls", text)
     assert "No such stalls were found on steady" in text

@@ -38,7 +38,7 @@ def main_job(tmp_path_factory):
 
 
 def test_the_main_job_runs_on_eight_ranks(main_job):
-    _, result, printed = main_job
+    out, result, printed = main_job
     summary, allreduce = result["summary"], result["allreduce"]
     assert (result["status"], result["source"], result["format_version"]) == (
         "complete",
@@ -57,8 +57,10 @@ def test_the_main_job_runs_on_eight_ranks(main_job):
     )
     rate = allreduce["bytes_per_step"] / allreduce["total_ms"] / 1e6
     assert allreduce["bus_gb_per_s"] == approx(1.75 * rate)
-    for heading in ("Throughput", "All-reduce", "Loader stalls", "Start-up", "Gradient buckets"):
+    for heading in ("Throughput", "All-reduce", "Data wait", "Ledger"):
         assert heading in printed
+    details = ddpbench("report", out, "--verbose").stdout
+    assert "Start-up" in details and "Gradient buckets" in details
 
 
 def test_the_summary_follows_from_the_steps(main_job):
