@@ -191,6 +191,55 @@ def test_a_case_that_one_machine_cannot_run_is_on_the_first_screen(tmp_path):
     assert "batch 512 (out_of_memory on small)" in first_screen(big, edit_runs(small, run_out))
 
 
+def test_a_lead_in_a_slow_setting_does_not_make_the_winner(tmp_path):
+    def slow_down(ms):
+        return lambda result: lengthen(result, "backward", ms[result["config"]["precision"]])
+
+    sweep = {"precision": ["fp32", "fp16"]}
+    a = edit_runs(machine(tmp_path / "a", sweep=sweep), slow_down({"fp32": 400, "fp16": 0}))
+    b = edit_runs(machine(tmp_path / "b", sweep=sweep), slow_down({"fp32": 100, "fp16": 20}))
+    text = first_screen(a, b)
+    assert re.search(r"- b trains \d+% slower than a\..* for the fastest case \(fp16", text)
+    assert re.search(r"in another case \(fp32\), b ran [^-]*fast", text)
+    c = edit_runs(machine(tmp_path / "c", sweep=sweep), slow_down({"fp32": 800, "fp16": 100}))
+    assert re.search(
+        r"each machine's fastest case, a ran \d+% faster than b", first_screen(c, a, b)
+    )
+
+
+@pytest.mark.parametrize("status, cheaper", [("unsupported", "new"), ("failed", "old")])
+def test_a_case_beyond_one_machine_counts_for_the_other(tmp_path, status, cheaper):
+    def only_in_fp32(result):
+        if result["config"]["precision"] == "fp16":
+            result.update(status=status, summary=None)
+
+    def slow_in_fp32(result):
+        lengthen(result, "backward", 200 * (result["config"]["precision"] == "fp32"))
+
+    sweep = {"precision": ["fp32", "fp16"]}
+    old, new = (edit_runs(machine(tmp_path / n, sweep=sweep), slow_in_fp32) for n in ("old", "new"))
+    text = first_screen(edit_runs(old, only_in_fp32), new, "--price", "old=1", "--price", "new=1.5")
+    assert re.search(rf"{cheaper} is \d+% cheaper", text)
+
+
+def test_a_price_for_idle_gpus_is_questioned(tmp_path):
+    def add_gpus(result):
+        host = result["machine"]["hosts"][0]
+        host["gpus"] = host["gpus"][:1] * 8
+
+    sides = machine(tmp_path / "one"), edit_runs(machine(tmp_path / "box"), add_gpus)
+    text = first_screen(*sides, "--price", "one=2", "--price", "box=16")
+    assert "! box used only 1 of its 8 GPUs" in text and "one used only" not in text
+
+
+def test_two_machines_in_one_argument_are_not_blamed_on_the_loader(tmp_path):
+    sweep = {"data": ["synthetic", "generated"]}
+    old = machine(tmp_path / "all/a", sweep=sweep)
+    machine(tmp_path / "all/b", 1.3, gpu=H200, memory=4300, sweep=sweep)
+    assert list(shares(old, tmp_path / "all")) == ["memory_bandwidth"]
+    assert "and the verdict mixes them" in first_screen(old, tmp_path / "all")
+
+
 def hardware_test(folder, *devices, gpu="NVIDIA A40"):
     """As `machine --measure` writes it. Each device is its fp16 TFLOP/s and its GB/s."""
     rates = [
@@ -251,4 +300,5 @@ def test_released_sweeps_are_explained_by_the_datasheets():
     text = first_screen(REAL / "h100", REAL / "h200")
     assert "h200 trains 15% faster than h100" in text
     assert "more memory bandwidth (4,800 against 3,350 GB/s, by the datasheets)" in text
+    assert "(fp16, JPEG files), h200 ran 7.5% faster than h100: 4,859 against 4,518" in text
     assert text.count("ceiling") == 1 and "tuned" not in text

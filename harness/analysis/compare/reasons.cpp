@@ -274,8 +274,12 @@ bool can_be_divided(const Pair& pair) {
 }
 
 bool is_without_loader(const Case& candidate, const Case& measured) {
+  const Result& bare = candidate.first();
+  const Result& loaded = measured.first();
   return candidate.kind_of_data() == "synthetic" && measured.kind_of_data() != "synthetic" &&
-         differing_keys(candidate.configuration, measured.configuration) == Keys{"data"};
+         differing_keys(candidate.configuration, measured.configuration) == Keys{"data"} &&
+         bare.label == loaded.label && same_hardware_and_software(bare, loaded) &&
+         launch_conditions(bare) == launch_conditions(loaded);
 }
 
 }  // namespace

@@ -55,8 +55,8 @@ std::string break_even(const PlannedTraining& baseline, const PlannedTraining& o
                              money((*interval)[1] * scale))
                : "";
   return fmt::format(
-      "In this run {} has {} the speed of {}. So it is cheaper only if {}{}.", name, times(speed),
-      base,
+      "For this training, {} has {} the speed of {}. So it is cheaper only if {}{}.", name,
+      times(speed), base,
       price ? fmt::format("its price is below {} per hour", money(speed * scale))
             : fmt::format("it costs less than {} times as much per hour", money(speed)),
       doubt);
@@ -131,6 +131,22 @@ std::string cheapest_sentence(const Report& report, const Contest& contest) {
                      describe_size(priced[0]), money(priced[0].figures.cost), first,
                      money(priced[1].figures.cost), second,
                      unpriced.empty() ? "" : " There is no cost for " + listed(unpriced) + ".");
+}
+
+std::vector<std::string> idle_gpu_sentences(const std::vector<Contest>& contests) {
+  std::set<std::string> lines;
+  for (const Contest& contest : contests) {
+    for (const PlannedTraining& training : contest.trainings) {
+      const Result& run = training.group->first();
+      std::size_t gpus = 0;
+      for (const HostInfo& host : run.machine.hosts) gpus += host.gpus.size();
+      if (!training.figures.cost || !gpu_of(run) || run.ranks.size() >= gpus) continue;
+      lines.insert(fmt::format(
+          "{} used only {} of its {} GPUs. Its cost is right only if its price is for that part.",
+          training.side->name, run.ranks.size(), gpus));
+    }
+  }
+  return {lines.begin(), lines.end()};
 }
 
 Blocks cost_blocks(const Report& report, const std::vector<Contest>& contests) {

@@ -14,4 +14,7 @@ std::string cheapest_sentence(const Report& report, const Contest& contest);
 /// The hours, cost and energy of a training run, the break-even prices, and what they rest on.
 Blocks cost_blocks(const Report& report, const std::vector<Contest>& contests);
 
+/// Warns of each priced machine on which the run left GPUs idle.
+std::vector<std::string> idle_gpu_sentences(const std::vector<Contest>& contests);
+
 }  // namespace ddpbench

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "report/compare/cause_sentences.hpp"
 #include "report/compare/conclusion.hpp"
@@ -24,6 +25,7 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t kMostMatchupsInWords = 3;
 constexpr std::size_t kMostSidesPartByPart = 4;
+constexpr double kLeastRelation = 0.005;
 
 void add_lines(Sentences& sentences, const Lines& more) {
   for (const std::string& line : more) {
@@ -33,7 +35,7 @@ void add_lines(Sentences& sentences, const Lines& more) {
 
 /// "15% faster than", "2.90 times as fast as"
 std::string relation(double ratio) {
-  if (std::abs(ratio - 1) < 0.005) return "about as fast as";
+  if (std::abs(ratio - 1) < kLeastRelation) return "about as fast as";
   if (ratio >= 2) return number(ratio) + " times as fast as";
   return percent(std::abs(ratio - 1)) + (ratio > 1 ? " faster than" : " slower than");
 }
@@ -79,6 +81,33 @@ std::string basis_sentence(const Matchup& matchup) {
                      mixed ? " So the winner depends on the settings." : "");
 }
 
+std::string contrary_sentence(const Matchup& matchup) {
+  if (matchup.contrary == nullptr) return "";
+  return fmt::format(
+      "This verdict is for the fastest case ({}). The winner depends on the settings: in another "
+      "case ({}), {} ran {} {}.",
+      matchup.main.pairs.front()->other->name, matchup.contrary->other->name, matchup.name(),
+      relation(matchup.contrary->ratio.value_or(Ratio{}).value), matchup.baseline_name());
+}
+
+/// Empty where the deciding case is itself the fastest on both sides.
+std::string fastest_cases_sentence(const Matchup& matchup) {
+  if (!matchup.fastest) return "";
+  const auto& [baseline, other, ratio] = *matchup.fastest;
+  const auto& pairs = matchup.main.pairs;
+  if (pairs.size() == 1 && pairs[0]->baseline == baseline && pairs[0]->other == other) return "";
+  const std::string cases = baseline->name == other->name
+                                ? other->name
+                                : fmt::format("{} on {}; {} on {}", other->name, matchup.name(),
+                                              baseline->name, matchup.baseline_name());
+  const bool doubtful =
+      ratio.verdict == Verdict::no_clear_difference && std::abs(ratio.value - 1) >= kLeastRelation;
+  return fmt::format("In each machine's fastest case ({}), {} ran {} {}: {} against {}{}.", cases,
+                     matchup.name(), relation(ratio.value), matchup.baseline_name(),
+                     number(other->samples_per_s), describe_rate(*baseline),
+                     doubtful ? ". That difference may be noise" : "");
+}
+
 std::string without_loader_sentence(const Matchup& matchup) {
   if (!matchup.without_loader) return "";
   const double ratio = matchup.without_loader->ratios.typical;
@@ -94,6 +123,8 @@ Lines answer_in_full(const Matchup& matchup) {
   if (lines.size() > 2) lines[2].insert(0, "Why: ");
   if (const std::string bare = without_loader_sentence(matchup); !bare.empty())
     lines.back() += " " + bare;
+  lines.insert(lines.begin() + 2, contrary_sentence(matchup));
+  lines.push_back(fastest_cases_sentence(matchup));
   return lines;
 }
 
@@ -106,11 +137,25 @@ std::string answer_in_brief(const Matchup& matchup) {
               ? fmt::format(" (95% interval {}).",
                             range_about(ratio.value, (*ratio.ci95)[0], (*ratio.ci95)[1]))
               : " (not certain: a verdict needs 3 runs on each side).";
-  if (matchup.main.ratios.with(Verdict::faster) > 0 &&
-      matchup.main.ratios.with(Verdict::slower) > 0)
+  if (matchup.contrary != nullptr || (matchup.main.ratios.with(Verdict::faster) > 0 &&
+                                      matchup.main.ratios.with(Verdict::slower) > 0))
     text += " The winner depends on the settings.";
   const Lines reasons = reason_sentences(matchup);
   return reasons.empty() ? text : text + " " + reasons.front();
+}
+
+/// Empty unless a machine's fastest case beats that of the one that leads on average.
+std::string highest_rate_sentence(const Contest& contest, const std::string& leader) {
+  constexpr double kLeastLead = 1.02;
+  const auto& all = contest.trainings;
+  const auto led = std::ranges::find(all, leader, [](const auto& each) { return each.side->name; });
+  if (led == all.end()) return "";
+  const PlannedTraining& best =
+      *std::ranges::min_element(all, {}, [](const auto& each) { return each.figures.hours; });
+  if (led->figures.hours < kLeastLead * best.figures.hours) return "";
+  return fmt::format("But in each machine's fastest case, {} ran {} {}: {} against {}.",
+                     best.side->name, relation(led->figures.hours / best.figures.hours), leader,
+                     number(best.group->samples_per_s), describe_rate(*led->group));
 }
 
 struct Standing {
@@ -166,8 +211,10 @@ Lines answer_on_several(const Report& report, const std::vector<Contest>& contes
       if (all.size() <= kMostMatchupsInWords || &matchup == &all.front() || &matchup == &all.back())
         lines.push_back(model + answer_in_brief(matchup));
     }
-    if (const std::string cheapest = cheapest_sentence(report, contest); !cheapest.empty())
-      lines.push_back(model + cheapest);
+    for (const std::string& line : {highest_rate_sentence(contest, leader_of(contest).name),
+                                    cheapest_sentence(report, contest)}) {
+      if (!line.empty()) lines.push_back(model + line);
+    }
   }
   return lines;
 }
@@ -175,8 +222,10 @@ Lines answer_on_several(const Report& report, const std::vector<Contest>& contes
 std::string ceiling_sentence(const std::vector<Contest>& contests) {
   for (const Contest& contest : contests) {
     Lines rates;
+    bool synthetic = false;
     for (const Matchup& matchup : contest.matchups) {
       if (!matchup.ceiling) continue;
+      synthetic = matchup.ceiling->synthetic;
       const Pair& best = *std::ranges::max(
           matchup.ceiling->pairs, {}, [](const Pair* pair) { return pair->other->samples_per_s; });
       if (rates.empty())
@@ -184,8 +233,9 @@ std::string ceiling_sentence(const std::vector<Contest>& contests) {
       rates.push_back(number(best.other->samples_per_s) + " on " + matchup.name());
     }
     if (rates.empty()) continue;
-    return fmt::format("The ceiling{}, with ddpbench's own kernels and not PyTorch's, is {}.",
-                       contest.model.empty() ? "" : " for " + contest.model, listed(rates, 4));
+    return fmt::format("The ceiling{}, with {}ddpbench's own kernels in place of PyTorch's, is {}.",
+                       contest.model.empty() ? "" : " for " + contest.model,
+                       synthetic ? "no loader and " : "", listed(rates, 4));
   }
   return "";
 }
@@ -262,6 +312,23 @@ Lines uncompared_cases(const Report& report) {
   return lines;
 }
 
+/// As after `compare a100 results`, where that folder holds every machine.
+Lines sides_of_several_gpus(const Report& report) {
+  Lines lines;
+  for (const Side& side : report.sides) {
+    std::set<std::string> gpus;
+    for (const Case& group : side.cases) {
+      if (const auto gpu = gpu_of(group.first())) gpus.insert(*gpu);
+    }
+    if (gpus.size() < 2) continue;
+    lines.push_back(fmt::format(
+        "{} holds results from {}, and the verdict mixes them. Give each machine as an argument of "
+        "its own.",
+        side.name, listed({gpus.begin(), gpus.end()})));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::vector<std::string> Decision::all_sentences() const {
@@ -291,6 +358,8 @@ Decision decision_of(const Report& report, const std::vector<Contest>& contests)
     for (const std::string& slow : slow_hardware_sentences(*run))
       decision.doubts.items.push_back(side.name + ": " + slow);
   }
+  add_lines(decision.doubts, sides_of_several_gpus(report));
+  add_lines(decision.doubts, idle_gpu_sentences(contests));
   add_lines(decision.doubts, uncompared_cases(report));
   add_lines(decision.doubts, doubting_sentences(report));
   add_lines(decision.remarks, {ceiling_sentence(contests)});

@@ -71,8 +71,8 @@ std::vector<Block> finding_blocks(const Report& report) {
   examples.resize(std::min(examples.size(), kMostInFull));
   std::vector<Block> blocks = {
       Paragraph{
-          "The cause compute means that no costly fault was found. Of repeats, the middle one by "
-          "time lost is shown. A report on one result gives all of its evidence."},
+          "The cause compute means that nothing costly holds the training back. Findings are from "
+          "the median run. A report on one result gives all of its evidence."},
       table};
   if (python_would_wait) {
     blocks.emplace_back(Paragraph{

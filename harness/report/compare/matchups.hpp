@@ -11,13 +11,24 @@
 // The figures behind the first screen of a comparison.
 namespace ddpbench {
 
+/// Each side's fastest deciding case, which is the one that its owner would train with. It may be
+/// one that the other side lacks the memory or the support for.
+struct FastestCases {
+  const Case* baseline = nullptr;
+  const Case* other = nullptr;
+  Ratio ratio;
+};
+
 /// One side against the baseline, on one model.
 struct Matchup {
   const Comparison* comparison = nullptr;
   /// The cases that decide: those closest to a real job, which loads files and runs on PyTorch.
+  /// Where their mean would name another winner than the fastest cases, the fastest decides alone.
   DataSlice main;
   Ratio ratio;  ///< Over all of `main`.
   std::vector<GapReason> reasons;
+  std::optional<FastestCases> fastest;  ///< Null if the sides did different work.
+  const Pair* contrary = nullptr;       ///< A case outside `main` that has the other winner.
   std::optional<DataSlice> without_loader;
   std::optional<DataSlice> ceiling;
 
