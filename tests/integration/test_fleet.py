@@ -96,6 +96,21 @@ def test_no_host_passes_against_a_median_that_proves_nothing(tmp_path, speeds, u
     assert len(json_of(save(tmp_path, hosts), status=4)["undecided_hosts"]) == undecided
 
 
+def test_the_hosts_that_kept_their_links_are_not_the_bad_ones(tmp_path):
+    hosts = fleet(5)
+    for name, width in {"node01": 8, "node02": 8, "node03": 8, "node04": 4}.items():
+        host_of(hosts[name])["gpus"][0]["pcie_width"] = width
+    report = json_of(save(tmp_path, hosts), status=3)
+    assert [host["status"] for host in report["hosts"]] == [*["undecided"] * 3, "bad", "pass"]
+    assert report["hosts"][0]["reason"] == "has PCIe x8 like most hosts, but some have x16"
+
+
+def test_good_runs_do_not_hide_a_very_slow_one(tmp_path):
+    hosts = fleet(4) | {"again": host_result("node02"), "latest": host_result("node02", 0.8)}
+    text = text_of(save(tmp_path, hosts), "--verbose", status=4)
+    assert "node02 was 20% slow in 1 of its 3 runs" in text and "no loader" in text
+
+
 def test_a_host_that_ran_another_test_does_not_pass(tmp_path):
     hosts = fleet(4)
     hosts["node02"]["config"]["batch_size"] = 64

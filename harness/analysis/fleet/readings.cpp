@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -141,6 +143,17 @@ void set_limit(FleetNorm& norm, std::vector<double> values, std::size_t tests,
       std::ranges::count_if(values, [&](double value) { return value > far; }));
 }
 
+/// The median of a host's runs would hide a fault that is new, or that comes and goes.
+std::string far_slower_runs(const FleetNorm& norm, const Samples::mapped_type& sorted_runs) {
+  if (norm.check != HostCheck::rate) return "";
+  const double limit = std::min(norm.limit, (1 - rule_of(norm.check).widest_limit) * norm.median);
+  const auto slow =
+      std::ranges::count_if(sorted_runs, [&](const auto& run) { return run.first < limit; });
+  if (slow == 0) return "";
+  return fmt::format("was {}{:.0f}% slow in {} of its {} runs", slow > 1 ? "up to " : "",
+                     100 * (1 - sorted_runs.front().first / norm.median), slow, sorted_runs.size());
+}
+
 }  // namespace
 
 Settings fleet_case_of(const Result& result) {
@@ -176,6 +189,8 @@ void judge_readings(const std::vector<FleetHost>& hosts, const FleetOptions& opt
       HostReading& reading = verdict.hosts[entry.first].readings.back();
       reading.bad =
           rule_of(check).higher_is_worse ? reading.value > norm.limit : reading.value < norm.limit;
+      if (std::string doubt = far_slower_runs(norm, entry.second); !reading.bad && !doubt.empty())
+        verdict.hosts[entry.first].doubt = std::move(doubt);
     }
     verdict.norms.push_back(std::move(norm));
   }

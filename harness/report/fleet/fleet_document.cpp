@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/compare/configuration.hpp"
+#include "analysis/compare/data_words.hpp"
 #include "report/compare/probe_comparison.hpp"
 #include "report/document/wording.hpp"
 #include "report/fleet/fleet_report.hpp"
@@ -121,6 +122,11 @@ const FleetNorm* main_norm(const FleetVerdict& verdict) {
   return rate;
 }
 
+std::string describe_fleet_case(const FleetVerdict& verdict, const Settings& settings) {
+  const FleetNorm* rate = main_norm(verdict);
+  return describe_settings(with_plain_data(settings, rate != nullptr && rate->unit == "images/s"));
+}
+
 /// The slow hosts and the next one, beside the median.
 Bars fleet_chart(const FleetVerdict& verdict) {
   const FleetNorm* norm = main_norm(verdict);
@@ -132,7 +138,8 @@ Bars fleet_chart(const FleetVerdict& verdict) {
     }
   }
   std::sort(rates.begin(), rates.end());
-  const std::string settings = describe_settings(only(norm->configuration, kHeadlineKeys));
+  const std::string settings =
+      describe_fleet_case(verdict, only(norm->configuration, kHeadlineKeys));
   Bars bars{"The slowest hosts, in " + norm->unit +
             (settings.empty() ? "." : ", for " + settings + ".")};
   for (std::size_t i = 0; i < std::min(kFaultsOnAScreen, rates.size()); ++i) {
@@ -168,12 +175,15 @@ std::string what_was_checked(const FleetVerdict& verdict) {
                     quantity(rate->median, rate->unit), percent(1 - rate->limit / rate->median));
   }
   if (models.size() > 1) text += " Hosts are compared only with those of the same GPU model.";
+  if (verdict.count(HostStatus::pass) == verdict.hosts.size())
+    text += " A fault that all hosts share does not show here.";
   if (verdict.named_by_label) text += " The results do not tell hosts apart, so labels name them.";
   return text;
 }
 
 /// Each norm's title, with its case and GPU model where those vary.
-std::vector<std::string> norm_titles(const std::vector<FleetNorm>& norms) {
+std::vector<std::string> norm_titles(const FleetVerdict& verdict) {
+  const std::vector<FleetNorm>& norms = verdict.norms;
   Keys varied;
   bool one_model = true;
   for (const FleetNorm& norm : norms) {
@@ -183,7 +193,7 @@ std::vector<std::string> norm_titles(const std::vector<FleetNorm>& norms) {
   }
   std::vector<std::string> titles;
   for (const FleetNorm& norm : norms) {
-    const std::string settings = describe_settings(only(norm.configuration, varied));
+    const std::string settings = describe_fleet_case(verdict, only(norm.configuration, varied));
     titles.push_back(check_title(norm.check) + (settings.empty() ? "" : ", " + settings) +
                      (one_model ? "" : ", " + norm.gpu));
   }
@@ -192,7 +202,7 @@ std::vector<std::string> norm_titles(const std::vector<FleetNorm>& norms) {
 
 Table norm_table(const FleetVerdict& verdict) {
   Table table{{text_column("check"), {"hosts"}, {"median"}, {"bad beyond"}, text_column("unit")}};
-  const std::vector<std::string> titles = norm_titles(verdict.norms);
+  const std::vector<std::string> titles = norm_titles(verdict);
   for (std::size_t i = 0; i < titles.size(); ++i) {
     const FleetNorm& norm = verdict.norms[i];
     table.add({titles[i], std::to_string(norm.hosts), number(norm.median), number(norm.limit),
