@@ -58,7 +58,7 @@ Command add_trend_command(CLI::App& app) {
       ->type_name("");
   add_max_slowdown_flag(*parser, flags->max_slowdown,
                         "Exit with 3 if the latest rate is more than this far below the first "
-                        "ones, or the latest run failed");
+                        "ones or a later peak, or cannot be checked");
   parser->add_flag("--verbose", flags->verbose, "Also list every run");
   flags->add_flags(*parser);
   return {parser, [flags] { return show_trend(*flags); }};

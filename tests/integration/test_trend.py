@@ -48,6 +48,27 @@ def test_a_latest_run_that_failed_misses_the_gate(tmp_path):
     assert "Its status is failed" in done.stderr
 
 
+def test_a_gain_that_is_lost_again_misses_the_gate(tmp_path):
+    lost = save(tmp_path / "lost", nights([1] * 4 + [1.3] * 4 + [1.04], noise=0))
+    done = ddpbench("trend", lost, "--max-slowdown", 5, status=3)
+    assert "20% below the 45,500 that it had reached by 2026-03-08" in done.stderr
+    lucky = save(tmp_path / "lucky", nights([1] * 4 + [1.3] + [1] * 4))
+    ddpbench("trend", lucky, "--max-slowdown", 5)
+
+
+def test_a_night_of_other_work_does_not_pass_on_the_nights_before(tmp_path):
+    results = nights([1] * 5 + [0.5])
+    results["night5"]["config"]["data"] = "generated"
+    done = ddpbench("trend", save(tmp_path, results), "--max-slowdown", 5, status=3)
+    assert "no earlier rate of the same case" in done.stderr
+    assert "no loader: This case is not among the newest runs" in done.stdout
+
+
+def test_noisy_nights_are_not_called_steady(tmp_path):
+    text = text_of("trend", save(tmp_path, nights([1] * 12, noise=0.06)))
+    assert "noise can hide a step or drift" in text and "steady" not in text
+
+
 def test_hosts_side_by_side_are_series_of_their_own(tmp_path):
     for name, speeds in {"fast": [1] * 4, "slow": [0.5, 0.5, 0.5, 0.4]}.items():
         results = nights(speeds, noise=0)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/compare/data_words.hpp"
 #include "analysis/fleet/main_rate.hpp"
 #include "analysis/fleet/spread.hpp"
 #include "analysis/trend/segments.hpp"
@@ -54,6 +55,20 @@ void explain_change(TrendChange& change, const CaseTrend& trend) {
   }
 }
 
+void find_peak(CaseTrend& trend, const std::vector<FittedSegment>& segments) {
+  constexpr std::size_t kLastingPoints = 3;
+  const auto is_rise = [](const TrendChange& found) {
+    return found.ratio > 1 && found.kind != TrendChange::Kind::outlier;
+  };
+  if (std::ranges::none_of(trend.changes, is_rise)) return;
+  double highest = std::log(trend.first_rate.value_or(1)) + kSmallestChange;
+  for (const auto& [first, last, start, end] : segments) {
+    if (last - first + 1 < kLastingPoints || std::max(start, end) <= highest) continue;
+    highest = std::max(start, end);
+    trend.peak = start > end ? first : last;
+  }
+}
+
 void find_changes(CaseTrend& trend) {
   std::vector<double> logs;
   logs.reserve(trend.points.size());
@@ -78,6 +93,7 @@ void find_changes(CaseTrend& trend) {
         logs[at] - std::log(trend.points[at].fitted.value_or(1)));
   }
   std::ranges::stable_sort(trend.changes, {}, &TrendChange::to);
+  find_peak(trend, fit.segments);
 }
 
 bool continues_point(const TrendPoint& point, const Result& run) {
@@ -130,8 +146,9 @@ CaseTrend trend_of_series(const RunSeries& series, bool dated) {
   return trend;
 }
 
-std::string series_name(const RunSeries& series, const Keys& varied) {
+std::string series_name(const RunSeries& series, const Keys& varied, bool for_readers) {
   Settings settings = only(series.identity, varied);
+  if (for_readers) settings = with_plain_data(settings, *series.runs.front());
   const auto host = settings.extract("host");
   const auto label = settings.extract("label");
   if (settings.size() > 1) settings.erase("case");
@@ -144,15 +161,24 @@ std::string series_name(const RunSeries& series, const Keys& varied) {
 }
 
 /// A case that never gave a rate matters only if it broke, and in the latest runs.
-bool is_worth_showing(const CaseTrend& trend, const Result& newest, bool dated) {
+bool is_worth_showing(const CaseTrend& trend) {
   if (!trend.points.empty()) return true;
   const Result& run = *trend.failed_last;
   if (is_complete(run) || run.status == Status::out_of_memory || run.status == Status::unsupported)
     return false;
-  return !dated || start_time_of(run).value_or(0) + kSecondsPerDay / 2 > start_time_of(newest);
+  return trend.current;
 }
 
 }  // namespace
+
+Figure CaseTrend::ratio_to_peak() const {
+  return peak ? Figure(points.back().rate / points[*peak].fitted.value_or(1)) : std::nullopt;
+}
+
+bool CaseTrend::is_slower_than(double percent) const {
+  const double ratio = std::min(latest_ratio.value_or(1), ratio_to_peak().value_or(1));
+  return 100 * (1 - ratio) > percent + 1e-9;
+}
 
 History history_of(std::vector<const Result*> results) {
   std::map<const Result*, std::optional<std::int64_t>> times;
@@ -169,9 +195,11 @@ History history_of(std::vector<const Result*> results) {
     varied.merge(differing_keys(all[0].identity, series.identity));
   for (const RunSeries& series : all) {
     CaseTrend trend = trend_of_series(series, history.dated);
-    trend.name = series_name(series, varied);
-    if (is_worth_showing(trend, *results.back(), history.dated))
-      history.cases.push_back(std::move(trend));
+    trend.name = series_name(series, varied, /*for_readers=*/true);
+    trend.stored_name = series_name(series, varied, /*for_readers=*/false);
+    trend.current = !history.dated || times[series.runs.back()].value_or(0) + kSecondsPerDay / 2 >
+                                          times[results.back()];
+    if (is_worth_showing(trend)) history.cases.push_back(std::move(trend));
   }
   std::ranges::stable_sort(history.cases, {}, [](const CaseTrend& trend) {
     return trend.failed_last != nullptr ? 0 : trend.latest_ratio.value_or(1);

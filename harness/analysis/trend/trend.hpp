@@ -37,20 +37,25 @@ struct TrendChange {
 };
 
 struct CaseTrend {
-  std::string name;  ///< Empty if there is one case.
+  std::string name;         ///< Empty if there is one case.
+  std::string stored_name;  ///< For CSV and JSON: it says synthetic where `name` says "no loader".
   std::string unit;
   std::vector<TrendPoint> points;
   std::vector<TrendChange> changes;  ///< In order of time.
   Figure noise;                      ///< From point to point, as a share of the rate.
   Figure first_rate;                 ///< The median of the first points: up to 3, and at most half.
   Figure latest_ratio;               ///< The last point over that. Null for a single point.
+  /// The point of the highest fitted rate that lasted, if a step or drift raised it over the first.
+  std::optional<std::size_t> peak;
+  bool current = true;  ///< False if it has no run within half a day of the newest of all runs.
   /// Between the first and the last point, in a series that is too short for `changes`.
   std::vector<Difference> differences;
   const Result* failed_last = nullptr;  ///< The case's latest run, if that has no rate.
 
-  bool is_slower_than(double percent) const {
-    return latest_ratio && 100 * (1 - *latest_ratio) > percent + 1e-9;
-  }
+  /// The last point over the peak.
+  Figure ratio_to_peak() const;
+  /// Against the first rate, or against the peak: a gain that is lost again is a slowdown too.
+  bool is_slower_than(double percent) const;
 };
 
 /// It points into results that outlive it.

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t kChangesInBrief = 4;
 constexpr std::size_t kCasesInBrief = 4;
+/// From this noise on, a step of 5% often goes unnoticed.
+constexpr double kNoiseThatHides = 0.025;
 
 std::string utc_text(std::time_t time, const char* format) {
   std::tm parts{};
@@ -64,10 +66,15 @@ std::string describe_trend_change(const CaseTrend& trend, const TrendChange& fou
 
 std::string describe_latest(const CaseTrend& trend) {
   const double ratio = trend.latest_ratio.value_or(1);
-  return fmt::format("The latest rate is {} ({}), which is {} {} the {} at the start.",
-                     quantity(trend.points.back().rate, trend.unit),
-                     point_name(trend, trend.points.size() - 1), size_of_change(ratio),
-                     above_or_below(ratio), number(trend.first_rate));
+  std::string text = fmt::format("The latest rate is {} ({}), which is {} {} the {} at the start.",
+                                 quantity(trend.points.back().rate, trend.unit),
+                                 point_name(trend, trend.points.size() - 1), size_of_change(ratio),
+                                 above_or_below(ratio), number(trend.first_rate));
+  if (const double kept = trend.ratio_to_peak().value_or(1); trend.peak && kept < 0.99) {
+    text += fmt::format(" It is {} below the {} that it had reached by {}.", size_of_change(kept),
+                        number(trend.points[*trend.peak].fitted), point_name(trend, *trend.peak));
+  }
+  return text;
 }
 
 std::string describe_failed_last(const Result& run) {
@@ -102,7 +109,8 @@ CaseTrend with_largest_changes(CaseTrend trend) {
 }
 
 bool is_steady(const TrendReport& report, const CaseTrend& trend) {
-  return trend.noise && trend.changes.empty() && trend.failed_last == nullptr &&
+  return trend.noise && trend.noise < kNoiseThatHides && trend.changes.empty() && trend.current &&
+         trend.failed_last == nullptr &&
          !trend.is_slower_than(report.max_slowdown_percent.value_or(100));
 }
 
@@ -158,11 +166,16 @@ std::string point_name(const CaseTrend& trend, std::size_t point) {
 std::vector<std::string> describe_trend(const CaseTrend& trend) {
   std::vector<std::string> lines;
   if (trend.failed_last != nullptr) lines.push_back(describe_failed_last(*trend.failed_last));
+  if (!trend.current) lines.emplace_back("This case is not among the newest runs.");
   if (trend.points.size() == 1) lines.emplace_back("There is only one rate so far.");
   if (trend.points.size() < 2) return lines;
   for (const TrendChange& found : trend.changes)
     lines.push_back(describe_trend_change(trend, found));
-  if (trend.noise && trend.changes.empty()) {
+  if (trend.noise >= kNoiseThatHides) {
+    lines.push_back(
+        fmt::format("The {} runs vary by {}, and so much noise can hide a step or drift.",
+                    trend.points.size(), percent(trend.noise)));
+  } else if (trend.noise && trend.changes.empty()) {
     lines.push_back(
         fmt::format("The rate is steady: there is no step or drift in {} runs, which vary by {}.",
                     trend.points.size(), percent(trend.noise)));
@@ -185,6 +198,11 @@ std::vector<std::string> trend_misses(const TrendReport& report) {
     if (trend.is_slower_than(*report.max_slowdown_percent))
       misses.push_back(with_case_name(trend, describe_latest(trend)));
   }
+  const auto is_checked = [](const CaseTrend& trend) {
+    return trend.current && trend.latest_ratio;
+  };
+  if (misses.empty() && std::ranges::none_of(report.history.cases, is_checked))
+    misses.emplace_back("The newest runs have no earlier rate of the same case to check against.");
   return misses;
 }
 

@@ -39,7 +39,7 @@ Json trend_case_json(const CaseTrend& trend) {
                       {"rate", point.rate},
                       {"fitted", value_or_null(point.fitted)}});
   }
-  return {{"case", trend.name},
+  return {{"case", trend.stored_name},
           {"conclusion", describe_trend(trend)},
           {"unit", trend.unit},
           {"first_rate", value_or_null(trend.first_rate)},
@@ -75,7 +75,7 @@ std::string trend_csv(const TrendReport& report) {
   for (const CaseTrend& trend : report.history.cases) {
     for (const TrendPoint& point : trend.points) {
       text +=
-          csv_row({csv_text(trend.name), csv_text(point.runs[0]->started_at.value_or("")),
+          csv_row({csv_text(trend.stored_name), csv_text(point.runs[0]->started_at.value_or("")),
                    csv_text(point.runs[0]->label), std::to_string(point.runs.size()),
                    fmt::format("{:.6g}", point.rate),
                    point.fitted ? fmt::format("{:.6g}", *point.fitted) : "", csv_text(trend.unit)});
