@@ -23,6 +23,15 @@ def test_validation_within_a_step_does_not_count_as_training(tmp_path):
     assert result["summary"]["parameters"] == 4
 
 
+@pytest.mark.long
+def test_a_validation_loader_is_not_taken_for_the_training_loader(tmp_path):
+    _, result = watch(tmp_path, loop("validates_without_a_training_loader"))
+    assert "loader_not_seen" in result["caveats"]
+    assert result["summary"]["batch_size"] == 4
+    assert samples_per_step(result) == pytest.approx(4)
+    assert result["watched"]["outside_counts"] == {"validation": 4}
+
+
 def test_a_loader_on_another_thread_is_said_to_be_unseen(tmp_path):
     _, result = watch(tmp_path, loop("loads_on_a_thread"))
     assert "loader_not_seen" in result["caveats"]

@@ -47,6 +47,20 @@ def validates_in_the_step(model):
                 model(next(held_out))
 
 
+def validates_without_a_training_loader(model):
+    """It trains on tensors that it holds, and validates before it starts too."""
+    for step in range(STEPS):
+        if step % 10 == 0:
+            for other in loader(2 if step == 10 else 5, 16):
+                with torch.no_grad():
+                    model(other)
+        elif step == 15:
+            with torch.no_grad():
+                for other in loader(1, 16):
+                    model(other)
+        yield torch.ones(BATCH, 3)
+
+
 def cycles(_model):
     """itertools.cycle keeps the first epoch's batches, and never asks the loader again."""
     return itertools.islice(itertools.cycle(loader(STEPS * 2 // 3)), STEPS)

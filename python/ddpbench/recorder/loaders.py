@@ -98,12 +98,16 @@ class Use:
     opened: bool
     #: The step before took from this epoch too.
     continued: bool
+    #: The size of autograd's graph at its first fetch.
+    nodes: int
     #: The thread that took its last batch.
     thread: int | None = None
     ended_ms: float = 0
     exhausted: bool = False
     fed_backward: bool = False
     without_gradients: bool = False
+    #: Autograd's graph grew between its fetches.
+    built_graph: bool = False
     waited_ms: float = 0
     batches: int = 0
     samples: int | None = 0
@@ -125,13 +129,17 @@ class Use:
             return self.continued or not self.without_gradients
         return not (self.exhausted or self.without_gradients or self.batches > passes + 1)
 
-    def may_train(self, passes: int) -> bool:
+    def may_train(self, passes: int, job_loads: bool) -> bool:
         """Its batch came last before a backward pass, but validation may also come just there."""
-        return self.fed_backward and not (self.without_gradients and self.batches > passes + 1)
+        many = self.batches > passes + 1
+        if not self.fed_backward or (self.without_gradients and (many or self.exhausted)):
+            return False
+        return self.built_graph or (job_loads and not (many and self.exhausted))
 
 
-def training_uses(uses: dict[Epoch, Use], passes: int) -> dict[Epoch, Use]:
+def training_uses(uses: dict[Epoch, Use], passes: int, job_loads: bool) -> dict[Epoch, Use]:
+    """`job_loads` is false for a job that has so far trained without a DataLoader."""
     clear = {epoch: use for epoch, use in uses.items() if use.trains(passes)}
     if any(use.batches for use in clear.values()):
         return clear
-    return {epoch: use for epoch, use in uses.items() if epoch in clear or use.may_train(passes)}
+    return clear | {epoch: use for epoch, use in uses.items() if use.may_train(passes, job_loads)}

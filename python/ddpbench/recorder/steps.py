@@ -13,7 +13,7 @@ from ddpbench.recorder.clocks import clock_for, host_ms
 from ddpbench.recorder.loaders import Epoch, Use, first_tensor, training_uses, unit_of
 from ddpbench.recorder.outside import OutsideSteps
 from ddpbench.recorder.recording import Recording
-from ddpbench.recorder.timeline import Timeline
+from ddpbench.recorder.timeline import Timeline, autograd_nodes
 
 #: More loaders than this within one step are no longer told apart.
 MOST_EPOCHS = 1000
@@ -72,8 +72,12 @@ class StepFollower:
             if len(self._uses) >= MOST_EPOCHS:
                 return None
             use = self._uses[epoch] = Use(
-                host_ms(), opened=epoch.batches == 0, continued=epoch in self._epochs_before
+                host_ms(),
+                opened=epoch.batches == 0,
+                continued=epoch in self._epochs_before,
+                nodes=autograd_nodes(),
             )
+        use.built_graph = autograd_nodes() > use.nodes
         use.without_gradients = not torch.is_grad_enabled()
         timeline = self.timeline_here()
         self._fetching = True
@@ -193,7 +197,8 @@ class StepFollower:
         # Until the first backward pass, nothing tells the training thread from one that loads.
         uses = {epoch: use for epoch, use in uses.items() if use.thread in (None, self._thread)}
         self._epochs_before = set(uses)
-        training = training_uses(uses, self._passes)
+        job_loads = self.timeline is None or "loader" in self.seen.facts
+        training = training_uses(uses, self._passes, job_loads)
         for epoch, use in uses.items():
             if epoch not in training:
                 self._book_validation(use)

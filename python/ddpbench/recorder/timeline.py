@@ -16,7 +16,7 @@ MOST_MARKS = 50_000
 #: The phases in which it matters how far the host was ahead of the GPU.
 PHASES = ("forward", "backward", "optimizer")
 
-_autograd_nodes = getattr(torch.autograd, "_get_sequence_nr", lambda: 0)
+autograd_nodes = getattr(torch.autograd, "_get_sequence_nr", lambda: 0)
 
 
 class Step:
@@ -39,7 +39,7 @@ class Timeline:
         self._last_transfer_end_ms = 0.0
         self._gaps: list[tuple[int, int, int]] = []
         self._phase_end = 0
-        self._nodes = _autograd_nodes()
+        self._nodes = autograd_nodes()
 
     def is_full(self) -> bool:
         return len(self.step.stamps) >= MOST_MARKS
@@ -58,13 +58,13 @@ class Timeline:
 
     def begin_phase(self) -> int:
         begin = self.mark()
-        self._gaps.append((_autograd_nodes() - self._nodes, self._phase_end, begin))
+        self._gaps.append((autograd_nodes() - self._nodes, self._phase_end, begin))
         return begin
 
     def end_phase(self, activity: str, begin: int | None = None) -> int:
         """Without `begin`, the phase began where the last one ended."""
         self._phase_end = self.add(activity, self._phase_end if begin is None else begin)
-        self._nodes = _autograd_nodes()
+        self._nodes = autograd_nodes()
         return self._phase_end
 
     def begin_backward(self) -> int:
@@ -90,7 +90,7 @@ class Timeline:
         self.step = Step(step.number + 1, step.stamps[-1])
         self._gaps.clear()
         self._phase_end = 0
-        self._nodes = _autograd_nodes()
+        self._nodes = autograd_nodes()
         self.clock.follow_current_stream()
 
     def finished_steps(self) -> Iterator[dict[str, Any]]:
