@@ -73,9 +73,13 @@ void RecorderFolder::ask_to_stop(std::int64_t last_step) const {
   write_file_atomically(path_ / "stop", std::to_string(last_step));
 }
 
-std::string RecorderFolder::why_no_steps() const {
+std::string RecorderFolder::why_no_steps(bool job_failed) const {
   const auto saw = [&](const std::string& event) { return fs::exists(path_ / ("saw-" + event)); };
   const std::string mark = " Add `import ddpbench` and call ddpbench.step() after each step.";
+  // Advice on marks and PYTHONPATH would only distract from the job's own error.
+  if (job_failed && saw("python") && !saw("backward")) {
+    return "The job ended before its first step.";
+  }
   if (!saw("python")) {
     return "No Python process loaded the recorder. It is loaded through PYTHONPATH, which `python "
            "-I`, -E and -S ignore, and which a script or container may replace. Other hosts and "

@@ -35,7 +35,7 @@ class RecorderFolder {
   bool claim_host() const;
   void ask_to_stop(std::int64_t last_step) const;
   /// The likely reason why no rank has written a step.
-  std::string why_no_steps() const;
+  std::string why_no_steps(bool job_failed) const;
   void remove() const;
 
  private:

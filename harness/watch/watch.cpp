@@ -189,8 +189,9 @@ class Watch {
       if (result.status == Status::interrupted) add_caveat(result, "stopped_early");
       return;
     }
+    const bool job_failed = result.status == Status::failed;
     if (result.status == Status::complete) result.status = Status::failed;
-    std::string why = result.ranks.empty() ? recorder_.why_no_steps()
+    std::string why = result.ranks.empty() ? recorder_.why_no_steps(job_failed)
                                            : "The job did not get beyond its first steps.";
     if (outcome_.about_to_save) why = "The job was about to save, so it had to be ended.";
     if (out_of_time_) why = "The time ran out first: give a larger --budget.";

@@ -148,6 +148,12 @@ def test_bad_usage_starts_nothing_and_leaves_nothing(tmp_path, words, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_job_that_crashes_at_once_gets_no_advice_on_the_recorder(tmp_path):
+    done = watched(tmp_path, sys.executable, "-c", "import no_such_module")
+    assert done.returncode == 1 and "The job ended before its first step." in done.stderr
+    assert "Only PyTorch jobs" not in done.stderr
+
+
 def test_a_result_is_never_overwritten(tmp_path):
     assert "No Python process" in watched(tmp_path, "true").stderr
     done = watched(tmp_path, "touch", tmp_path / "ran")
