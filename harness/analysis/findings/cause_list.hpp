@@ -14,6 +14,7 @@
   ROW(kCpuBindingCause) \
   ROW(kBetweenStepsCause) \
   ROW(kHostBoundCause) \
+  ROW(kOptimizerCause) \
   ROW(kBatchSizeCause) \
   ROW(kPrecisionCause) \
   ROW(kLayoutCause) \

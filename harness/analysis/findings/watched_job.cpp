@@ -68,6 +68,11 @@ void explain_dataloader(Finding& finding, const Result& result) {
         "files, or use more cores.",
         workers.needed);
   }
+  if (loader->iterable) {
+    finding.remedy +=
+        " First check that your IterableDataset splits its data among the workers. If it does not, "
+        "each new worker repeats all of the samples.";
+  }
   const bool has_free_cores = workers.with_a_core > loader->workers;
   finding.pytorch = as_line_to_change(
       {{"workers", has_free_cores ? workers.with_a_core : workers.needed}}, result);

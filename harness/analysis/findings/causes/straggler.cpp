@@ -79,6 +79,12 @@ Finding slow_ranks(const Result& result) {
   for (const RankResult& rank : result.ranks) {
     if (excess_ms(rank) >= excess_ms(worst) / 2) finding.ranks.push_back(rank.rank);
   }
+  if (result.watched) {
+    finding.remedy =
+        "Check whether your script gives this rank more to do, such as longer samples or work that "
+        "only this rank does. " +
+        finding.remedy;
+  }
   if (is_bound(result, worst)) blame_binding(finding, result, *cpus_of(result, worst));
   return finding;
 }
