@@ -38,6 +38,10 @@ def bmp(bits, pixels, compression=0, table=b"", rows=SIDE, os2=False):
     return b"BM" + struct.pack("<I4xI", start + len(pixels), start) + header + table + pixels
 
 
+def starting_at(start, content):
+    return content[:10] + struct.pack("<I", start) + content[14:]
+
+
 def random_bytes(count):
     return np.random.default_rng(0).bytes(count)
 
@@ -64,6 +68,8 @@ def kinds():
     yield "BMP", "565", lambda: bmp(16, random_bytes(44 * SIDE), 3, masks)
     yield "BMP", "top_down", lambda: bmp(24, random_bytes(64 * SIDE), rows=-SIDE)
     yield "BMP", "os2", lambda: bmp(8, random_bytes(24 * SIDE), table=random_bytes(768), os2=True)
+    yield "BMP", "no_start", lambda: starting_at(0, saved("RGB", "BMP"))
+    yield "BMP", "start_at_palette", lambda: starting_at(54, saved("P", "BMP"))
     yield "BMP", "rle8", lambda: bmp(8, run_lengths(12), 1, random_bytes(1024))
     yield "BMP", "rle4", lambda: bmp(4, run_lengths(6), 2, random_bytes(64))
     for mode in ("1", "L", "RGB"):

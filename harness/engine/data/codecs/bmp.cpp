@@ -63,12 +63,17 @@ class BmpDecoder {
     } else if (bits_ == 16) {
       masks_ = {0x7C00, 0x3E0, 0x1F};
     }
+    // Some writers give no place for the pixels, or forget the palette before them.
+    const std::size_t headers_end = kFileHeaderBytes + header_bytes;
+    if (start_ == 0) start_ = headers_end + (compression_ == kMasks && header_bytes == 40 ? 12 : 0);
     if (!indexed) return;
+    const std::size_t entry_bytes = os2 ? 3 : 4;
     const std::size_t listed = os2 ? 0 : number(46, 4);
     const std::size_t colours = std::min(listed > 0 ? listed : 1U << bits_, palette_.size());
     for (std::size_t i = 0; i < colours; ++i) {
-      palette_[i] = unpack(number(kFileHeaderBytes + header_bytes + i * (os2 ? 3 : 4), 3));
+      palette_[i] = unpack(number(headers_end + i * entry_bytes, 3));
     }
+    if (start_ == headers_end) start_ += colours * entry_bytes;
   }
 
   Colour unpack(std::uint32_t pixel) const {
