@@ -84,6 +84,11 @@ def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     return flags
 
 
+def training_folder(data: str) -> str:
+    training = os.path.join(data, "train")
+    return training if os.path.isdir(training) else data
+
+
 def find_problem(flags: argparse.Namespace) -> str | None:
     if flags.transformer and (flags.channels_last or flags.sync_bn):
         return f"--channels-last and --sync-bn do not apply to {flags.workload}"
@@ -94,9 +99,11 @@ def find_problem(flags: argparse.Namespace) -> str | None:
     if flags.data == "synthetic":
         return None
     if not flags.language:
-        return (
-            None if os.path.isdir(flags.data) else f"--data {flags.data}: there is no such folder"
-        )
+        if not os.path.isdir(flags.data):
+            return f"--data {flags.data}: there is no such folder"
+        if not any(entry.is_dir() for entry in os.scandir(training_folder(flags.data))):
+            return f"--data {flags.data}: it has no class folders, and this job reads no tar shards"
+        return None
     try:
         transformers.TokenFile(flags.data, flags.sequence_length)
     except (OSError, ValueError) as error:
@@ -138,9 +145,7 @@ def make_data_set(flags: argparse.Namespace) -> Any:
         return transformers.TokenFile(flags.data, flags.sequence_length)
     from torchvision import datasets
 
-    training = os.path.join(flags.data, "train")
-    root = training if os.path.isdir(training) else flags.data
-    return datasets.ImageFolder(root, training_transform(flags.image_size))
+    return datasets.ImageFolder(training_folder(flags.data), training_transform(flags.image_size))
 
 
 def make_loader(flags: argparse.Namespace, rank: int, size: int) -> Any:

@@ -76,9 +76,6 @@ class Gpt2(nn.Module):  # type: ignore[misc]
         )
         self.blocks = nn.Sequential(*(Block(width, True, "tanh", 1e-5) for _ in range(layers)))
         self.norm = nn.LayerNorm(width)
-        # It gives the padding a probability of zero. As a buffer, DDP would broadcast it.
-        padding = torch.arange(PADDED_VOCABULARY) >= VOCABULARY
-        self.padding_bias = nn.Parameter(-10_000.0 * padding, requires_grad=False)
         initialize(self.embedding)
         initialize(self.blocks)
 
@@ -87,7 +84,11 @@ class Gpt2(nn.Module):  # type: ignore[misc]
         words, positions = self.embedding["words"], self.embedding["positions"]
         x = nn.functional.embedding(tokens, words) + positions[: tokens.shape[1]]
         x = self.norm(self.blocks(x)).flatten(0, 1)
-        return nn.functional.linear(x, words, self.padding_bias)
+        # It gives the padding a probability of zero. DDP would broadcast a buffer, and a parameter
+        # would change the model's size.
+        bias = words.new_zeros(PADDED_VOCABULARY)
+        bias[VOCABULARY:].fill_(-10_000)
+        return nn.functional.linear(x, words, bias)
 
 
 class TokenFile(torch.utils.data.Dataset):  # type: ignore[misc]

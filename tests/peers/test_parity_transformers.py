@@ -35,8 +35,7 @@ def check(ours, theirs):
 def python_twin(workload, size, weights):
     words = [f"--{key.replace('_', '-')}={value}" for key, value in size.items()]
     model = job.make_network(job.parse_arguments(["--workload", workload, *words]))
-    missing, unexpected = model.load_state_dict(weights, strict=False)
-    assert set(missing) <= {"padding_bias"} and not unexpected
+    model.load_state_dict(weights)
     return model
 
 
@@ -78,11 +77,17 @@ def test_three_steps_on_two_ranks(ours, workload, kernel):
         torch.nn.functional.cross_entropy(model(oracle.widened(inputs)), labels).backward()
         optimizer.step()
     theirs = twin.state_of(model)
-    theirs.pop("parameter.padding_bias", None)
     first, second = ours((workload, kernel))
     check(first, theirs)
     assert torch.equal(first["fingerprint"], second["fingerprint"])
     assert twin.distance(ours((workload, "start"))[0], theirs, "parameter.") > 1e-3
+
+
+def test_the_python_job_refuses_shards_by_name(tmp_path, capsys):
+    (tmp_path / "0.tar").touch()
+    with pytest.raises(SystemExit):
+        job.parse_arguments(["--workload", "vit_b_16", "--data", str(tmp_path)])
+    assert "reads no tar shards" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
