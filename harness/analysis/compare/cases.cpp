@@ -227,6 +227,20 @@ std::vector<Case> group_repeats(const std::vector<const Result*>& results) {
   return cases;
 }
 
+bool have_same_samples(const Case& a, const Case& b) {
+  if (a.unit() != b.unit()) return false;
+  if (!a.tokens_per_s || !b.tokens_per_s || !a.samples_per_s || !b.samples_per_s) return true;
+  // A job that pads each batch to its longest sequence has a slightly different mean in each run.
+  constexpr double kMostLengthChange = 0.05;
+  const double lengths = *a.tokens_per_s / *a.samples_per_s / (*b.tokens_per_s / *b.samples_per_s);
+  return std::abs(std::log(lengths)) < kMostLengthChange;
+}
+
+bool has_higher_rate(const Case& a, const Case& b) {
+  return a.tokens_per_s && b.tokens_per_s ? a.tokens_per_s > b.tokens_per_s
+                                          : a.samples_per_s > b.samples_per_s;
+}
+
 Keys varied_keys(const std::vector<Case>& cases) {
   Keys keys;
   std::set<Setting> optimizers;
@@ -241,10 +255,27 @@ Keys varied_keys(const std::vector<Case>& cases) {
 
 namespace {
 
+/// The lesser keys that change only together with the workload, as `workers` does if one model
+/// reads tokens.
+Keys keys_of_workloads(const std::vector<Side>& sides, Keys varied) {
+  if (!varied.contains("workload")) return {};
+  for (const std::string& key : kHeadlineKeys) varied.erase(key);
+  for (const Side& side : sides) {
+    std::map<Setting, const Settings*> first_of_workload;
+    for (const Case& group : side.cases) {
+      const Settings& own = group.configuration;
+      const auto first = first_of_workload.emplace(setting_of(own, "workload"), &own).first;
+      for (const std::string& key : differing_keys(*first->second, own)) varied.erase(key);
+    }
+  }
+  return varied;
+}
+
 void name_cases_for(std::vector<Side>& sides, bool for_readers) {
   Keys keys;
   for (const Side& side : sides) keys.merge(varied_keys(side.cases));
   if (keys.empty()) keys = {"workload"};
+  const Keys implied = for_readers ? keys_of_workloads(sides, keys) : Keys{};
   for (Side& side : sides) {
     const bool paths = needs_paths(side, keys);
     std::map<std::string, int> uses;
@@ -255,6 +286,10 @@ void name_cases_for(std::vector<Side>& sides, bool for_readers) {
     for (std::size_t i = 0; i < side.cases.size(); ++i) {
       Case& group = side.cases[i];
       Settings shown = only(paths ? group.configuration : without_paths(group.configuration), keys);
+      std::erase_if(shown, [&](const auto& entry) {
+        return implied.contains(entry.first) &&
+               (entry.first == "lr" || is_default_setting(entry.first, entry.second));
+      });
       // A tuned case in a study leaves the names of the others as they are.
       if (shown.size() > 1 && !is_tuned(group.first())) shown.erase("engine");
       group.name = describe_settings(for_readers ? with_plain_data(shown, group.first()) : shown);

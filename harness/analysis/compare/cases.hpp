@@ -60,6 +60,12 @@ bool is_copy(const Result& a, const Result& b);
 /// Imported runs never are: a log does not state all of its settings.
 std::vector<Case> group_repeats(const std::vector<const Result*>& results);
 
+/// Whether a sample is as much work in both: the unit agrees, and so does a sequence's length.
+bool have_same_samples(const Case& a, const Case& b);
+
+/// Whether `a` trains more per second than `b`: in tokens where both count them, else in samples.
+bool has_higher_rate(const Case& a, const Case& b);
+
 /// The keys whose value changes from case to case.
 Keys varied_keys(const std::vector<Case>& cases);
 

@@ -196,6 +196,12 @@ std::string why_not_compared(const Comparison& comparison, const Pair& pair) {
   const std::string first = obstacle(*comparison.baseline, *pair.baseline);
   const std::string second = obstacle(*comparison.other, *pair.other);
   if (first.empty() && second.empty()) {
+    if (pair.baseline->unit() == pair.other->unit()) {
+      return fmt::format(
+          "the sequences differ in length, and {} trains {:.0f} tokens/s where {} trains {:.0f}",
+          comparison.other->name, pair.other->tokens_per_s.value_or(0), comparison.baseline->name,
+          pair.baseline->tokens_per_s.value_or(0));
+    }
     return fmt::format("{} counts {} and {} counts {}", comparison.baseline->name,
                        pair.baseline->unit(), comparison.other->name, pair.other->unit());
   }

@@ -6,6 +6,7 @@
 
 #include "analysis/compare/data_words.hpp"
 #include "config/options.hpp"
+#include "config/workload_spec.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -55,6 +56,19 @@ Keys differing_keys(const Settings& a, const Settings& b) {
     }
   }
   return keys;
+}
+
+bool is_default_setting(const std::string& key, const Setting& value) {
+  static const Settings defaults = [] {
+    Settings common = default_settings();
+    // The reader build knows no workload's own keys, and both builds must print the same.
+    for (const WorkloadSpec* spec : workload_specs()) {
+      for (const Option& option : spec->own_options) common.erase(option.key);
+    }
+    common["lr"] = WorkloadSpec{}.default_lr;  // A result stores what `auto` stood for.
+    return common;
+  }();
+  return setting_of(defaults, key) == value;
 }
 
 std::string describe_setting(const std::string& key, const Setting& value) {

@@ -26,6 +26,7 @@ Settings without_paths(Settings configuration);
 Setting setting_of(const Settings& settings, const std::string& key);
 Settings only(const Settings& settings, const Keys& keys);
 Keys differing_keys(const Settings& a, const Settings& b);
+bool is_default_setting(const std::string& key, const Setting& value);
 
 /// A setting in a few words: "channels-last", "8 ranks", "bucket_mib=50".
 std::string describe_setting(const std::string& key, const Setting& value);

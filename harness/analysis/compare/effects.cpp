@@ -50,7 +50,8 @@ void add_effects(std::vector<ToggleEffect>& effects, const Side& side, const std
   for (const Series& series : series_over(side, key)) {
     const Setting from = reference_in(series);
     for (const auto& [to, group] : series) {
-      if (to != from) pairs[{from, to}].push_back({series.at(from), group});
+      if (to == from || !have_same_samples(*series.at(from), *group)) continue;
+      pairs[{from, to}].push_back({series.at(from), group});
     }
   }
   for (auto& [values, found] : pairs) {

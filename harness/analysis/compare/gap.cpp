@@ -66,7 +66,7 @@ std::optional<Gap> gap_between(const Case& baseline, const Case& other, bool per
   for (const Case* measured : {&baseline, &other}) {
     if (!measured->comparable() || measured->step_ms.value_or(0) <= 0) return std::nullopt;
   }
-  if (baseline.unit() != other.unit()) return std::nullopt;
+  if (!have_same_samples(baseline, other)) return std::nullopt;
   const auto batch = baseline.summary().global_batch;
   const bool per_sample = per_1000_samples || !batch || batch != other.summary().global_batch;
   Gap gap{per_sample, time_of(other, per_sample) - time_of(baseline, per_sample)};

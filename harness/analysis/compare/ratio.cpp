@@ -36,7 +36,7 @@ class SumOfMeans {
 
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family) {
   if (!baseline.comparable() || !other.comparable()) return std::nullopt;
-  if (baseline.unit() != other.unit()) return std::nullopt;
+  if (!have_same_samples(baseline, other)) return std::nullopt;
   return mean_ratio({{&baseline, &other}}, family);
 }
 

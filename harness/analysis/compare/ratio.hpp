@@ -22,7 +22,8 @@ struct Ratio {
   Verdict verdict = Verdict::single_run;
 };
 
-/// Null unless both cases are comparable. The interval is Welch's, on the logarithms of the rates.
+/// Null unless both cases are comparable and have the same samples.
+/// The interval is Welch's, on the logarithms of the rates.
 /// It is widened (Bonferroni) so that `family` such intervals all hold together 95% of the time:
 /// otherwise a large study would always show some difference by chance.
 std::optional<Ratio> ratio_of(const Case& baseline, const Case& other, std::size_t family);

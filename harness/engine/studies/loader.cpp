@@ -329,7 +329,7 @@ int loader_study(const Launch& launch, const StudyConfig& study, const OptionalP
                  Figure target_images_per_s, const OptionalPath& scratch) {
   const auto check = [&](const Probe& probe) {
     if (probe.config.spec().traits.own_data) {
-      throw InputError(probe.config.workload + " keeps its data on the device, and has no loader");
+      throw InputError(probe.config.workload + " reads its data itself, and has no loader");
     }
     if (!probe.config.uses_loader()) {
       throw InputError("data is synthetic, which has no loader: use generated, or an image folder");

@@ -56,7 +56,7 @@ std::string machine_cell(const std::vector<Side>& sides, const Side& side) {
 
 Table throughput_table(const std::vector<Side>& sides) {
   // A long table leaves out a batch that never changes, to make room for its names.
-  constexpr std::size_t kBatchColumn = 7;
+  constexpr std::size_t kBatchColumn = 8;
   const RateLabels rates(sides);
   std::set<std::optional<std::int64_t>> batches;
   Table table{{text_column("machine"),
@@ -65,6 +65,7 @@ Table throughput_table(const std::vector<Side>& sides) {
                {"runs"},
                {rates.title()},
                {"95% interval"},
+               {"tokens/s"},
                {"step (ms)"},
                {"global batch"},
                text_column("source and caveats")}};
@@ -76,8 +77,8 @@ Table throughput_table(const std::vector<Side>& sides) {
       table.add({machine_cell(sides, side), group.name,
                  group.first().precision_effective.value_or("unknown"),
                  std::to_string(group.runs.size()), rates.cell(group),
-                 span_of(group.samples_per_s_ci95), number(group.step_ms),
-                 whole(group.summary().global_batch), join(notes, ", ")});
+                 span_of(group.samples_per_s_ci95), number(group.tokens_per_s),
+                 number(group.step_ms), whole(group.summary().global_batch), join(notes, ", ")});
       batches.insert(group.summary().global_batch);
     }
   }

@@ -11,6 +11,7 @@
 #include "analysis/findings/run_facts.hpp"
 #include "report/compare/cause_sentences.hpp"
 #include "report/compare/first_runs.hpp"
+#include "report/compare/models.hpp"
 #include "report/compare/pooling_sentences.hpp"
 #include "report/compare/probe_comparison.hpp"
 #include "report/compare/rate_labels.hpp"
@@ -49,10 +50,10 @@ void add_highest_rate(Lines& lines, const Report& report) {
   const Case* best = nullptr;
   std::size_t cases = 0;
   for (const Side& side : report.sides) {
+    if (fastest_of_each_model(side).size() > 1) return;
     cases += side.cases.size();
     const Case* group = fastest_case(side);
-    if (group == nullptr || (best != nullptr && group->samples_per_s <= best->samples_per_s))
-      continue;
+    if (group == nullptr || (best != nullptr && !has_higher_rate(*group, *best))) continue;
     leader = &side;
     best = group;
   }
@@ -279,6 +280,7 @@ std::vector<std::string> opening_sentences(const Report& report) {
 std::vector<std::string> doubting_sentences(const Report& report) {
   Lines lines;
   add_other_differences(lines, report);
+  append(lines, model_doubts(report.sides));
   add_gaps_in_the_data(lines, report);
   add_notes(lines, report);
   return lines;
@@ -288,7 +290,7 @@ Sentences conclusion_of(const Report& report) {
   Lines lines;
   if (report.gate) lines.push_back(describe_gate(*report.gate));
   if (report.comparisons.empty()) {
-    for (const Side& side : report.sides) lines.push_back(summary_of(side));
+    for (const Side& side : report.sides) append(lines, summary_of(side));
   }
   append(lines, describe_host_pairs(host_pairs_of(report)));
   append(lines, pooling_sentences(report));
@@ -301,6 +303,7 @@ Sentences conclusion_of(const Report& report) {
   append(lines, cause_sentences(report));
   append(lines, first_run_conclusions(report));
   add_costs(lines, report);
+  append(lines, model_doubts(report.sides));
   add_gaps_in_the_data(lines, report);
   add_notes(lines, report);
   std::erase(lines, "");

@@ -7,7 +7,8 @@
 namespace ddpbench {
 
 std::string describe_rate(const Case& group) {
-  return quantity(group.samples_per_s, group.unit() + "/s");
+  const std::string samples = quantity(group.samples_per_s, group.unit() + "/s");
+  return group.tokens_per_s ? samples + " or " + quantity(group.tokens_per_s, "tokens/s") : samples;
 }
 
 RateLabels::RateLabels(const std::vector<Side>& sides) {

@@ -7,7 +7,7 @@
 
 namespace ddpbench {
 
-/// "2,624 images/s"
+/// "2,624 images/s", or "170 sequences/s or 174,080 tokens/s"
 std::string describe_rate(const Case& group);
 
 /// Labels the rates of many cases. If they all count the same kind of sample, the column's title

@@ -153,7 +153,7 @@ const Case* fastest_case(const Side& side) {
   for (const Case& group : side.cases) {
     if (!group.comparable()) continue;
     if (fastest != nullptr && group.unit() != fastest->unit()) continue;
-    if (fastest == nullptr || group.samples_per_s > fastest->samples_per_s) fastest = &group;
+    if (fastest == nullptr || has_higher_rate(group, *fastest)) fastest = &group;
   }
   return fastest;
 }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/findings/run_facts.hpp"
+#include "report/compare/models.hpp"
 #include "report/compare/probe_comparison.hpp"
 #include "report/compare/rate_labels.hpp"
 #include "report/compare/report.hpp"
@@ -237,16 +238,9 @@ std::vector<std::string> verdicts_on(const Comparison& comparison) {
   return lines;
 }
 
-std::string summary_of(const Side& side) {
-  if (const Case* best = fastest_case(side)) {
-    const std::string rate = fmt::format(
-        "{} ({}; {}, effective precision {})", describe_rate(*best), name_of(best->first().source),
-        counted(best->runs.size(), "run"), best->first().precision_effective.value_or("unknown"));
-    return (side.cases.size() == 1 ? fmt::format("{} trains at {}.", side.name, rate)
-                                   : fmt::format("{} had its highest rate with {}: {}.", side.name,
-                                                 best->name, rate)) +
-           where_time_goes(*best);
-  }
+namespace {
+
+std::string summary_without_rate(const Side& side) {
   for (const Case& group : side.cases) {
     if (group.runs.empty()) continue;
     if (is_probe(group.first())) return "";
@@ -258,6 +252,27 @@ std::string summary_of(const Side& side) {
   }
   return fmt::format("{} has no complete run ({}).", side.name,
                      name_of(side.cases.front().first().status));
+}
+
+}  // namespace
+
+std::vector<std::string> summary_of(const Side& side) {
+  const std::vector<const Case*> fastest = fastest_of_each_model(side);
+  if (fastest.empty()) return {summary_without_rate(side)};
+  Lines lines;
+  for (const Case* best : fastest) {
+    const std::string rate = fmt::format(
+        "{} ({}; {}, effective precision {})", describe_rate(*best), name_of(best->first().source),
+        counted(best->runs.size(), "run"), best->first().precision_effective.value_or("unknown"));
+    std::string text = fmt::format("{} had its highest rate{} with {}: {}.", side.name,
+                                   fastest.size() > 1 ? " for this model" : "", best->name, rate);
+    if (side.cases.size() == fastest.size()) {
+      text = fmt::format("{} trains {}at {}.", side.name,
+                         fastest.size() > 1 ? '"' + best->name + "\" " : "", rate);
+    }
+    lines.push_back(text + where_time_goes(*best));
+  }
+  return lines;
 }
 
 }  // namespace ddpbench

@@ -8,8 +8,8 @@
 // Sentences on one machine. Those for a side that holds only a table of collectives are empty.
 namespace ddpbench {
 
-/// Its highest rate, and where that step goes.
-std::string summary_of(const Side& side);
+/// For each model: its highest rate, and where that step goes.
+std::vector<std::string> summary_of(const Side& side);
 
 /// The pairs of a comparison that have a ratio, and one kind of data. A mean over both kinds would
 /// hide a machine that computes fast and loads slowly. Pairs on the tuned engine are kept apart

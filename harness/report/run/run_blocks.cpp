@@ -8,7 +8,7 @@
 #include "analysis/compare/data_words.hpp"
 #include "analysis/compare/efficiency.hpp"
 #include "analysis/findings/headroom.hpp"
-#include "config/workload_spec.hpp"
+#include "report/compare/models.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/engine_text.hpp"
 #include "report/run/rank_tables.hpp"
@@ -192,18 +192,23 @@ std::string describe_published(const PublishedComparison& published) {
                      join(published.differences, "; "));
 }
 
-void add_efficiency(Facts& facts, const Result& result) {
+void add_share_of_peak(Facts& facts, const Result& result) {
   const Efficiency efficiency = efficiency_of(group_repeats({&result}).front());
-  if (efficiency.samples_per_joule) {
-    facts.add("Energy",
-              quantity(efficiency.samples_per_joule, unit_of(result) + "/J") + " (GPUs only)");
-  }
   if (efficiency.share_of_peak) {
     facts.add("Share of peak", fmt::format("{} of the datasheet's {} per GPU (dense {})",
                                            percent(efficiency.share_of_peak),
                                            quantity(efficiency.peak_tflops, "TFLOP/s"),
                                            result.precision_effective.value_or(kUnknown)));
   }
+}
+
+void add_efficiency(Facts& facts, const Result& result) {
+  const Efficiency efficiency = efficiency_of(group_repeats({&result}).front());
+  if (efficiency.samples_per_joule) {
+    facts.add("Energy",
+              quantity(efficiency.samples_per_joule, unit_of(result) + "/J") + " (GPUs only)");
+  }
+  if (!is_transformer(result)) add_share_of_peak(facts, result);
   if (efficiency.published) facts.add("Published rate", describe_published(*efficiency.published));
 }
 
@@ -220,18 +225,6 @@ Facts further_figures(const Result& result) {
   add_efficiency(facts, result);
   facts.add("Caveats", join(result.caveats, ", "));
   return facts;
-}
-
-/// The reader build knows no workload's own keys, and both builds must print the same.
-bool is_default_setting(const std::string& key, const Setting& value) {
-  static const Settings defaults = [] {
-    Settings common = default_settings();
-    for (const WorkloadSpec* spec : workload_specs()) {
-      for (const Option& option : spec->own_options) common.erase(option.key);
-    }
-    return common;
-  }();
-  return setting_of(defaults, key) == value;
 }
 
 Table bucket_table(const Result& result) {
@@ -286,6 +279,7 @@ Facts key_figures(const Result& result) {
     facts.add(result.status == Status::complete ? "Throughput" : "Throughput so far",
               throughput(summary));
   }
+  if (is_transformer(result)) add_share_of_peak(facts, result);
   facts.add("Step time", step_times(summary));
   add_allreduce(facts, result);
   add_data_wait(facts, result, summary);

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "report/compare/models.hpp"
 #include "report/document/wording.hpp"
 #include "report/probes/hardware_text.hpp"
 #include "report/probes/probe_conclusions.hpp"
@@ -35,6 +36,7 @@ std::string conditions_of_rate(const Result& run) {
   std::vector<std::string> conditions;
   if (has_caveat(run, "cpu")) conditions.emplace_back("on CPUs");
   if (has_caveat(run, "timed_workload")) conditions.emplace_back("with a sleeping test model");
+  if (is_resized(run)) conditions.emplace_back("with a resized model");
   if (has_caveat(run, "injected")) conditions.emplace_back("with a planted delay");
   if (has_caveat(run, "synthetic_data")) conditions.emplace_back("with no loader");
   if (is_tuned(run)) conditions.emplace_back("with the tuned engine");
@@ -57,9 +59,11 @@ std::string rate_sentence(const Side& side) {
     return fmt::format("{} {} {} per step{}. Its rate is unknown: {}.", subject, takes, step,
                        conditions_of_rate(run), why_no_rate(group));
   }
-  return fmt::format("{} {} at {}{}. A step {} {}.{}", subject, whole_run ? "trains" : "trained",
-                     quantity(summary.samples_per_s, rate_unit(run)), conditions_of_rate(run),
-                     takes, step,
+  const std::string tokens =
+      summary.tokens_per_s ? " (" + quantity(summary.tokens_per_s, "tokens/s") + ")" : "";
+  return fmt::format("{} {} at {}{}{}. A step {} {}.{}", subject, whole_run ? "trains" : "trained",
+                     quantity(summary.samples_per_s, rate_unit(run)), tokens,
+                     conditions_of_rate(run), takes, step,
                      is_tuned(run) ? " You cannot turn this engine on in PyTorch." : "");
 }
 

@@ -9,6 +9,7 @@
 #include "analysis/compare/median_run.hpp"
 #include "analysis/findings/findings.hpp"
 #include "report/compare/case_tables.hpp"
+#include "report/compare/models.hpp"
 #include "report/compare/rate_labels.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/epoch_blocks.hpp"
@@ -29,15 +30,6 @@ Sentences accuracies(const Side& side) {
     }
   }
   return lines;
-}
-
-const Case* fastest_with_engine(const Side& side, bool tuned) {
-  const Case* fastest = nullptr;
-  for (const Case& group : side.cases) {
-    if (!group.comparable() || is_tuned(group.first()) != tuned) continue;
-    if (fastest == nullptr || group.samples_per_s > fastest->samples_per_s) fastest = &group;
-  }
-  return fastest;
 }
 
 /// Each fault once, with the cases that have it.
@@ -63,20 +55,26 @@ std::vector<std::string> faults_of_sweep(const Side& side) {
 Sentences answer_on_sweep(const std::vector<Side>& sides) {
   const Side& side = sides.front();
   Sentences answer{.tone = Tone::conclusion};
-  // Rates of different kinds of sample cannot be ranked.
-  if (!RateLabels(sides).mixed()) {
-    if (const Case* best = fastest_with_engine(side, false)) {
+  const std::vector<const Case*> stock = fastest_of_each_model(side, /*only_tuned=*/false);
+  const bool one_model = fastest_of_each_model(side).size() == 1;
+  for (const Case* best : stock) {
+    const std::string rate = describe_rate(*best);
+    if (side.cases.size() == 1) {
+      answer.items.push_back(fmt::format("{} trains at {}.", best->first().label, rate));
+    } else if (side.cases.size() == stock.size()) {
+      answer.items.push_back(fmt::format("\"{}\" trains at {}.", best->name, rate));
+    } else {
       answer.items.push_back(
-          side.cases.size() == 1
-              ? fmt::format("{} trains at {}.", best->first().label, describe_rate(*best))
-              : fmt::format("With PyTorch's kernels, \"{}\" has the highest rate: {}.", best->name,
-                            describe_rate(*best)));
-    }
-    if (const Case* best = fastest_with_engine(side, true)) {
-      answer.items.push_back(fmt::format(
-          "The tuned engine reaches {}. You cannot turn it on in PyTorch.", describe_rate(*best)));
+          fmt::format("With PyTorch's kernels, \"{}\" has the highest rate{}: {}.", best->name,
+                      one_model ? "" : " for its model", rate));
     }
   }
+  for (const Case* best : fastest_of_each_model(side, /*only_tuned=*/true)) {
+    answer.items.push_back(
+        fmt::format("The tuned engine reaches {}{}. You cannot turn it on in PyTorch.",
+                    describe_rate(*best), one_model ? "" : " with \"" + best->name + '"'));
+  }
+  std::ranges::move(model_doubts(sides), std::back_inserter(answer.items));
   std::ranges::move(faults_of_sweep(side), std::back_inserter(answer.items));
   return answer;
 }
