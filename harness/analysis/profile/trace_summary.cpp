@@ -191,7 +191,10 @@ class Summariser {
     KernelTime kernel = one_call(event, ms);
     if (place.converts_layout) kernel.kind = "layout";
     book(place, kernel);
-    if (busy_until_ns_ && event.begin_ns > *busy_until_ns_) {
+    if (!busy_until_ns_ && !data_waits_.empty() && data_waits_[0]->end_ns <= event.begin_ns) {
+      // The wait for the first batch has no kernel before it.
+      book_gap(place, data_waits_[0]->begin_ns, data_waits_[0]->end_ns);
+    } else if (busy_until_ns_ && event.begin_ns > *busy_until_ns_) {
       book_gap(place, *busy_until_ns_, event.begin_ns);
     }
     busy_until_ns_ = std::max(busy_until_ns_.value_or(0), event.end_ns);

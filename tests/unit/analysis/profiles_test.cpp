@@ -74,6 +74,15 @@ TEST(Profiles, WaitingForDataIsNoLaunchGap) {
   EXPECT_EQ(profile.ranks.at(0).step_ms, 30.5);
 }
 
+TEST(Profiles, TheWaitForTheFirstBatchIsAGap) {
+  const Profile profile = summarise_trace(
+      {host(Kind::step, "step", 0, 50, 1), host(Kind::phase, "data", 0, 40, 2),
+       host(Kind::phase, "forward", 40, 50, 3), caused(Kind::kernel, "a", 42, 50, 3)},
+      0, /*on_gpu=*/true);
+  EXPECT_EQ(profile.phases.at(0).totals.gap_ms, 40);
+  EXPECT_EQ(profile.ranks.at(0).totals.gap_ms, 40);
+}
+
 TEST(Profiles, TheRankThatWaitsInACollectiveIsNotTheBusiest) {
   const auto rank = [](int number, double kernel_ms, double communication_ms) {
     const KernelTotals totals{.kernel_ms = kernel_ms, .communication_ms = communication_ms};
