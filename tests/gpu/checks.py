@@ -177,10 +177,12 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.checks) - set(known):
         parser.error(f"unknown check {unknown.pop()}")
+    if os.path.exists(arguments.photos):  # Some checks start their jobs in another folder.
+        arguments.photos = os.path.abspath(arguments.photos)
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.checks or known:
-            folder = (arguments.out or Path(scratch)) / name
+            folder = (arguments.out or Path(scratch)).resolve() / name
             folder.mkdir(parents=True)
             began = time.monotonic()
             try:

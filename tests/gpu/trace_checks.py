@@ -28,8 +28,9 @@ def trace_ledger(folder, photos):
 
     traced = program.import_traces(folder / "watch-traced", folder / "out" / "traces")
     yield from agreement("watch", watched, traced)
-    found = [(causes(each)[0], each["findings"][0]["ranks"]) for each in (watched, traced)]
-    yield "  first finding", found, found == [("loader", [1])] * 2
+    # Only the trace has findings: `watch` knows that the ranks shared a GPU, and so gives none.
+    found = causes(traced)[0], traced["findings"][0]["ranks"]
+    yield "  first finding", found, found == ("loader", [1])
     kernel_ms = {each["name"]: each["totals"]["kernel_ms"] for each in watched["profile"]["phases"]}
     yield "  kernel ms of watch", kernel_ms, min(kernel_ms["forward"], kernel_ms["backward"]) > 0
     traced = program.import_traces(folder / "run-traced", folder / "run" / "trace.json")
