@@ -21,7 +21,8 @@ def write_model(folder, workload, speed=1.0, label="box", **changes):
     settings = MODELS[workload] | changes
     file = write_run(folder, label, speed, workload=workload, **settings) / "result.json"
     result = json.loads(file.read_text())
-    result["workload"] = {"traits": {}, "transformer": workload != "resnet50"}
+    traits = dict.fromkeys(["sleeps", "own_data", "own_optimizer", "suits_channels_last"], False)
+    result["workload"] = {"traits": traits, "transformer": workload != "resnet50"}
     if length := settings.get("sequence_length"):
         summary = result["summary"]
         del summary["images_per_s_ci95"]
@@ -55,7 +56,7 @@ def test_sequences_of_different_lengths_have_no_ratio(tmp_path):
     short = write_model(tmp_path / "short", "gpt2", sequence_length=256)
     long = write_model(tmp_path / "long", "gpt2", 0.5)
     text = shown("compare", short, long)
-    assert "slower" not in text and "the sequences differ in length" in text
+    assert "% slower" not in text and "no ratio to box (short): the sequences differ" in text
     assert all(f"{tokens_per_s(run):.0f}" in text for run in (short, long))
     text = shown("report", short, long)
     assert "highest rate with sequence_length=1024" in text and "typically changes" not in text

@@ -59,6 +59,10 @@ bool on_gpu(const Result& result) {
 
 bool is_tuned(const Result& result) { return setting_of(result, "engine") == "tuned"; }
 
+bool is_transformer(const Result& result) {
+  return result.workload && result.workload->transformer == true;
+}
+
 std::optional<DecodedBy> decoded_images(const std::vector<const Result*>& runs) {
   std::optional<DecodedBy> sum;
   for (const Result* run : runs) {

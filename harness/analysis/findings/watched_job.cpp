@@ -57,8 +57,10 @@ void explain_dataloader(Finding& finding, const Result& result) {
   const RankResult& rank = most_starved(result);
   const RankCpus* cpus = cpus_of(result, rank);
   finding.evidence += fmt::format(" Its DataLoader has num_workers={}", loader->workers);
-  finding.evidence +=
-      cpus == nullptr ? "." : fmt::format(", and the rank has {:.3g} cores.", cpus->usable_cores);
+  finding.evidence += cpus == nullptr
+                          ? "."
+                          : fmt::format(", and the rank has {:.3g} core{}.", cpus->usable_cores,
+                                        cpus->usable_cores == 1 ? "" : "s");
   const WorkerCounts workers = workers_to_keep_up(result, finding.cost_ms.value_or(0));
   finding.remedy = "Give the DataLoader more workers.";
   if (workers.with_a_core < workers.needed) {

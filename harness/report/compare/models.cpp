@@ -35,8 +35,6 @@ std::vector<const Case*> fastest_of_each_model(const Side& side, std::optional<b
   return fastest;
 }
 
-bool is_transformer(const Result& run) { return run.workload && run.workload->transformer == true; }
-
 bool is_resized(const Result& run) { return !chosen_sizes(run).empty(); }
 
 std::vector<std::string> model_doubts(const std::vector<Side>& sides) {

@@ -14,8 +14,6 @@ namespace ddpbench {
 std::vector<const Case*> fastest_of_each_model(const Side& side,
                                                std::optional<bool> only_tuned = std::nullopt);
 
-bool is_transformer(const Result& run);
-
 /// Whether `transformer_layers` or `transformer_width` is set.
 bool is_resized(const Result& run);
 

@@ -8,7 +8,7 @@
 #include "analysis/compare/data_words.hpp"
 #include "analysis/compare/efficiency.hpp"
 #include "analysis/findings/headroom.hpp"
-#include "report/compare/models.hpp"
+#include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/engine_text.hpp"
 #include "report/run/rank_tables.hpp"
