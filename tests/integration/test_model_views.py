@@ -56,7 +56,7 @@ def test_sequences_of_different_lengths_have_no_ratio(tmp_path):
     short = write_model(tmp_path / "short", "gpt2", sequence_length=256)
     long = write_model(tmp_path / "long", "gpt2", 0.5)
     text = shown("compare", short, long)
-    assert "% slower" not in text and "no ratio to box (short): the sequences differ" in text
+    assert "% slower" not in text and "has no ratio" in text and "sequences differ in len" in text
     assert all(f"{tokens_per_s(run):.0f}" in text for run in (short, long))
     text = shown("report", short, long)
     assert "highest rate with sequence_length=1024" in text and "typically changes" not in text
