@@ -91,7 +91,9 @@ print("done")
     stdout, stderr = process.communicate(timeout=120)
     assert (process.returncode, stdout) == (0, "done\n")
     assert stderr.count("recording stopped, and the job goes on") == 1
-    assert read_result(out)["summary"]["steps"] > 20
+    result = read_result(out)
+    # The ends of 40 updates have 39 whole steps between them.
+    assert result["warmup"]["steps"] + result["summary"]["steps"] >= 39
 
 
 def test_a_long_job_keeps_a_bounded_and_even_sample(tmp_path):
@@ -121,6 +123,7 @@ def test_a_rank_that_skips_the_recorder_is_named(tmp_path):
     assert result["ranks"][0]["ledger_ms"]["peer_wait"] is None
 
 
+@pytest.mark.long
 def test_each_rank_may_have_a_watch_of_its_own(tmp_path):
     command = [PROGRAM, "watch", "--out", tmp_path / "out", "--"]
     command += job("ddp", f"store={tmp_path / 'store'}")
