@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: tests/run.sh [--long] [--no-lint]
 # Installs what is missing, builds everything, and runs the tests and the linters.
-#   --long     also the tests that take minutes
+#   --long     also the slow tests
 #   --no-lint  not the linters
 set -euo pipefail
 # shellcheck source=launch/setup.sh
@@ -21,17 +21,18 @@ for argument in "$@"; do
   esac
 done
 
+unset PYTHONDONTWRITEBYTECODE # Or every import of PyTorch would compile it again.
 set_up tests
 if $long; then install_long_test_tools; fi
 cd "$ROOT"
 export DDPBENCH_BUILD=$BUILD DDPBENCH_CACHE=$CACHE PATH=$VENV/bin:$PATH
 
 export DDPBENCH_READER=$BUILD/ddpbench-reader
-unset PYTHONDONTWRITEBYTECODE # Or every import of PyTorch would compile it again.
 cores=$(env -u OMP_NUM_THREADS nproc)
 workers=$((cores < 4 ? 2 * cores : 8))
 alone='quiet and not long'
-if $long; then alone='quiet or long'; fi
+labels=(--label-exclude long)
+if $long; then alone='quiet or long' labels=(); fi
 
 # The linters run beside the tests, but only on cores that would otherwise be idle.
 if $lint; then
@@ -55,7 +56,7 @@ finish_lint() {
 
 say "the build ended after $SECONDS s"
 stage ctest ctest --test-dir "$BUILD" --parallel "$cores" --output-on-failure --no-tests=error \
-  --timeout 900
+  --timeout 900 "${labels[@]}"
 # These tests share the cores, so their threads and ranks must not spin while they wait.
 stage pytest env OMP_WAIT_POLICY=passive OMPI_MCA_mpi_yield_when_idle=1 \
   "$VENV/bin/python" -m pytest -m 'not quiet and not long' -n "$workers" --dist loadfile

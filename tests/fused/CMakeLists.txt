@@ -17,7 +17,10 @@ target_compile_options(emulated_kernels PRIVATE -Wno-unknown-pragmas -fno-strict
 add_executable(fused_tests on_emulator.cpp)
 target_link_libraries(fused_tests PRIVATE fused_test_cases emulated_kernels)
 ddpbench_uses_torch(fused_tests)
-add_test(NAME fused COMMAND fused_tests)
+set(slowest "*WholeModel*/folded")
+add_test(NAME fused COMMAND fused_tests "--gtest_filter=-${slowest}")
+add_test(NAME fused_whole_model COMMAND fused_tests "--gtest_filter=${slowest}")
+set_tests_properties(fused_whole_model PROPERTIES LABELS long)
 
 if(DDPBENCH_CUDA)
   add_executable(fused_gpu_tests on_gpu.cpp)

@@ -19,6 +19,7 @@ def experiment(result, name):
 
 
 @pytest.mark.quiet
+@pytest.mark.long
 def test_the_gain_of_more_workers_repeats_when_the_script_is_edited(tmp_path):
     done, result = diagnose(tmp_path, job(*STARVED, "workers=1", "steps=10000"), 60)
     assert done.returncode == 0, done.stderr

@@ -13,11 +13,15 @@ SHAPE = TIMED | {"timed_layers": 4, "timed_forward_ms": 40, "timed_backward_ms":
 STEPS = {"bucket_mib": 0.2, "warmup": 2, "steps": 4 if ON_GPU else 6}
 PARTS = {"data": "data_wait", "forward": "forward", "backward": "backward"}
 DELAYS = [(phase, rank) for phase in PARTS for rank in (0, 1)] + [("allreduce", 0)]
-RANKS = [2] if ON_GPU else [2, 3]
+# The number of ranks, and whether they use SyncBatchNorm.
+JOBS = [(2, False), (2, True)] if ON_GPU else [(2, False), (3, True)]
+LONG_JOBS = [] if ON_GPU else [(2, True), (3, False)]
 
 
 @pytest.fixture(
-    scope="module", params=[(n, sync) for n in RANKS for sync in (False, True)], ids=str
+    scope="module",
+    params=[*JOBS, *(pytest.param(job, marks=pytest.mark.long) for job in LONG_JOBS)],
+    ids=str,
 )
 def runs(request, tmp_path_factory):
     """A clean run under None, and a run for each delay."""

@@ -43,6 +43,7 @@ def lint(checkout, file="harness/a.cpp", define="-DONE"):
     return done.returncode, done.stdout
 
 
+@pytest.mark.long
 def test_only_what_changed_is_checked_again(checkout, tmp_path):
     checked = (0, "clang-tidy: 1 to check, 0 unchanged\n")
     assert lint(checkout) == checked

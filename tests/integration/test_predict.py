@@ -146,6 +146,7 @@ def check_error(name, alone, table, real):
 
 
 @pytest.mark.quiet
+@pytest.mark.long
 def test_two_ranks_on_a_slow_link_are_predicted_within_15_percent(tmp_path):
     with slow_link(hosts=2) as link:
         over(link, 2, "allreduce", tmp_path / "link", MODEL)

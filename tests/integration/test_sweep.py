@@ -65,6 +65,7 @@ def test_one_rank_out_of_memory_costs_only_that_case(tmp_path):
 
 
 @pytest.mark.quiet
+@pytest.mark.long
 def test_a_killed_sweep_resumes_to_the_full_set(tmp_path):
     settings = QUICK | {"steps": 100, "sweep": {"batch_size": [2, 3, 4, 5]}}
     out = tmp_path / "out"

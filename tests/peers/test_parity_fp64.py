@@ -41,6 +41,8 @@ def two_ranks(folders):
 VARIANTS = {
     "plain": SMALL,
     "accumulate": SMALL | {"accumulate": 2, "steps": 2},
+}
+LONG_VARIANTS = {
     "fused": SMALL | {"optimizer": "fused"},
     "channels_last": SMALL | {"channels_last": True},
     "small_buckets": SMALL | {"bucket_mib": 0.5},
@@ -52,6 +54,11 @@ VARIANTS = {
 @pytest.fixture(scope="module")
 def variants(folders):
     return probe(folders("variants"), "resnet18", TWO, VARIANTS)
+
+
+@pytest.fixture(scope="module")
+def long_variants(folders):
+    return probe(folders("long-variants"), "resnet18", TWO, LONG_VARIANTS)
 
 
 def disagreement(ours, theirs):
@@ -83,10 +90,12 @@ def test_one_rank(one_rank):
     check(one_rank, twin.train(twin.fresh_model("resnet50"), ONE, BASE))
 
 
+@pytest.mark.long
 def test_two_ranks(two_ranks):
     check(two_ranks("plain"), twin.train(twin.fresh_model("resnet50"), TWO, BASE))
 
 
+@pytest.mark.long
 def test_sync_bn_is_batch_norm_on_the_joined_batch(two_ranks):
     theirs = twin.train(twin.fresh_model("resnet50"), twin.join_ranks(TWO), BASE)
     check(as_one_rank(two_ranks("sync")), theirs)
@@ -103,14 +112,21 @@ def test_sync_bn_on_three_ranks_with_channels_last(folders):
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_variant(variants, name):
-    theirs = twin.train(twin.fresh_model("resnet18"), TWO, VARIANTS[name])
+    check(variants(name), twin.train(twin.fresh_model("resnet18"), TWO, VARIANTS[name]))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", LONG_VARIANTS)
+def test_long_variant(long_variants, name):
+    ours = long_variants(name)
+    theirs = twin.train(twin.fresh_model("resnet18"), TWO, LONG_VARIANTS[name])
     if name.endswith("_wire"):
         # A last-bit difference can flip a 16-bit rounding, so these are judged as one vector.
         exact = twin.train(twin.fresh_model("resnet18"), TWO, SMALL | {"steps": 1})
-        assert twin.distance(variants(name)[0], theirs[0], "gradient.") < 1e-5
-        assert twin.distance(variants(name)[0], exact[0], "gradient.") > 1e-4
+        assert twin.distance(ours[0], theirs[0], "gradient.") < 1e-5
+        assert twin.distance(ours[0], exact[0], "gradient.") > 1e-4
     else:
-        check(variants(name), theirs)
+        check(ours, theirs)
 
 
 @pytest.mark.parametrize(

@@ -156,9 +156,8 @@ def cifar_batches(ranks, steps):
     return [[(images, labels % 10) for images, labels in own] for own in batches]
 
 
-@pytest.mark.parametrize(
-    ("ranks", "steps"), [(1, 5), pytest.param(2, 12, marks=pytest.mark.long)], ids=["1", "2"]
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("ranks", "steps"), [(1, 5), (2, 12)], ids=["1", "2"])
 def test_cifar10(probe, ranks, steps):
     model, batches = twin_models.cifar_net(), cifar_batches(ranks, steps)
     assert sum(tensor.numel() for tensor in model.parameters() if tensor.requires_grad) == 6_570_880

@@ -51,6 +51,7 @@ def pretrained():
 
 @needs_photos
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.long
 def test_public_weights_predict_what_torchvision_does(tmp_path, pretrained, ranks):
     file, logits, labels = pretrained
     settings = {"weights": file, "data": PHOTOS, "class_map": PHOTOS / "classes.csv"}
