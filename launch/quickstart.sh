@@ -18,8 +18,7 @@ if [[ $DEVICE == cuda ]]; then
   defaults=("--precision amp" --channels-last "--steps 30")
 else
   command=("$BUILD/ddpbench" run)
-  defaults=("--np 2" "--workload resnet18" "--batch-size 8" "--image-size 64" "--warmup 2"
-    "--steps 20")
+  defaults=("--np 2" "--workload resnet18" "--batch-size 8" "--image-size 64" "--steps 20")
   # The program would try a GPU that this build cannot use.
   if (($(visible_gpu_count) > 0)); then defaults+=("--device cpu"); fi
 fi

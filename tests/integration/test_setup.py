@@ -202,7 +202,7 @@ def test_falling_back_to_the_cpu_is_explained(
     assert "everything runs on the CPU" in output and remedy in output
     assert machine.configured()["DDPBENCH_CUDA"] == cuda
     (run,) = machine.calls("ddpbench")
-    expected = "run --np 2 --workload resnet18 --batch-size 8 --image-size 64 --warmup 2 --steps 20"
+    expected = "run --np 2 --workload resnet18 --batch-size 8 --image-size 64 --steps 20"
     assert run == expected.split() + (["--device", "cpu"] if capability else [])
 
 

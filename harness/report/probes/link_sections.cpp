@@ -201,9 +201,9 @@ std::vector<std::string> link_conclusions(const CollectiveSweep& sweep) {
   all.push_back(sweep.ranks == 1 ? "One rank has no link to another, so none was measured."
                                  : describe_collectives(sweep));
   if (sweep.ranks != 1 && !sweep.buckets.empty()) {
-    all.push_back(fmt::format("The workload's {} take {} a step, of which backward may hide some.",
-                              counted(sweep.buckets.size(), "gradient bucket"),
-                              quantity(total_ms(sweep.buckets), "ms")));
+    all.push_back(fmt::format(
+        "Sending the workload's {} takes {} a step, of which backward may hide some.",
+        counted(sweep.buckets.size(), "gradient bucket"), quantity(total_ms(sweep.buckets), "ms")));
   }
   if (sweep.pairs.size() > 1) all.push_back(describe_pairs(sweep));
   if (!sweep.host_to_device.empty()) all.push_back(describe_copies(sweep.host_to_device));

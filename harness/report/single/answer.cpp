@@ -32,9 +32,9 @@ std::string status_sentence(const Result& run) {
 
 /// What keeps the rate from being that of a PyTorch job on GPUs. It goes wherever the rate is
 /// quoted.
-std::string conditions_of_rate(const Result& run) {
+std::string conditions_of_rate(const Result& run, const std::string& subject) {
   std::vector<std::string> conditions;
-  if (has_caveat(run, "cpu")) conditions.emplace_back("on CPUs");
+  if (has_caveat(run, "cpu") && !subject.starts_with("CPU on ")) conditions.emplace_back("on CPUs");
   if (has_caveat(run, "timed_workload")) conditions.emplace_back("with a sleeping test model");
   if (is_resized(run)) conditions.emplace_back("with a resized model");
   if (has_caveat(run, "injected")) conditions.emplace_back("with a planted delay");
@@ -57,13 +57,13 @@ std::string rate_sentence(const Side& side) {
   const char* takes = whole_run ? "takes" : "took";
   if (!summary.samples_per_s) {
     return fmt::format("{} {} {} per step{}. Its rate is unknown: {}.", subject, takes, step,
-                       conditions_of_rate(run), why_no_rate(group));
+                       conditions_of_rate(run, side.name), why_no_rate(group));
   }
   const std::string tokens =
       summary.tokens_per_s ? " (" + quantity(summary.tokens_per_s, "tokens/s") + ")" : "";
   return fmt::format("{} {} at {}{}{}. A step {} {}.{}", subject, whole_run ? "trains" : "trained",
                      quantity(summary.samples_per_s, rate_unit(run)), tokens,
-                     conditions_of_rate(run), takes, step,
+                     conditions_of_rate(run, side.name), takes, step,
                      is_tuned(run) ? " You cannot turn this engine on in PyTorch." : "");
 }
 

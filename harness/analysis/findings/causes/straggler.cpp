@@ -79,6 +79,7 @@ Finding slow_ranks(const Result& result) {
   for (const RankResult& rank : result.ranks) {
     if (excess_ms(rank) >= excess_ms(worst) / 2) finding.ranks.push_back(rank.rank);
   }
+  if (has_caveat(result, "cpu")) finding.remedy = "Look for another process on this rank's cores.";
   if (result.watched) {
     finding.remedy =
         "Check whether your script gives this rank more to do, such as longer samples or work that "

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "support/errors.hpp"
+
 // The first kind that accepts the value of `data` reads it. The last one accepts everything.
 #define DDPBENCH_DATA_SET_KINDS(KIND) \
   KIND(generated_images_kind)         \
@@ -27,6 +29,7 @@ DataSetKind kind_of(const std::string& data) {
 
 DataSetIndex list_data_set(const std::string& data, const std::function<void()>& progress) {
   DataSetIndex index = kind_of(data).list(data, progress);
+  if (index.samples.empty()) throw InputError(data + ": holds no samples");
   index.info.digest = std::hash<nlohmann::json>{}(index.samples);
   return index;
 }

@@ -24,7 +24,7 @@ struct DataSetKind {
   /// Whether the value of `data` names a data set of this kind.
   bool (*accepts)(const std::string& data);
   /// Finds the samples, and calls `progress` often to restart the job's timeout. Throws InputError,
-  /// naming the data and the cause, when it cannot be read or holds no samples.
+  /// naming the data and the cause, when it cannot be read.
   DataSetIndex (*list)(const std::string& data, const std::function<void()>& progress);
   std::shared_ptr<const DataSet> (*open)(const DataSetIndex& index);
 };

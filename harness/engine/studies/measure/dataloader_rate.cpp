@@ -113,7 +113,7 @@ class DataLoaderCheck {
       return any_reason(fmt::format("{} is none", kDataLoaderPythonVariable));
     }
     if (needed > 0 && estimate >= kAmpleHeadroom * needed) {
-      return any_reason("that leaves too much headroom to need a measurement");
+      return any_reason("a measurement is not needed with this much headroom");
     }
     if (deadline_s_ < kShortestDeadlineS) return any_reason("the budget had no room to measure it");
     files_ = dataloader_files(*own_.images, rendezvous_.rank());
