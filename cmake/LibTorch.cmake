@@ -50,6 +50,8 @@ if(DDPBENCH_CUDA)
   set(CMAKE_CUDA_RUNTIME_LIBRARY None)
   set(CMAKE_CUDA_STANDARD 17)
   enable_language(CUDA)
+  # From 12.8 on, nvcc warns in every file that CUDA 13 drops the V100.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
 
   # The wheel's own runtime and NCCL come first: c10d's classes embed NCCL's structs.
   # HINTS would rank below CMAKE_PREFIX_PATH, so the wheel's folders get a search of their own.
