@@ -10,6 +10,7 @@
 
 #include "engine/runtime/device.hpp"
 #include "engine/runtime/libraries.hpp"
+#include "engine/runtime/torch_versions.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
@@ -79,7 +80,7 @@ Software torch_libraries() {
   Software versions = Device().software();
   const int cuda = runtime_version();
   versions["cuda"] = fmt::format("{}.{}", cuda / 1000, cuda % 1000 / 10);
-  versions["cudnn"] = dotted(at::detail::getCUDAHooks().versionRuntimeCuDNN());
+  versions["cudnn"] = dotted(cudnn_version(at::detail::getCUDAHooks()));
   if (int nccl = 0; ncclGetVersion(&nccl) == ncclSuccess) versions["nccl"] = dotted(nccl);
   return versions;
 }

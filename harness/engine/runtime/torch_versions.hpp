@@ -40,6 +40,15 @@ std::unique_ptr<Reducer> new_reducer(Arguments... arguments) {
   }
 }
 
+/// Older versions tell only which cuDNN they were built with. Their wheels require that very one.
+long cudnn_version(const auto& cuda_hooks) {
+  if constexpr (requires { cuda_hooks.versionRuntimeCuDNN(); }) {
+    return cuda_hooks.versionRuntimeCuDNN();
+  } else {
+    return cuda_hooks.versionCuDNN();
+  }
+}
+
 auto all_gather_single(auto& group, at::Tensor& all, at::Tensor& own,
                        const c10d::AllgatherOptions& options) {
   if constexpr (requires { group.all_gather_single(all, own, options); }) {

@@ -10,6 +10,8 @@
 
 namespace ddpbench {
 
+using GraphPool = decltype(at::cuda::graph_pool_handle());
+
 /// Runs `work` in order with the current stream, but on the one that graphs are captured on. A
 /// first run there lets the libraries tune and allocate, which they cannot do during a capture.
 inline void rehearse(const std::function<void()>& work) {
@@ -25,7 +27,7 @@ inline void rehearse(const std::function<void()>& work) {
 class TimedGraph {
  public:
   /// Graphs that share a memory pool must not run at the same time.
-  TimedGraph(Timeline& timeline, c10::MempoolId_t pool, const std::function<void()>& work)
+  TimedGraph(Timeline& timeline, GraphPool pool, const std::function<void()>& work)
       : timeline_(timeline) {
     const c10::cuda::CUDAStreamGuard guard(lasting_stream(StreamUse::capture));
     // The loader's and the recorder's threads go on using CUDA meanwhile.

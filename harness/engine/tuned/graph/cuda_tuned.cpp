@@ -202,7 +202,7 @@ class TunedEngine final : public Engine {
     device_.release_memory();
     device_.reset_peak_memory();
     const double before_mib = device_.peak_memory().allocated_mib.value_or(0);
-    const c10::MempoolId_t pool = at::cuda::graph_pool_handle();
+    const GraphPool pool = at::cuda::graph_pool_handle();
     for (int pass = 1; pass <= config_.accumulate; ++pass) {
       graphs_.try_emplace(kind_of(pass), timeline_, pool, [&] { run_pass(kind_of(pass)); });
     }
