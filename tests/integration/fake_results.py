@@ -39,6 +39,10 @@ def ddpbench(*arguments, status=0):
     return done
 
 
+def shown(*words):
+    return " ".join(ddpbench(*words).stdout.split())
+
+
 def invent_ledger(config, speed):
     work = 120 / speed * (1.7 if config["precision"] == "fp32" else 1)
     if config["channels_last"]:

@@ -5,16 +5,12 @@ import io
 import json
 
 import pytest
-from fake_results import ddpbench, write_run, write_sweep
+from fake_results import ddpbench, shown, write_run, write_sweep
 
 STOCK = {"optimizer": "foreach", "decoder": "reference"}
 TUNED = STOCK | {"engine": "tuned", "optimizer": "fused", "channels_last": True}
 PARTS = {"tuned_parts": ["layers", "graph", "optimizer"]}
 DOCUMENTS = ["text", "markdown", "html"]
-
-
-def shown(*words):
-    return " ".join(ddpbench(*words).stdout.split())
 
 
 def rows(*words):

@@ -2,7 +2,7 @@
 
 import json
 
-from fake_results import ddpbench, write_run
+from fake_results import shown, write_run
 
 TRANSFORMER = {"channels_last": None, "sync_bn": None, "lr": 1e-4}
 IMAGES = {"workers": "auto", "decoder": "reference"}
@@ -11,10 +11,6 @@ MODELS = {
     "gpt2": TRANSFORMER | {"image_size": None, "batch_size": 8, "sequence_length": 1024},
     "resnet50": IMAGES | {"lr": 0.01},
 }
-
-
-def shown(*words):
-    return " ".join(ddpbench(*words).stdout.split())
 
 
 def write_model(folder, workload, speed=1.0, label="box", **changes):

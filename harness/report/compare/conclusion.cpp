@@ -50,12 +50,12 @@ void add_highest_rate(Lines& lines, const Report& report) {
   const Case* best = nullptr;
   std::size_t cases = 0;
   for (const Side& side : report.sides) {
-    if (fastest_of_each_model(side).size() > 1) return;
+    const std::vector<const Case*> fastest = fastest_of_each_model(side);
+    if (fastest.size() > 1) return;
     cases += side.cases.size();
-    const Case* group = fastest_case(side);
-    if (group == nullptr || (best != nullptr && !has_higher_rate(*group, *best))) continue;
+    if (fastest.empty() || (best != nullptr && !has_higher_rate(*fastest[0], *best))) continue;
     leader = &side;
-    best = group;
+    best = fastest[0];
   }
   if (best == nullptr || cases <= 2 || RateLabels(report.sides).mixed()) return;
   lines.push_back(

@@ -7,7 +7,6 @@
 
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
-#include "results/schema/workload.hpp"
 
 namespace ddpbench {
 namespace {

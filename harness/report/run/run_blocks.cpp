@@ -192,8 +192,11 @@ std::string describe_published(const PublishedComparison& published) {
                      join(published.differences, "; "));
 }
 
-void add_share_of_peak(Facts& facts, const Result& result) {
-  const Efficiency efficiency = efficiency_of(group_repeats({&result}).front());
+Efficiency efficiency_of_run(const Result& result) {
+  return efficiency_of(group_repeats({&result}).front());
+}
+
+void add_share_of_peak(Facts& facts, const Result& result, const Efficiency& efficiency) {
   if (efficiency.share_of_peak) {
     facts.add("Share of peak", fmt::format("{} of the datasheet's {} per GPU (dense {})",
                                            percent(efficiency.share_of_peak),
@@ -203,12 +206,12 @@ void add_share_of_peak(Facts& facts, const Result& result) {
 }
 
 void add_efficiency(Facts& facts, const Result& result) {
-  const Efficiency efficiency = efficiency_of(group_repeats({&result}).front());
+  const Efficiency efficiency = efficiency_of_run(result);
   if (efficiency.samples_per_joule) {
     facts.add("Energy",
               quantity(efficiency.samples_per_joule, unit_of(result) + "/J") + " (GPUs only)");
   }
-  if (!is_transformer(result)) add_share_of_peak(facts, result);
+  if (!is_transformer(result)) add_share_of_peak(facts, result, efficiency);
   if (efficiency.published) facts.add("Published rate", describe_published(*efficiency.published));
 }
 
@@ -279,7 +282,7 @@ Facts key_figures(const Result& result) {
     facts.add(result.status == Status::complete ? "Throughput" : "Throughput so far",
               throughput(summary));
   }
-  if (is_transformer(result)) add_share_of_peak(facts, result);
+  if (is_transformer(result)) add_share_of_peak(facts, result, efficiency_of_run(result));
   facts.add("Step time", step_times(summary));
   add_allreduce(facts, result);
   add_data_wait(facts, result, summary);

@@ -1,13 +1,12 @@
 #include "analysis/findings/cause.hpp"
 #include "analysis/findings/gpu_settings.hpp"
 #include "analysis/findings/run_facts.hpp"
-#include "results/schema/workload.hpp"
 
 namespace ddpbench {
 namespace {
 
 Findings detect_eager_transformer(const Result& result) {
-  if (!result.workload || result.workload->transformer != true) return {};
+  if (!is_transformer(result)) return {};
   Findings findings =
       advise_on_passes(kEagerModeCause, result,
                        "in eager mode, where each norm, activation and cast is a kernel", {});
