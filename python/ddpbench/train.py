@@ -24,6 +24,7 @@ RESNETS = ["resnet50", "resnet18", "resnet34", "resnet101", "resnet152"]
 LANGUAGE_BATCHES = {"gpt2": 8, "gpt2_medium": 4}
 AUTOCAST = {"fp16": torch.float16, "bf16": torch.bfloat16}
 CLASSES = 1000
+MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 #: Rank, world size and local rank, the innermost launcher first.
 LAUNCHERS = [
     ("RANK", "WORLD_SIZE", "LOCAL_RANK"),
@@ -60,6 +61,7 @@ def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     add("--compile", action=switch, default=False, help="use torch.compile")
     add("--optimizer", choices=["foreach", "fused"], default="foreach")
     add("--workers", type=int, help="DataLoader processes per rank; by default one per spare core")
+    add("--normalize-on-gpu", action=switch, default=False, help="the workers then send bytes")
     add("--accumulate", type=positive, default=1, help="forward and backward passes per update")
     add("--bucket-mib", type=float, default=25)
     add("--steps", type=positive, default=200, help="timed updates")
@@ -128,16 +130,15 @@ def join_ranks(kind: str) -> tuple[torch.device, int, int]:
     return device, rank, size
 
 
-def training_transform(image_size: int) -> Any:
+def training_transform(image_size: int, as_bytes: bool = False) -> Any:
     from torchvision import transforms
 
-    steps = [
-        transforms.RandomResizedCrop(image_size),
-        transforms.RandomHorizontalFlip(),
-        transforms.ToTensor(),
-        transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    ]
-    return transforms.Compose(steps)
+    steps = [transforms.RandomResizedCrop(image_size), transforms.RandomHorizontalFlip()]
+    if as_bytes:
+        return transforms.Compose([*steps, transforms.PILToTensor()])
+    return transforms.Compose(
+        [*steps, transforms.ToTensor(), transforms.Normalize(MEAN, DEVIATION)]
+    )
 
 
 def make_data_set(flags: argparse.Namespace) -> Any:
@@ -145,7 +146,8 @@ def make_data_set(flags: argparse.Namespace) -> Any:
         return transformers.TokenFile(flags.data, flags.sequence_length)
     from torchvision import datasets
 
-    return datasets.ImageFolder(training_folder(flags.data), training_transform(flags.image_size))
+    transform = training_transform(flags.image_size, flags.normalize_on_gpu)
+    return datasets.ImageFolder(training_folder(flags.data), transform)
 
 
 def make_loader(flags: argparse.Namespace, rank: int, size: int) -> Any:
@@ -182,9 +184,15 @@ def batches(flags: argparse.Namespace, device: torch.device, rank: int, size: in
         loader: Any = torch.utils.data.DataLoader(Repeated(batch), batch_size=None)
     else:
         loader = make_loader(flags, rank, size)
+    mean, deviation = torch.tensor([MEAN, DEVIATION], device=device).view(2, 3, 1, 1)
     for images, labels in loader:
-        images = images.to(device, non_blocking=True).contiguous(memory_format=layout)
-        yield images, labels.to(device, non_blocking=True).flatten()
+        images = images.to(device, non_blocking=True)
+        if images.dtype == torch.uint8:
+            images = images.div(255).sub_(mean).div_(deviation)
+        yield (
+            images.contiguous(memory_format=layout),
+            labels.to(device, non_blocking=True).flatten(),
+        )
 
 
 class Repeated(torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -234,6 +242,8 @@ def tell_recorder(flags: argparse.Namespace) -> None:
         recorder.follower.seen.declared.update(
             workload=flags.workload, data=flags.data, optimizer=flags.optimizer
         )
+        if flags.normalize_on_gpu:
+            recorder.follower.seen.declared["normalize_on_gpu"] = True
         if flags.language:
             recorder.follower.seen.declared["sequence_length"] = flags.sequence_length
 

@@ -13,8 +13,9 @@ IN_TURNS = [sys.executable, program.REPO / "tests" / "jobs" / "in_turns.py"]
 PACKAGE = os.environ | {"PYTHONPATH": str(program.REPO / "python")}
 
 
-def train(photos, workers, steps=300):
-    flags = ["--channels-last", "--workers", workers, "--warmup", 100, "--steps", steps]
+def train(photos, workers=12, normalize_on_gpu=False, steps=288):
+    flags = ["--channels-last", "--workers", workers, "--warmup", 96, "--steps", steps]
+    flags += ["--normalize-on-gpu"] * normalize_on_gpu
     return [sys.executable, "-m", "ddpbench.train", "--data", photos, *flags]
 
 
@@ -24,7 +25,7 @@ def own_step_ms(done):
 
 def watch_loader(folder, photos):
     """Needs --photos: an ordinary torchvision job, which 12 workers cannot feed on an H100."""
-    done, result = watch(folder, train(photos, 12))
+    done, result = watch(folder, train(photos))
     print(done.stderr)
     own_ms, seen_ms = own_step_ms(done), result["summary"]["step_ms"]["mean"]
     yield "watch, 12 workers", ", ".join(causes(result)), causes(result)[0] == "loader"
@@ -35,12 +36,12 @@ def watch_loader(folder, photos):
     )
 
     out = folder / "diagnosis"
-    done = program.ddpbench("diagnose", "--out", out, "--", *train(photos, 12, steps=5000))
+    done = program.ddpbench("diagnose", "--out", out, "--", *train(photos, steps=5000))
     print(done.stderr, done.stdout)
     diagnosis = program.read_result(out)["diagnosis"]
     best = diagnosis["remedies"][0]
     (changes,) = [e["changes"] for e in diagnosis["experiments"] if e["name"] == best["experiment"]]
-    gain = own_ms / own_step_ms(program.execute(*train(photos, changes["workers"]), env=PACKAGE))
+    gain = own_ms / own_step_ms(program.execute(*train(photos, **changes), env=PACKAGE))
     figure = f"{best['flags']}: {best['speedup']:.3f} ({best['verdict']}), edited {gain:.3f}"
     yield "  diagnose", figure, best["verdict"] == "gain" and abs(gain / best["speedup"] - 1) < 0.1
 

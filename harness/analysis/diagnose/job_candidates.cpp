@@ -19,7 +19,11 @@ void add_dataloader_settings(std::vector<Candidate>& candidates, const Result& r
   const auto try_workers = [&](const char* name, std::int64_t count) {
     candidates.push_back({name, &kLoaderCause, {{"workers", count}}});
   };
-  if (wait_ms < kLeastCostShare * step_ms_of(result)) {
+  const bool waits = wait_ms >= kLeastCostShare * step_ms_of(result);
+  if (waits && may_normalize_on_gpu(result)) {
+    candidates.push_back({"normalize_on_gpu", &kLoaderCause, {{"normalize_on_gpu", true}}});
+  }
+  if (!waits) {
     candidates.push_back({"workers", &kLoaderCause, {}, "the job does not wait for its batches"});
   } else if (loader.iterable) {
     candidates.push_back(

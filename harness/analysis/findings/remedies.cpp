@@ -50,6 +50,7 @@ std::string as_job_settings(const Settings& changes) {
       {"workers", "num_workers={0}"},
       {"pin_memory", "pin_memory=True"},
       {"persistent_workers", "persistent_workers=True"},
+      {"normalize_on_gpu", "normalizing on the GPU"},
       {"cudnn_benchmark", "cudnn.benchmark=True"},
       {"bucket_mib", "bucket_cap_mb={0}"},
       {"sync_bn", "no SyncBatchNorm"}};
@@ -72,6 +73,9 @@ std::string as_pytorch(const Settings& changes) {
       {"batch_size", "DataLoader(batch_size={0}) (timm: --batch-size {0})"},
       {"pin_memory", "DataLoader(pin_memory=True) (timm: --pin-mem)"},
       {"persistent_workers", "DataLoader(persistent_workers=True)"},
+      {"normalize_on_gpu",
+       "PILToTensor() in place of ToTensor() and Normalize(), and in the loop "
+       "images = normalize(images.cuda(non_blocking=True) / 255)"},
       {"cudnn_benchmark", "torch.backends.cudnn.benchmark = True"},
       {"bucket_mib", "DistributedDataParallel(bucket_cap_mb={0})"},
       {"grad_compression", "model.register_comm_hook(None, default_hooks.{0}_compress_hook)"},

@@ -28,6 +28,11 @@ const WatchedLoader* dataloader_of(const Result& result) {
   return result.watched && result.watched->loader ? &*result.watched->loader : nullptr;
 }
 
+bool may_normalize_on_gpu(const Result& result) {
+  const WatchedLoader* loader = dataloader_of(result);
+  return on_gpu(result) && loader != nullptr && loader->normalizes.value_or(false);
+}
+
 double outside_ms_per_step(const Result& result, std::string_view kind) {
   if (!result.watched || !result.outside_steps_s || result.watched->total_steps < 1) return 0;
   for (const auto& [name, seconds] : result.outside_steps_s->seconds) {
@@ -66,9 +71,10 @@ void explain_dataloader(Finding& finding, const Result& result) {
   if (workers.with_a_core < workers.needed) {
     finding.remedy = fmt::format(
         "Keeping up would take {} workers or more, which is more than the rank has cores. If they "
-        "wait for the disk, add them anyway. If they are busy, decode on the GPU, store smaller "
+        "wait for the disk, add them anyway. If they are busy, {}decode on the GPU, store smaller "
         "files, or use more cores.",
-        workers.needed);
+        workers.needed,
+        may_normalize_on_gpu(result) ? "move ToTensor and Normalize to the GPU, " : "");
   }
   if (loader->iterable) {
     finding.remedy +=
@@ -108,7 +114,8 @@ std::optional<Finding> epoch_start_finding(const Result& result) {
 std::string as_line_to_change(const Settings& changes, const Result& result) {
   const WatchedLoader* loader = dataloader_of(result);
   const bool of_loader = changes.contains("workers") || changes.contains("pin_memory") ||
-                         changes.contains("persistent_workers");
+                         changes.contains("persistent_workers") ||
+                         changes.contains("normalize_on_gpu");
   if (!of_loader || loader == nullptr || !loader->made_at) return as_pytorch(changes);
   return fmt::format("{}. Your DataLoader is made at {}", as_pytorch(changes), *loader->made_at);
 }

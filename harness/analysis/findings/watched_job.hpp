@@ -11,6 +11,9 @@ namespace ddpbench {
 
 const WatchedLoader* dataloader_of(const Result& result);
 
+/// Whether its workers turn bytes into floats, which its GPU could do instead.
+bool may_normalize_on_gpu(const Result& result);
+
 /// One of `outside_steps_s`, shared out over all the steps that the job took.
 double outside_ms_per_step(const Result& result, std::string_view kind);
 

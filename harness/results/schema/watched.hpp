@@ -19,6 +19,7 @@ struct WatchedLoader {
   bool pin_memory = false;
   bool persistent_workers = false;
   bool iterable = false;               ///< Its data set shares itself out among the workers.
+  std::optional<bool> normalizes;      ///< Its transform ends with ToTensor and Normalize.
   std::string dataset;                 ///< The data set's class.
   std::optional<std::string> made_at;  ///< "train.py:42"
 };

@@ -16,6 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data.dataloader import DataLoader, _BaseDataLoaderIter
 
 from ddpbench.recorder import patching
+from ddpbench.recorder.normalizing import LateNormalizing, normalizes_in_workers
 from ddpbench.recorder.recording import Recording, exit_at_once
 from ddpbench.recorder.steps import StepFollower
 
@@ -106,6 +107,29 @@ def _change_loaders(changes: dict[str, Any]) -> None:
     patching.wrap(DataLoader, "__init__", lambda args, _: args[0], after)
 
 
+def _normalize_on_device(follower: StepFollower) -> None:
+    fetch, start = _BaseDataLoaderIter.__next__, DataLoader.__iter__
+    # For each loader that was changed, and for its iterators.
+    late: weakref.WeakKeyDictionary[Any, LateNormalizing] = weakref.WeakKeyDictionary()
+
+    def start_epoch(loader: Any) -> Any:
+        if normalizes_in_workers(loader):
+            late[loader] = LateNormalizing(loader)
+        iterator = start(loader)
+        if loader in late:
+            late[iterator] = late[loader]
+        return iterator
+
+    def next_batch(iterator: Any) -> Any:
+        batch = fetch(iterator)
+        if iterator not in late:
+            return batch
+        return late[iterator].finish(batch, follower.device or torch.device("cpu"))
+
+    _BaseDataLoaderIter.__next__ = next_batch
+    DataLoader.__iter__ = start_epoch
+
+
 def _with_new_containers(batch: Any) -> Any:
     """The same tensors, for a job that takes items out of its batch."""
     return copy.copy(batch) if isinstance(batch, (list, Mapping)) else batch
@@ -157,6 +181,8 @@ def apply(recording: Recording, follower: StepFollower) -> SaveGuard | None:
     guard = SaveGuard(recording, follower)
     if changes.keys() & {"workers", "pin_memory", "persistent_workers"}:
         _change_loaders(changes)
+    if changes.get("normalize_on_gpu"):
+        _normalize_on_device(follower)
     if changes.get("data") == "synthetic":
         _replay_one_batch()
     if changes.get("cudnn_benchmark"):

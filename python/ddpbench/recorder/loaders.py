@@ -14,6 +14,8 @@ from typing import Any
 
 import torch
 
+from ddpbench.recorder.normalizing import normalizes_in_workers
+
 
 def first_tensor(batch: Any, depth: int = 0) -> torch.Tensor | None:
     """The model's input, by the usual conventions."""
@@ -61,6 +63,7 @@ class Epoch:
             "pin_memory": bool(loader.pin_memory),
             "persistent_workers": bool(loader.persistent_workers),
             "iterable": isinstance(dataset, torch.utils.data.IterableDataset),
+            "normalizes": normalizes_in_workers(loader),
             "dataset": type(dataset).__name__,
             "made_at": made_at,
         }

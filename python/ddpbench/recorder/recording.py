@@ -41,6 +41,7 @@ class Recording:
         self._tracer = Tracer(folder.result / "traces") if self.options["profile"] else None
         self._last_step: int | None = None
         self._looked_ms = self._wrote_ms = 0.0
+        self._wrote_in_step = False
 
     def start(self, device: torch.device) -> None:
         self._device = device
@@ -49,10 +50,17 @@ class Recording:
         self.write_facts()
         self.folder.record_host(self._process["host"], self.options["program"])
 
+    def after_backward(self) -> None:
+        """The GPU has the most work queued now. At the end of a step it often waits."""
+        self._write_steps()
+        self._wrote_in_step = True
+
     def after_step(self) -> None:
         assert self.timeline is not None
         number = self.timeline.step.number - 1
-        self._write_steps()
+        if not self._wrote_in_step:
+            self._write_steps()
+        self._wrote_in_step = False
         now_ms = host_ms()
         if number <= SETTLING_STEPS or now_ms - self._wrote_ms > REWRITE_FACTS_MS:
             self.write_facts()

@@ -34,7 +34,8 @@ class StepFollower:
         self.timeline: Timeline | None = None
         self.in_backward = False
         self.has_trained = False
-        self._device: torch.device | None = None
+        #: None until the first backward pass.
+        self.device: torch.device | None = None
         self._thread: int | None = None
         self._marked_by_hand = False
         self._optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -104,7 +105,7 @@ class StepFollower:
             return None
         if self.timeline is None:
             self.recording.folder.note("backward")
-            self._device, self._thread = loss.device, threading.get_ident()
+            self.device, self._thread = loss.device, threading.get_ident()
             self.has_trained = True
         elif not self.is_training_thread() or not self.timeline.clock.usable():
             return None
@@ -124,7 +125,8 @@ class StepFollower:
         return self.timeline.end_phase("backward", begin)
 
     def after_backward(self) -> None:
-        """Optimizers that step from gradient hooks leave nothing to wait for."""
+        self.recording.after_backward()
+        # Optimizers that step from gradient hooks leave nothing to wait for.
         if self._stepped_in_backward and not self._marked_by_hand:
             self._stepped_in_backward = False
             self._end_step()
@@ -165,14 +167,14 @@ class StepFollower:
 
     def mark_step(self, samples: int | None) -> None:
         self._marked_by_hand = self.has_trained = True
-        if self._device is None:
+        if self.device is None:
             on_gpu = torch.cuda.is_initialized()
-            self._device = torch.device(f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu")
+            self.device = torch.device(f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu")
             self._thread = threading.get_ident()
         self._end_step(samples=None if samples is None else int(samples))
 
     def _end_step(self, at_phase_end: bool = False, samples: int | None = None) -> None:
-        timeline, device = self.timeline, self._device
+        timeline, device = self.timeline, self.device
         if device is None or (timeline is not None and not timeline.clock.usable()):
             return
         fields = self.sort_out_loaders()

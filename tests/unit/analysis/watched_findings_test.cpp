@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
+#include "analysis/diagnose/job_candidates.hpp"
 #include "analysis/findings/findings.hpp"
 #include "results/schema/watched.hpp"
 #include "runs.hpp"
@@ -45,6 +48,19 @@ TEST(WatchedFindings, MoreWorkersComeWithAWarningForAnIterableDataset) {
   };
   EXPECT_THAT(remedy(true), HasSubstr("repeats all of the samples"));
   EXPECT_THAT(remedy(false), Not(HasSubstr("repeats")));
+}
+
+TEST(WatchedFindings, NormalizingOnTheGpuIsTriedOnlyWhereItCanHelp) {
+  const auto is_tried = [](bool normalizes, double wait_ms) {
+    Result result = healthy_watched_job({.workers = 4, .normalizes = normalizes});
+    delay(result, -1, Part::data_wait, wait_ms);
+    return std::ranges::any_of(job_candidates_for(result), [](const Candidate& candidate) {
+      return candidate.changes.contains("normalize_on_gpu");
+    });
+  };
+  EXPECT_TRUE(is_tried(true, 100));
+  EXPECT_FALSE(is_tried(false, 100));
+  EXPECT_FALSE(is_tried(true, 0));
 }
 
 }  // namespace

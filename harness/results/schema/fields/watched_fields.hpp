@@ -11,6 +11,7 @@ void fields(auto&& visit, WatchedLoader& value) {
   DDPBENCH_FIELD(pin_memory);
   DDPBENCH_FIELD(persistent_workers);
   DDPBENCH_FIELD(iterable);
+  DDPBENCH_FIELD(normalizes);
   DDPBENCH_FIELD(dataset);
   DDPBENCH_FIELD(made_at);
 }
