@@ -29,6 +29,7 @@ std::optional<Stalls> from_ledger(const Result& result, const Summary& summary, 
   // Where ranks share a device, or the loader's cores, one's idle time is another's working time.
   if (!has_caveat(result, "cpu") && !has_caveat(result, "shared_gpu")) {
     stalls.reachable_samples_per_s = rate_at_step(summary, step_ms - cost_ms);
+    stalls.may_reach_more = result.watched != nullptr;
   }
   return stalls;
 }

@@ -14,6 +14,9 @@ struct Stalls {
   double cost_ms = 0;     ///< Per step.
   /// The rate without the stalls; null where the figures cannot support one.
   Figure reachable_samples_per_s;
+  /// Workers that fill the cores also slow the thread that launches the GPU's work. That loss lies
+  /// outside the stalls, so the rate may be far too low.
+  bool may_reach_more = false;
   const Cause* cause = &kLoaderCause;  ///< As in the finding; for a log, the loader or unknown.
   bool proven = false;   ///< The cause was timed, rather than inferred from uneven steps.
   std::string evidence;  ///< Whole sentences.

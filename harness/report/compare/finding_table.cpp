@@ -27,7 +27,8 @@ std::string reachable_rate(const Case& group, const Finding& finding) {
   const auto stalls = stalls_of(group);
   if (!stalls || !has_cause(finding, *stalls->cause) || !stalls->reachable_samples_per_s)
     return kUnknown;
-  return "about " + roughly(*stalls->reachable_samples_per_s);
+  return "about " + roughly(*stalls->reachable_samples_per_s) +
+         (stalls->may_reach_more ? " or more" : "");
 }
 
 }  // namespace

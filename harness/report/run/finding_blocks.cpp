@@ -70,8 +70,8 @@ std::string finding_in_sentences(const Finding& finding, const Result& result) {
   }
   const auto stalls = stalls_behind(finding, result);
   if (const Figure rate = stalls ? stalls->reachable_samples_per_s : std::nullopt) {
-    text += fmt::format(" Without these stalls, the rate could be about {} {}.", roughly(*rate),
-                        rate_unit(result));
+    text += fmt::format(" Without these stalls, the rate could be about {} {}{}.", roughly(*rate),
+                        rate_unit(result), stalls->may_reach_more ? " or more" : "");
   }
   return text;
 }

@@ -250,8 +250,8 @@ std::string describe_stalls(const std::string& subject, const Stalls& stalls, co
   std::string text =
       fmt::format("{} loses {} of its time to stalls", subject, percent(stalls.lost_share));
   if (const Figure rate = stalls.reachable_samples_per_s) {
-    text +=
-        fmt::format(", and could reach about {} {} without them", roughly(*rate), rate_unit(run));
+    text += fmt::format(", and could reach about {} {}{} without them", roughly(*rate),
+                        rate_unit(run), stalls.may_reach_more ? " or more" : "");
   }
   return text + ".";
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/diagnose/job_candidates.hpp"
 #include "analysis/findings/findings.hpp"
+#include "analysis/findings/stalls.hpp"
 #include "results/schema/watched.hpp"
 #include "runs.hpp"
 
@@ -48,6 +49,12 @@ TEST(WatchedFindings, MoreWorkersComeWithAWarningForAnIterableDataset) {
   };
   EXPECT_THAT(remedy(true), HasSubstr("repeats all of the samples"));
   EXPECT_THAT(remedy(false), Not(HasSubstr("repeats")));
+}
+
+TEST(WatchedFindings, TheRateWithoutStallsIsOnlyAFloor) {
+  Result result = healthy_watched_job({.workers = 12});
+  delay(result, -1, Part::data_wait, 100);
+  EXPECT_TRUE(find_stalls(result).value().may_reach_more);
 }
 
 TEST(WatchedFindings, NormalizingOnTheGpuIsTriedOnlyWhereItCanHelp) {
