@@ -134,4 +134,7 @@ def test_a_delay_in_one_rank_stays_there_without_collectives(tmp_path):
     assert done.returncode == 0, done.stderr
     ranks = read_result(tmp_path / "experiments/no_allreduce")["ranks"]
     assert [rank["ledger_ms"]["data_wait"] for rank in ranks] == pytest.approx([0, 150], abs=20)
-    assert "allreduce" not in [finding["cause"] for finding in read_result(tmp_path)["findings"]]
+    findings = read_result(tmp_path)["findings"]
+    assert "allreduce" not in [finding["cause"] for finding in findings]
+    assert (findings[0]["cause"], findings[0]["ranks"]) == ("loader", [1])
+    assert findings[0]["cost_ms"] == pytest.approx(150, abs=20)

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "analysis/findings/data_wait.hpp"
+#include "analysis/findings/disputed_stage.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "analysis/findings/watched_job.hpp"
@@ -100,7 +101,8 @@ std::string explain_disagreement(const WaterfallStage& stage) {
         "The ledger books as work whatever slows the kernels or their launch: the loader, "
         "transfers, SyncBatchNorm's own steps and other ranks."}},
       {"other_ranks",
-       {"The ranks slow each other down, or one is paused; the ledger compares only their work.",
+       {"The ranks slow each other down, or one is paused or waits for its batch. The ledger "
+        "compares only their work.",
         "The slowest rank is slow only beside the loader or the collectives."}},
       {"allreduce",
        {"Ranks in lockstep also wait for whichever is late, which the ledger books as peer_wait.",
@@ -108,13 +110,14 @@ std::string explain_disagreement(const WaterfallStage& stage) {
       {"sync_bn",
        {"SyncBatchNorm also adds kernels, waits for other ranks and, in the stock engine, host "
         "synchronisations.",
-        "Part of that time is spent waiting for something else once it is gone."}},
+        "The step gained less than that without SyncBatchNorm, so something else holds it up "
+        "too."}},
       {"data",
        {"The loader also takes cores, memory bandwidth and any decoding on the GPU from the step.",
-        "Part of that time is spent waiting for something else once it is gone."}}};
+        "The step gained less than that with no loader, so something else holds it up too."}}};
   const auto& [more, less] = more_and_less.at(stage.name);
   return fmt::format("The experiments give {:.1f} ms for {}, and the ledger {:.1f} ms. {}",
-                     stage.added_ms, stage.name, stage.ledger_ms.value_or(0),
+                     stage.added_ms, stage_in_words(stage), stage.ledger_ms.value_or(0),
                      stage.added_ms > stage.ledger_ms ? more : less);
 }
 

@@ -135,6 +135,12 @@ class FindingCorrector {
     return std::min(added.added_ms, own_ms + std::max(0.0, work_saved_ms(removal)));
   }
 
+  /// The wait for data that is left with no loader. That experiment cannot measure its cost.
+  double surviving_ms(Stage stage) const {
+    const Outcome* without = find_outcome(outcomes_, kWithoutData);
+    return stage == Stage::data && without != nullptr ? data_wait_cost_ms(without->result) : 0;
+  }
+
   bool alarming(double cost_ms, const WaterfallStage& added) const {
     return cost_ms >= kAlarmShare * step_ms_of(run_) && cost_ms > added.noise_ms;
   }
@@ -156,12 +162,21 @@ class FindingCorrector {
     const double noise_ms = added->noise_ms.value_or(0);
     const bool too_noisy = noise_ms > kAlarmShare * step_ms_of(run_) &&
                            std::abs(added->added_ms - finding->cost_ms.value_or(0)) <= noise_ms;
-    if (!too_noisy) finding->cost_ms = std::max(0.0, cost_ms);
+    const double left_ms = surviving_ms(stage);
+    const double with_left_ms = std::min(own_ms.value_or(0), std::max(0.0, cost_ms) + left_ms);
+    if (!too_noisy) finding->cost_ms = std::max({0.0, cost_ms, with_left_ms});
     finding->evidence += fmt::format(" {}, the step went from {:.1f} to {:.1f} ms.", without,
                                      added->step_ms, added->step_ms - added->added_ms);
     if (added->added_ms - cost_ms > noise_ms) {
       finding->evidence +=
           fmt::format(" The ledger confirms only {:.1f} ms of that gain.", cost_ms);
+    }
+    if (left_ms > finding->cost_ms.value_or(0) / 2) {
+      finding->evidence += fmt::format(" Even then, the job waited {:.1f} ms a step.", left_ms);
+      finding->remedy =
+          "Most of the wait remains with no loader, so a faster one would not end it. Look for "
+          "what else holds up the rank between its steps.";
+      finding->flags = finding->pytorch = std::nullopt;
     }
   }
 

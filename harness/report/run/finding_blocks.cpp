@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analysis/findings/disputed_stage.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "analysis/findings/stalls.hpp"
@@ -44,6 +45,8 @@ bool is_all_clear(const Finding& finding) {
 }  // namespace
 
 std::string headline_of(const Finding& finding, const Result& result) {
+  if (has_cause(finding, kComputeCause) && disputed_stage(result) != nullptr)
+    return "The bottleneck is not certain";
   const Cause& cause = cause_of(finding);
   if (!has_cause(finding, cause)) return "A newer ddpbench found " + finding.cause;
   const std::string headline(cause.headline.empty() ? cause.name : cause.headline);
@@ -54,6 +57,12 @@ std::string headline_of(const Finding& finding, const Result& result) {
 }
 
 std::string finding_in_sentences(const Finding& finding, const Result& result) {
+  const WaterfallStage* disputed = disputed_stage(result);
+  if (disputed != nullptr && has_cause(finding, kComputeCause)) {
+    return fmt::format("{}. For {}, the experiments give {} per step, but the ledger gives {}.",
+                       headline_of(finding, result), stage_in_words(*disputed),
+                       in_ms(disputed->added_ms), in_ms(disputed->ledger_ms));
+  }
   if (is_all_clear(finding)) {
     return fmt::format("{} is the bottleneck. No other cause was found to cost 10% of the step.",
                        on_gpu(result) ? "The GPU" : "Computing");
@@ -96,6 +105,8 @@ void add_in_full(std::vector<Block>& blocks, const std::string& title, const Fin
 
 std::string describe_finding(const Finding& finding, const Result& result) {
   if (has_cause(finding, kComputeCause)) {
+    if (disputed_stage(result) != nullptr)
+      return "compute: not certain, as the experiments and the ledger disagree";
     return findings_of(result).size() > 1 ? "compute: no other finding is known to cost a tenth"
                                           : "compute: no fault was found";
   }

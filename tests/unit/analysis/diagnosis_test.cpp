@@ -227,6 +227,32 @@ TEST(Diagnosis, AStageThatTheLedgerContradictsIsNotTheVerdict) {
   EXPECT_EQ(named(other_ranks.findings), (Named{{"loader", {1}}}));
 }
 
+TEST(Diagnosis, AWaitThatRemainsWithNoLoaderKeepsItsCost) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = late_batch([](const Trial&) { return true; })(trial);
+    if (!trial.changes.contains("data")) add_loaders(run, 16);
+    return run;
+  });
+  EXPECT_EQ(named(result.findings), (Named{{"loader", {1}}}));
+  EXPECT_NEAR(result.findings.at(0).cost_ms.value(), 200, 1);
+  EXPECT_THAT(result.findings.at(0).remedy, HasSubstr("remains with no loader"));
+  EXPECT_FALSE(result.findings.at(0).flags);
+}
+
+TEST(Diagnosis, ALargeStageThatTheLedgerContradictsRulesOutTheAllClear) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = healthy_run(1);
+    set_step(run, 100);
+    const bool loads = !trial.changes.contains("data");
+    if (loads) add_loaders(run, 2);
+    delay(run, 0, loads ? Part::data_wait : Part::other, 50);
+    return run;
+  });
+  EXPECT_EQ(result.findings.at(0).cause, "compute");
+  EXPECT_THAT(result.findings.at(0).evidence, HasSubstr("disagree on loading the data"));
+  EXPECT_NE(result.findings.at(0).remedy, "None is needed.");
+}
+
 TEST(Diagnosis, AContradictedStageCostsOnlyWhatTheLedgerConfirms) {
   const Result result = diagnosed(600, [](const Trial& trial) {
     Result run = late_batch([](const Trial& each) { return each.collectives; })(trial);
@@ -276,7 +302,8 @@ TEST(Diagnosis, TheWaterfallSplitsTheStepAndChecksTheLedger) {
   EXPECT_NEAR(diagnosis.waterfall.back().step_ms, 232, 1e-9);
   EXPECT_EQ(diagnosis.waterfall[2].agrees, true);
   EXPECT_EQ(diagnosis.waterfall[5].agrees, false);
-  EXPECT_THAT(diagnosis.notes.back(), HasSubstr("80.0 ms for data, and the ledger 60.0 ms"));
+  EXPECT_THAT(diagnosis.notes.back(),
+              HasSubstr("80.0 ms for loading the data, and the ledger 60.0 ms"));
   EXPECT_EQ(result.findings.at(0).cause, "loader");
   EXPECT_NEAR(result.findings.at(0).cost_ms.value(), 80, 1e-9);
   EXPECT_NEAR(result.findings.at(1).cost_ms.value(), 48, 1e-9);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/findings/cause.hpp"
+#include "analysis/findings/disputed_stage.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "results/schema/caveats.hpp"
 
@@ -16,10 +17,17 @@ const Cause kComputeCause = {.name = "compute",
 
 Finding compute_finding(const Result& result) {
   Finding finding = new_finding(kComputeCause, result);
-  finding.evidence = fmt::format(
-      "Forward, backward and the optimizer take {:.1f} ms of each {:.1f} ms step, and no other "
-      "cause was found to cost a tenth.",
-      busiest_work_ms(result), step_ms_of(result));
+  finding.evidence =
+      fmt::format("Forward, backward and the optimizer take {:.1f} ms of each {:.1f} ms step",
+                  busiest_work_ms(result), step_ms_of(result));
+  if (const WaterfallStage* stage = disputed_stage(result)) {
+    finding.evidence += fmt::format(
+        ". The experiments and the ledger disagree on {}, which may cost a tenth or more.",
+        stage_in_words(*stage));
+    finding.remedy = "Diagnose again with a larger --budget, while nothing else uses the machine.";
+    return finding;
+  }
+  finding.evidence += ", and no other cause was found to cost a tenth.";
   if (has_caveat(result, "loader_not_seen")) {
     finding.evidence += " No DataLoader was seen, so forward includes any time spent on loading.";
     finding.remedy =
