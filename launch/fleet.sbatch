@@ -50,12 +50,14 @@ out=results/fleet-job$SLURM_JOB_ID
 flags=(--bind-cores --data synthetic --channels-last "$@")
 unset MASTER_ADDR MASTER_PORT
 
-# Runs as each task. Rank 0 sends its result to this script through stdout.
+# Runs as each task. Rank 0 sends its result to this script through stdout. It marks each line,
+# because a prolog or a library may print there too.
 # shellcheck disable=SC2016
 TASK='folder=$(mktemp -d) || exit
 "$@" --out "$folder/out" >&2
 status=$?
-[ "$status" != 0 ] || [ "$SLURM_PROCID" != 0 ] || cat "$folder/out/result.json" || status=1
+[ "$status" != 0 ] || [ "$SLURM_PROCID" != 0 ] ||
+  sed "s/^/ddpbench-result:/" "$folder/out/result.json" || status=1
 rm -rf "$folder"
 exit "$status"'
 
@@ -79,7 +81,10 @@ measure() {
     --nodes="${#members[@]}" --ntasks=$((SLURM_NTASKS_PER_NODE * ${#members[@]})) \
     --nodelist="$(IFS=, && echo "${members[*]}")" \
     sh -c "$TASK" task "$program" "$2" "${flags[@]}" \
-    </dev/null >"$folder/result.json" 2>"$folder/output.log" || status=$?
+    </dev/null >"$folder/stdout" 2>"$folder/output.log" || status=$?
+  sed -n 's/.*ddpbench-result://p' "$folder/stdout" >"$folder/result.json"
+  sed '/ddpbench-result:/d' "$folder/stdout" >>"$folder/output.log"
+  rm "$folder/stdout"
   ((status != 0)) || return 0
   error=$(sed -n '/^ddpbench: error: /{s///p;q}' "$folder/output.log")
   if ((status == 124 || SECONDS >= deadline)); then error=${error:-it took over $limit s}; fi

@@ -12,6 +12,7 @@ struct PooledInputs {
   explicit PooledInputs(const std::vector<Input>& inputs) {
     for (const Input& input : inputs) {
       notes.insert(notes.end(), input.set.notes.begin(), input.set.notes.end());
+      unreadable += input.set.unreadable;
       for (const StoredResult& each : input.set.results) {
         stored.push_back(&each);
         if (each.result.source != Source::predicted) results.push_back(&each.result);
@@ -22,6 +23,7 @@ struct PooledInputs {
   std::vector<const Result*> results;
   std::vector<const StoredResult*> stored;
   std::vector<std::string> notes;
+  std::size_t unreadable = 0;
 };
 
 }  // namespace ddpbench

@@ -14,6 +14,7 @@ SCRIPT = REPO / "launch/fleet.sbatch"
 # Slurm calls the host node01 n01.
 SINFO = 'for n in $(seq -f %02g "$NODES"); do echo "n$n node$n"; echo "n$n node$n"; done'
 SRUN = """while [ "$1" != sh ]; do case $1 in --nodelist=*) on=${1#*=};; esac; shift; done
+printf 'a prolog prints\\nthis'
 ON=$(echo "$on" | sed s/n/node/g) SLURM_PROCID=0 exec "$@"
 """
 PROGRAM = """[ "$1" != fleet ] || exec "$READER" "$@"

@@ -60,31 +60,51 @@ class FolderWalk {
  private:
   void visit(const fs::path& folder, int depth) {
     // A link such as `latest` must not turn one run into two repeats.
-    std::error_code ignored;
-    if (!visited_.insert(fs::canonical(folder, ignored)).second) return;
+    if (!is_first_visit(folder)) return;
     if (is_file(folder / kResultFile)) {
-      found_.results.push_back(read_result(folder / kResultFile, found_.notes));
+      try {
+        found_.results.push_back(read_result(folder / kResultFile, found_.notes));
+      } catch (const InputError& error) {
+        // One damaged run must not hide the others.
+        damage_ = error.what();
+        note_unreadable(error.what());
+      }
       return;
     }
+    std::error_code ignored;
+    if (depth > 0 && (is_file(folder / kStepsFile) || fs::is_empty(folder, ignored)))
+      note_unreadable(fmt::format("{}: holds no {}", folder.string(), kResultFile));
     if (depth == kDeepestFolder) return;
     const std::set<std::string> children = folders_in(folder);
     if (is_file(folder / kSweepFile)) visit_sweep(folder, children, depth);
     for (const std::string& child : children) visit(folder / child, depth + 1);
   }
 
+  bool is_first_visit(const fs::path& folder) {
+    std::error_code ignored;
+    return visited_.insert(fs::canonical(folder, ignored)).second;
+  }
+
+  void note_unreadable(std::string note) {
+    found_.notes.push_back(std::move(note));
+    ++found_.unreadable;
+  }
+
   void visit_sweep(const fs::path& folder, const std::set<std::string>& children, int depth) {
-    const auto index = read_stored<SweepIndex>(folder / kSweepFile);
+    SweepIndex index;
+    try {
+      index = read_stored<SweepIndex>(folder / kSweepFile);
+    } catch (const InputError& error) {
+      if (depth == 0) throw;
+      damage_ = error.what();
+      note_unreadable(error.what());
+    }
     found_.skipped.insert(found_.skipped.end(), index.skipped.begin(), index.skipped.end());
     std::vector<std::string> missing;
     for (const std::string& run : index.runs) {
       if (children.contains(run) && is_file(folder / run / kResultFile)) {
-        try {
-          visit(folder / run, depth + 1);
-        } catch (const InputError& error) {
-          // One damaged run must not hide the others.
-          damage_ = found_.notes.emplace_back(error.what());
-        }
-      } else {
+        visit(folder / run, depth + 1);
+      } else if (!children.contains(run) || is_first_visit(folder / run)) {
         missing.push_back(run);
       }
     }

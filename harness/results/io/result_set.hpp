@@ -21,6 +21,7 @@ struct ResultSet {
   std::vector<StoredResult> results;
   std::vector<SkippedCase> skipped;
   std::vector<std::string> notes;  ///< Such as runs that a sweep lists but that are missing.
+  std::size_t unreadable = 0;      ///< Folders whose result is damaged or absent. Each has a note.
 };
 
 }  // namespace ddpbench

@@ -82,6 +82,24 @@ TEST(ResultReader, NamesTheFileThatIsDamagedNewerOrAbsent) {
   expect_refusal(read_results, scratch.path() / "sweep", "sweep.json: not a ddpbench result");
 }
 
+TEST(ResultReader, NotesEachFolderWhoseResultIsDamagedOrAbsent) {
+  const Scratch scratch;
+  scratch.write("a/result.json", result_json("a"));
+  scratch.write("cut/result.json", result_json("cut").substr(0, 50));
+  fs::create_directory(scratch.path() / "empty");
+  scratch.write("killed/steps.csv", "");
+  scratch.write("plots/rate.svg", "");
+  scratch.write("sweep/sweep.json", "{");
+  scratch.write("sweep/z/result.json", result_json("z"));
+  const ResultSet set = read_results(scratch.path());
+  EXPECT_EQ(labels(set), "az");
+  EXPECT_EQ(set.unreadable, 4U);
+  ASSERT_EQ(set.notes.size(), 4U);
+  EXPECT_NE(set.notes[0].find("cut/result.json: damaged JSON"), std::string::npos);
+  EXPECT_TRUE(set.notes[1].ends_with("empty: holds no result.json"));
+  EXPECT_TRUE(set.notes[2].ends_with("killed: holds no result.json"));
+}
+
 TEST(ResultReader, SummarisesTheWholeStepsOfAKilledRun) {
   const Scratch scratch;
   Result killed;
