@@ -158,6 +158,26 @@ def test_many_faults_fit_on_a_screen_and_hide_no_other_kind(tmp_path):
     assert "slow9 is 11% slow" in text_of(*words, "--verbose", status=3)
 
 
+@pytest.mark.parametrize(
+    "count, words",
+    [(7, "node07 has driver g instead"), (8, "2 more hosts are bad: node07 and node08.")],
+)
+def test_the_last_bad_hosts_are_named_too(tmp_path, count, words):
+    hosts = fleet(12)
+    for number, driver in enumerate("abcdefgh"[:count], 1):
+        host_of(hosts[f"node0{number}"])["driver"] = driver
+    assert words in text_of(save(tmp_path, hosts), status=3)
+
+
+def test_a_host_with_a_damaged_result_or_none_is_named_and_hides_no_other(tmp_path):
+    save(tmp_path, fleet(5))
+    (tmp_path / "node01/result.json").write_text("{")
+    (tmp_path / "node02/result.json").rename(tmp_path / "node02/steps.csv")
+    text = text_of(tmp_path, status=4)
+    assert text.startswith("3 hosts pass, but the input is incomplete.")
+    assert "node01/result.json: damaged" in text and "node02: holds no result.json" in text
+
+
 def test_too_few_hosts_and_a_bad_list_are_refused(tmp_path):
     assert "3 hosts or more" in ddpbench("fleet", save(tmp_path, fleet(2)), status=2).stderr
     assert "a [ has no ]" in ddpbench("fleet", tmp_path, "--expect", "n[1", status=2).stderr

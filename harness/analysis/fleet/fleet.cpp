@@ -149,7 +149,7 @@ std::string missed_check(const FleetVerdict& verdict, const HostVerdict& host,
     if (norm.too_uneven) return "cannot be judged, because the hosts differ too much";
     // If most hosts are slow, the median is slow too.
     if (10 * norm.far_better >= norm.hosts && reading->value <= norm.far_better_from)
-      return "is near the median, but some hosts are much faster. The median itself may be slow";
+      return "is near the median, but some hosts are clearly faster. The median itself may be slow";
   }
   if (host.readings.empty() && !in_pairs)
     return "cannot be judged, because fewer than 3 hosts ran its test";

@@ -116,7 +116,8 @@ bool is_odd_part(const std::string& what, const PartValue& value, const PartValu
 
 /// A fault can only take these away, so the hosts that have more may be the healthy ones.
 bool can_be_lost(const std::string& what) {
-  return what == "gpus" || what == "nvlinks" || what.starts_with("pcie_");
+  return what == "gpus" || what == "nvlinks" || what == "power_limit" || what == "ram" ||
+         what == "cpu_threads" || what.starts_with("pcie_");
 }
 
 }  // namespace
@@ -137,20 +138,23 @@ void judge_inventories(const std::vector<FleetHost>& hosts, FleetVerdict& verdic
     if (values.size() < kSmallestFleet) continue;
     verdict.inventory_checked = true;
     const PartValue usual = usual_part(values);
-    const auto has_more = [&](const auto& entry) { return entry.second.amount > usual.amount; };
+    const std::string& what = key.first;
+    const auto has_more = [&](const auto& entry) {
+      return entry.second.amount > usual.amount && is_odd_part(what, entry.second, usual);
+    };
     const auto richer = static_cast<std::size_t>(std::ranges::count_if(values, has_more));
-    const bool usual_is_suspect = can_be_lost(key.first) && 10 * richer >= values.size();
+    const bool usual_is_suspect = can_be_lost(what) && 10 * richer >= values.size();
     const PartValue most =
         std::ranges::max(values, {}, [](const auto& entry) { return entry.second.amount; }).second;
     for (const auto& [host, value] : values) {
-      if (usual_is_suspect && value.amount == usual.amount) {
+      const bool odd = is_odd_part(what, value, usual);
+      if (usual_is_suspect && !odd) {
         verdict.hosts[host].doubt =
             fmt::format("has {} like most hosts, but some have {}", value.words, most.value);
       }
-      if (!is_odd_part(key.first, value, usual)) continue;
-      if (usual_is_suspect && value.amount > usual.amount) continue;
+      if (!odd || (usual_is_suspect && value.amount > usual.amount)) continue;
       verdict.hosts[host].odd_parts.push_back(
-          {key.first, value.value, usual.value, value.words + " instead of " + usual.value});
+          {what, value.value, usual.value, value.words + " instead of " + usual.value});
     }
   }
 }

@@ -36,6 +36,7 @@ constexpr std::array<CheckRule, kHostCheckNames.size()> kCheckRules = {{{false, 
 
 constexpr double kFalseAlarmChance = 0.05;
 constexpr double kOddGpuShare = 0.02;
+/// One host may be a lucky one. It casts doubt on the median only if it is this much faster.
 constexpr double kFarBetterShare = 0.05;
 
 using NormKey = std::tuple<HostCheck, Settings, std::string, std::string>;
@@ -119,14 +120,36 @@ double healthy_distance(const std::vector<double>& values, double least_spread, 
          (wider ? spread : least_spread);
 }
 
+/// The same for rates. If the hosts form a slow and a fast group, the gap between those is the
+/// fault that we look for, so it must not count as their spread.
+double healthy_rate_distance(std::vector<double> rates, double least_spread, std::size_t tests) {
+  const double overall = healthy_distance(rates, least_spread, tests);
+  const std::size_t fewest = std::max(kSmallestFleet, rates.size() / 10);
+  if (rates.size() < 2 * fewest) return overall;
+  std::ranges::sort(rates);
+  const auto gap_before = [](auto rate) { return *rate - *(rate - 1); };
+  const auto edge = static_cast<std::ptrdiff_t>(fewest);
+  auto first_fast = rates.begin() + edge;
+  for (auto rate = first_fast; rate <= rates.end() - edge; ++rate) {
+    if (gap_before(rate) > gap_before(first_fast)) first_fast = rate;
+  }
+  const double gap = gap_before(first_fast);
+  const double lead =
+      median_value({first_fast, rates.end()}) - median_value({rates.begin(), first_fast});
+  for (auto rate = first_fast; rate != rates.end(); ++rate) *rate -= lead;
+  const double within = healthy_distance(rates, least_spread, tests);
+  return lead > 1.5 * within && gap > within / 2 ? std::min(within, overall) : overall;
+}
+
 void set_limit(FleetNorm& norm, std::vector<double> values, std::size_t tests,
                const FleetOptions& options) {
   const CheckRule& rule = rule_of(norm.check);
   norm.median = median_value(values);
   const double unit = norm.check == HostCheck::temperature ? 1 : norm.median;
   for (double& value : values) value /= unit;
-  double distance = healthy_distance(values, rule.least_spread, tests);
   const bool is_rate = norm.check != HostCheck::slowest_gpu && norm.check < HostCheck::clock;
+  double distance = is_rate ? healthy_rate_distance(values, rule.least_spread, tests)
+                            : healthy_distance(values, rule.least_spread, tests);
   if (options.max_slowdown_percent && norm.check <= HostCheck::slowest_gpu) {
     distance = *options.max_slowdown_percent / 100;
     // A GPU at half the rate takes twice the time.
@@ -137,10 +160,14 @@ void set_limit(FleetNorm& norm, std::vector<double> values, std::size_t tests,
   }
   norm.limit = norm.median + (rule.higher_is_worse ? distance : -distance) * unit;
   if (!is_rate) return;
-  const double far = 1 + std::max(distance, kFarBetterShare);
-  norm.far_better_from = far * norm.median;
-  norm.far_better = static_cast<std::size_t>(
-      std::ranges::count_if(values, [&](double value) { return value > far; }));
+  const auto ahead_by = [&](double share) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(values, [&](double value) { return value > 1 + share; }));
+  };
+  const bool many = ahead_by(distance) > 1 && 10 * ahead_by(distance) >= values.size();
+  const double far = many ? distance : std::max(distance, kFarBetterShare);
+  norm.far_better_from = (1 + far) * norm.median;
+  norm.far_better = ahead_by(far);
 }
 
 /// The median of a host's runs would hide a fault that is new, or that comes and goes.

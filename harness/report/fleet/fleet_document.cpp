@@ -78,15 +78,21 @@ std::vector<std::string> fault_sentences(const FleetVerdict& verdict, bool whole
     const std::size_t most = status == HostStatus::bad ? kFaultsOnAScreen : kFaultsOnAScreen / 3;
     std::vector<FaultGroup> groups = fault_groups(verdict, status, false);
     if (!whole && groups.size() > most) groups = fault_groups(verdict, status, true);
-    std::size_t left = verdict.count(status);
-    for (std::size_t i = 0; i < groups.size() && (whole || i < most); ++i) {
-      sentences.push_back(describe_fault_group(groups[i], whole ? left : 4));
-      left -= groups[i].names.size();
+    // One more group takes no more room than the line that would stand for it.
+    const std::size_t shown = whole || groups.size() <= most + 1 ? groups.size() : most;
+    std::vector<std::string> left;
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const std::vector<std::string>& names = groups[i].names;
+      if (i < shown) {
+        sentences.push_back(describe_fault_group(groups[i], whole ? names.size() : 4));
+      } else {
+        left.insert(left.end(), names.begin(), names.end());
+      }
     }
-    if (left == 0) continue;
-    sentences.push_back(fmt::format("{} {} {}.", counted(left, "more host"),
-                                    left == 1 ? "is" : "are",
-                                    kHostStatusNames[static_cast<std::size_t>(status)]));
+    if (left.empty()) continue;
+    sentences.push_back(fmt::format("{} are {}: {}.", counted(left.size(), "more host"),
+                                    kHostStatusNames[static_cast<std::size_t>(status)],
+                                    listed(left)));
   }
   return sentences;
 }
@@ -96,10 +102,11 @@ Sentences fleet_warnings(const FleetReport& report, bool whole) {
   Sentences warnings{.tone = Tone::warning};
   const auto fastest = std::ranges::max_element(verdict.norms, {}, &FleetNorm::far_better);
   if (fastest != verdict.norms.end() && fastest->far_better > 0) {
-    warnings.items.push_back(
-        fmt::format("{} did much better than the median in {}. If that is the normal speed, most "
-                    "hosts are slow.",
-                    counted(fastest->far_better, "host"), check_title(fastest->check)));
+    warnings.items.push_back(fmt::format(
+        "{} did over {} better than the median in {}. If that is the normal speed, most "
+        "hosts are slow.",
+        counted(fastest->far_better, "host"),
+        percent(fastest->far_better_from / fastest->median - 1), check_title(fastest->check)));
   }
   const std::size_t shown =
       whole ? report.notes.size() : std::min(kNotesOnAScreen, report.notes.size());

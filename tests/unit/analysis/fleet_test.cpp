@@ -53,6 +53,37 @@ TEST(Fleet, FindsAHostThatIs3PercentSlowAndLeavesHealthyFleetsAlone) {
   RecordProperty("left_alone", left_alone);
 }
 
+TEST(Fleet, NoHostOfAGroupThatIs4PercentSlowPassesHoweverLargeTheGroup) {
+  for (const int slow : {4, 12, 16, 20, 28}) {
+    int found = 0;
+    for (unsigned seed = 0; seed < 20; ++seed) {
+      std::vector<Result> results = noisy_fleet(seed, 1);
+      std::vector<std::string> names;
+      for (int i = 0; i < slow; ++i) {
+        results[i].summary.value().samples_per_s.value() *= 0.96;
+        names.push_back(results[i].machine.hosts[0].name);
+      }
+      if (testing::Value(hosts_that_do_not_pass(results), testing::IsSupersetOf(names))) ++found;
+    }
+    EXPECT_GE(found, 19) << slow;
+  }
+}
+
+TEST(Fleet, TheHostsThatKeptTheirPowerLimitOrRamAreNotTheBadOnes) {
+  for (const bool capped : {true, false}) {
+    std::vector<Result> results;
+    for (int i = 0; i < 8; ++i) {
+      const bool poorer = i < 5;
+      HostInfo host{.name = std::to_string(i), .os = "Linux"};
+      host.ram_mib = (poorer && !capped ? 256'000 : 512'000) + 300 * i;
+      host.gpus.push_back({.name = "A", .power_limit_w = poorer && capped ? 400 : 700});
+      results.emplace_back(made_up("cluster", 1000)).machine.hosts.push_back(host);
+    }
+    EXPECT_THAT(hosts_that_do_not_pass(results), ElementsAre("0", "1", "2", "3", "4"));
+    EXPECT_EQ(judge_fleet(pointers_to(results), {}).count(HostStatus::undecided), 5U);
+  }
+}
+
 /// Each of the hosts 0 to `count` - 1 with the next, as launch/fleet.sbatch pairs them.
 PairVerdict judge_ring(int count, const std::vector<int>& bad) {
   std::vector<HostPair> pairs;
