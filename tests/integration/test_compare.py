@@ -112,7 +112,7 @@ def test_max_slowdown_gates(tmp_path):
     slow = write_sweep(tmp_path / "slow", "box", 0.9, sweep=sweep)
     assert as_json("compare", base, slow, "--max-slowdown", 15)["gate"]["checked"] == 2
     missed = ddpbench("compare", base, slow, "--max-slowdown", "5%", status=3)
-    assert "MISSED" in missed.stdout and "below the baseline's rate" in missed.stderr
+    assert "- Failed: " in missed.stdout and "below the baseline's rate" in missed.stderr
     (slow / "005" / "result.json").unlink()
     assert "no result" in ddpbench("compare", base, slow, "--max-slowdown", 15, status=3).stderr
 

@@ -6,6 +6,7 @@ import math
 import re
 
 import pytest
+from fake_fleets import host_result, save
 from fake_results import ddpbench, write_run, write_sweep
 from program import SAMPLES
 
@@ -69,7 +70,11 @@ def test_faster_memory_is_named_with_its_figures(tmp_path):
     sides = machine(tmp_path / "old"), machine(tmp_path / "new", 1.2, gpu=H200, memory=4300)
     assert list(shares(*sides)) == ["memory_bandwidth"]
     text = first_screen(*sides)
-    assert re.search(r"- new trains (19|20)% faster than old\. - That is more than noise", text)
+    assert re.search(
+        r"- new trains (19|20)% faster than old\. - new is cheaper only if it costs less than "
+        r"1\.(19|20) times as much per hour as old\. - The gap in speed is more than noise",
+        text,
+    )
     assert "new has more memory bandwidth (4,300 against 3,000 GB/s, as measured)" in text
     assert len(ddpbench("compare", *sides).stdout.splitlines()) < 50
     assert "Reasons, case by case" not in text
@@ -131,7 +136,7 @@ def test_other_settings_are_never_credited_to_the_gpu(tmp_path):
 def test_more_ranks_are_a_reason_of_their_own(tmp_path):
     four, eight = (write_run(tmp_path / str(n), f"m{n}", world_size=n) for n in (4, 8))
     assert list(shares(four, eight)) == ["gpu_count"]
-    assert "This is not certain: a side has only one run" in first_screen(four, eight)
+    assert "The speed is not certain: a side has only one run" in first_screen(four, eight)
 
 
 def test_equal_machines_get_no_winner_and_no_reason(tmp_path):
@@ -139,6 +144,14 @@ def test_equal_machines_get_no_winner_and_no_reason(tmp_path):
     text = first_screen(*sides, "--price", "a=3", "--price", "b=3")
     assert "b and a show no clear difference in speed" in text and "Why" not in text
     assert "cost about the same" in text
+
+
+@pytest.mark.parametrize("speeds, doubt", [([1, 0.85, 1.15], "vary too much"), ([1], "too few")])
+def test_costs_that_the_runs_cannot_tell_apart_are_not_called_the_same(tmp_path, speeds, doubt):
+    for label, side in {"a": [1, 1.01, 0.99], "b": speeds}.items():
+        save(tmp_path / label, {str(speed): host_result(label, speed) for speed in side})
+    text = first_screen(tmp_path / "a", tmp_path / "b", "--price", "a=10", "--price", "b=13.5")
+    assert re.search(rf"a looks 2[67]% cheaper: [^-]* {doubt} to be sure", text)
 
 
 def test_the_faster_machine_can_be_the_dearer_one(tmp_path):
@@ -298,7 +311,10 @@ def test_a_watched_job_and_a_run_stand_side_by_side(tmp_path):
 @pytest.mark.skipif(not REAL.is_dir(), reason=f"the sample results are not in {REAL}")
 def test_released_sweeps_are_explained_by_the_datasheets():
     text = first_screen(REAL / "h100", REAL / "h200")
-    assert "h200 trains 15% faster than h100" in text
+    assert "h200 trains 15% faster than h100. - With the fastest settings, h200 is cheaper" in text
+    assert "only if it costs less than 1.08 times as much per hour as h100" in text
+    assert "from +7.5% (fp16, JPEG files) to +22% (fp32, JPEG files)" in text
+    assert re.search(r"fastest case\] h100 #+ 1\.00x h200 #+ 1\.08x", text)
     assert "more memory bandwidth (4,800 against 3,350 GB/s, by the datasheets)" in text
     assert "(fp16, JPEG files), h200 ran 7.5% faster than h100: 4,859 against 4,518" in text
     assert text.count("ceiling") == 1 and "tuned" not in text

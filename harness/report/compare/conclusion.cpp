@@ -237,14 +237,19 @@ void add_notes(Lines& lines, const Report& report) {
 
 std::string describe_gate(const Gate& gate) {
   const std::string limit =
-      fmt::format("The limit of {:g}% on slowdown", gate.max_slowdown_percent);
-  if (gate.checked == 0) return limit + " is not checked in any case, so it does not pass.";
-  if (gate.misses.empty() && !gate.passed()) {
-    return fmt::format("{} is UNDECIDED: the runs are too few or too noisy in {} of {}.", limit,
-                       gate.undecided.size(), counted(gate.checked, "case"));
+      fmt::format("The limit on slowdown is {:g}%", gate.max_slowdown_percent);
+  const std::string cases = counted(gate.checked, "case");
+  if (gate.checked == 0)
+    return fmt::format("Failed: the rate was not checked in any case. {}.", limit);
+  if (gate.passed()) return fmt::format("Passed: {} checked. {}.", cases, limit);
+  if (gate.misses.empty()) {
+    return fmt::format("Undecided: the runs are too few or too noisy in {} of {}. {}.",
+                       gate.undecided.size(), cases, limit);
   }
-  return fmt::format("{} is {}; {} checked.", limit, gate.misses.empty() ? "met" : "MISSED",
-                     counted(gate.checked, "case"));
+  const std::size_t more = gate.misses.size() - 1;
+  const std::string& first = gate.misses.front();
+  return fmt::format("Failed: {}{} {}{}.", first, first.ends_with('.') ? "" : ".", limit,
+                     more == 0 ? "" : ", and " + counted(more, "more check") + " failed");
 }
 
 }  // namespace
@@ -307,7 +312,7 @@ Sentences conclusion_of(const Report& report) {
   add_gaps_in_the_data(lines, report);
   add_notes(lines, report);
   std::erase(lines, "");
-  return {lines, Tone::conclusion};
+  return {lines, report.gate && !report.gate->passed() ? Tone::failure : Tone::conclusion};
 }
 
 }  // namespace ddpbench

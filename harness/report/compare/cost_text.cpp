@@ -35,12 +35,42 @@ double speed_over(const PlannedTraining& baseline, const PlannedTraining& other)
   return baseline.figures.hours / other.figures.hours;
 }
 
-/// Whether the runs leave open which of the two costs less.
-bool costs_overlap(const PlannedTraining& a, const PlannedTraining& b) {
-  const auto interval = ratio_of(*a.group, *b.group, 1).value_or(Ratio{}).ci95;
-  const double prices = b.side->price_per_hour.value_or(1) / a.side->price_per_hour.value_or(1);
-  return interval ? (*interval)[0] <= prices && prices <= (*interval)[1]
-                  : std::abs(speed_over(a, b) / prices - 1) < 0.02;
+/// The 95% interval of a's cost over b's. Null if either has a single run.
+std::optional<Interval> cost_interval(const PlannedTraining& a, const PlannedTraining& b) {
+  const auto speed = ratio_of(*a.group, *b.group, 1).value_or(Ratio{}).ci95;
+  if (!speed) return std::nullopt;
+  const double prices = a.side->price_per_hour.value_or(1) / b.side->price_per_hour.value_or(1);
+  return Interval{(*speed)[0] * prices, (*speed)[1] * prices};
+}
+
+struct CostVerdict {
+  std::string claim;
+  std::string doubt;  ///< Sentences, each after a space.
+};
+
+/// Takes two trainings or more, the cheapest first.
+CostVerdict cost_verdict(const std::vector<PlannedTraining>& priced) {
+  constexpr double kAboutTheSame = 0.05;
+  const PlannedTraining& best = priced[0];
+  const std::string& name = best.side->name;
+  const bool two = priced.size() == 2;
+  const double saved = 1 - best.figures.cost.value_or(0) / priced[1].figures.cost.value_or(1);
+  const std::string lead = two ? percent(saved) + " cheaper" : "the cheapest";
+  bool tied = false;
+  for (auto other = priced.begin() + 1; other != priced.end(); ++other) {
+    const auto interval = cost_interval(best, *other);
+    if (!interval) {
+      return {name + " looks " + lead, " One run is too few to be sure. Measure more repeats."};
+    }
+    if ((*interval)[1] < 1) continue;
+    if ((*interval)[0] < 1 - kAboutTheSame || (*interval)[1] > 1 + kAboutTheSame) {
+      return {name + " looks " + lead, " The runs vary too much to be sure. Measure more repeats."};
+    }
+    tied = true;
+  }
+  if (!tied) return {name + " is " + lead};
+  return {fmt::format("{} and {} cost about the same{}", name, priced[1].side->name,
+                      two ? "" : ", and least")};
 }
 
 std::string break_even(const PlannedTraining& baseline, const PlannedTraining& other) {
@@ -120,17 +150,23 @@ std::string cheapest_sentence(const Report& report, const Contest& contest) {
   std::ranges::stable_sort(priced, {}, [](const auto& each) { return each.figures.cost; });
   const std::string& first = priced[0].side->name;
   const std::string& second = priced[1].side->name;
-  const double saved = 1 - priced[0].figures.cost.value_or(0) / priced[1].figures.cost.value_or(1);
-  std::string verdict = priced.size() == 2 ? fmt::format("{} is {} cheaper", first, percent(saved))
-                                           : first + " is the cheapest";
-  if (costs_overlap(priced[0], priced[1])) {
-    verdict = fmt::format("{} and {} cost about the same{}", first, second,
-                          priced.size() == 2 ? "" : ", and least");
-  }
-  return fmt::format("{}: training on {} costs {} on {} and {} on {}.{}", verdict,
+  const CostVerdict verdict = cost_verdict(priced);
+  return fmt::format("{}: training on {} costs {} on {} and {} on {}.{}{}", verdict.claim,
                      describe_size(priced[0]), money(priced[0].figures.cost), first,
-                     money(priced[1].figures.cost), second,
+                     money(priced[1].figures.cost), second, verdict.doubt,
                      unpriced.empty() ? "" : " There is no cost for " + listed(unpriced) + ".");
+}
+
+std::string buying_sentence(const Report& report, const Contest& contest) {
+  if (std::string priced = cheapest_sentence(report, contest); !priced.empty()) return priced;
+  if (contest.trainings.size() != 2) return "";
+  const PlannedTraining& baseline = contest.trainings[0];
+  const PlannedTraining& other = contest.trainings[1];
+  if (hardware_of(baseline.group->first()) == hardware_of(other.group->first())) return "";
+  return fmt::format(
+      "{}{} is cheaper only if it costs less than {} times as much per hour as {}.",
+      contest.matchups.front().main.pairs.size() > 1 ? "With the fastest settings, " : "",
+      other.side->name, money(speed_over(baseline, other)), baseline.side->name);
 }
 
 std::vector<std::string> idle_gpu_sentences(const std::vector<Contest>& contests) {

@@ -11,6 +11,9 @@ namespace ddpbench {
 /// Which machine trains this model for least. Empty unless a price was given.
 std::string cheapest_sentence(const Report& report, const Contest& contest);
 
+/// The same for two machines. With no prices, it gives the break-even if their hardware differs.
+std::string buying_sentence(const Report& report, const Contest& contest);
+
 /// The hours, cost and energy of a training run, the break-even prices, and what they rest on.
 Blocks cost_blocks(const Report& report, const std::vector<Contest>& contests);
 

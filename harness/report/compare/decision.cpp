@@ -62,12 +62,13 @@ std::string speed_sentence(const Matchup& matchup) {
 std::string certainty_sentence(const Matchup& matchup) {
   const Ratio& ratio = matchup.ratio;
   if (!ratio.ci95 || ratio.verdict == Verdict::too_few_repeats) {
-    return fmt::format("This is not certain: a side has only {}, and a verdict needs 3.",
+    return fmt::format("The speed is not certain: a side has only {}, and a verdict needs 3.",
                        ratio.ci95 ? "2 runs" : "one run");
   }
   const std::string range = range_about(ratio.value, (*ratio.ci95)[0], (*ratio.ci95)[1]);
-  return is_clear(ratio) ? fmt::format("That is more than noise: the 95% interval is {}.", range)
-                         : fmt::format("The 95% interval for {} is {}.", matchup.name(), range);
+  return is_clear(ratio)
+             ? fmt::format("The gap in speed is more than noise: the 95% interval is {}.", range)
+             : fmt::format("The 95% interval for the speed of {} is {}.", matchup.name(), range);
 }
 
 /// What the ratio is a mean of.
@@ -76,8 +77,15 @@ std::string basis_sentence(const Matchup& matchup) {
   const RatioSummary& ratios = slice.ratios;
   if (ratios.count == 1) return "";
   const bool mixed = ratios.with(Verdict::faster) > 0 && ratios.with(Verdict::slower) > 0;
-  return fmt::format(" The figure is the mean of {} cases, which range from {}.{}", ratios.count,
-                     range_about(ratios.typical, ratios.lowest, ratios.highest),
+  const auto ratio_in = [](const Pair* pair) { return pair->ratio.value_or(Ratio{}).value; };
+  const auto named = [&](const Pair* pair) {
+    const double ratio = ratio_in(pair);
+    return fmt::format("{} ({})", ratios.typical >= 2 ? times(ratio) : change(ratio),
+                       pair->other->name);
+  };
+  const auto [lowest, highest] = std::ranges::minmax(slice.pairs, {}, ratio_in);
+  return fmt::format(" The figure is the mean of {} cases, which range from {} to {}.{}",
+                     ratios.count, named(lowest), named(highest),
                      mixed ? " So the winner depends on the settings." : "");
 }
 
@@ -116,14 +124,14 @@ std::string without_loader_sentence(const Matchup& matchup) {
                      matchup.baseline_name());
 }
 
-/// A sentence or two for each question.
-Lines answer_in_full(const Matchup& matchup) {
-  Lines lines = {speed_sentence(matchup), certainty_sentence(matchup) + basis_sentence(matchup)};
+/// What follows the verdict: how sure it is, and why.
+Lines evidence_for(const Matchup& matchup) {
+  Lines lines = {certainty_sentence(matchup) + basis_sentence(matchup)};
   for (const std::string& reason : reason_sentences(matchup)) lines.push_back(reason);
-  if (lines.size() > 2) lines[2].insert(0, "Why: ");
+  if (lines.size() > 1) lines[1].insert(0, "Why: ");
   if (const std::string bare = without_loader_sentence(matchup); !bare.empty())
     lines.back() += " " + bare;
-  lines.insert(lines.begin() + 2, contrary_sentence(matchup));
+  lines.insert(lines.begin() + 1, contrary_sentence(matchup));
   lines.push_back(fastest_cases_sentence(matchup));
   return lines;
 }
@@ -206,15 +214,15 @@ Lines answer_on_several(const Report& report, const std::vector<Contest>& contes
   Lines lines = {headline_of_several(report, contests)};
   for (const Contest& contest : contests) {
     const std::string model = contest.model.empty() ? "" : contest.model + ": ";
+    if (const std::string cheapest = cheapest_sentence(report, contest); !cheapest.empty())
+      lines.push_back(model + cheapest);
     const auto& all = contest.matchups;
     for (const Matchup& matchup : all) {
       if (all.size() <= kMostMatchupsInWords || &matchup == &all.front() || &matchup == &all.back())
         lines.push_back(model + answer_in_brief(matchup));
     }
-    for (const std::string& line : {highest_rate_sentence(contest, leader_of(contest).name),
-                                    cheapest_sentence(report, contest)}) {
-      if (!line.empty()) lines.push_back(model + line);
-    }
+    const std::string highest = highest_rate_sentence(contest, leader_of(contest).name);
+    if (!highest.empty()) lines.push_back(model + highest);
   }
   return lines;
 }
@@ -292,6 +300,20 @@ Bars speed_bars(const Report& report, const std::vector<Contest>& contests) {
   return bars;
 }
 
+/// Takes the bars of two machines. Their costs rest on the fastest cases, so the chart shows those
+/// beside a mean.
+void add_fastest_cases(Bars& bars, const Matchup& matchup) {
+  if (!matchup.fastest || matchup.main.pairs.size() == 1) return;
+  Bar baseline = bars.items.at(0);
+  Bar other = bars.items.at(1);
+  for (Bar& bar : bars.items)
+    bar.group = fmt::format("Mean of {} cases", matchup.main.pairs.size());
+  baseline.group = other.group = "Each machine's fastest case";
+  other.value = matchup.fastest->ratio.value;
+  other.note = times(other.value);
+  bars.items.insert(bars.items.end(), {baseline, other});
+}
+
 /// A case that one machine could not run, as for lack of memory, may matter more than any ratio.
 Lines uncompared_cases(const Report& report) {
   Lines lines;
@@ -340,11 +362,16 @@ std::vector<std::string> Decision::all_sentences() const {
 
 Decision decision_of(const Report& report, const std::vector<Contest>& contests) {
   Decision decision{.speeds = speed_bars(report, contests)};
+  if (report.gate && !report.gate->passed()) decision.answer.tone = Tone::failure;
   add_lines(decision.answer, opening_sentences(report));
   const Contest& first = contests.front();
   if (contests.size() == 1 && first.matchups.size() == 1) {
-    add_lines(decision.answer, answer_in_full(first.matchups.front()));
-    add_lines(decision.answer, {cheapest_sentence(report, first)});
+    const Matchup& matchup = first.matchups.front();
+    const std::string buying = buying_sentence(report, first);
+    if (!buying.empty()) decision.answer.stressed = decision.answer.items.size() + 1;
+    add_lines(decision.answer, {speed_sentence(matchup), buying});
+    add_lines(decision.answer, evidence_for(matchup));
+    add_fastest_cases(decision.speeds, matchup);
   } else {
     add_lines(decision.answer, answer_on_several(report, contests));
   }

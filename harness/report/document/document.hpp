@@ -18,11 +18,13 @@ struct Paragraph {
   std::string text;
 };
 
-enum class Tone { plain, conclusion, warning, decision };
+/// A `failure` is a decision that a check did not pass.
+enum class Tone { plain, conclusion, warning, decision, failure };
 
 struct Sentences {
   std::vector<std::string> items;
   Tone tone = Tone::plain;
+  std::optional<std::size_t> stressed;  ///< The item that HTML sets in bold.
 };
 
 /// Names and their values.

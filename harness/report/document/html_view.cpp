@@ -15,10 +15,10 @@ constexpr std::size_t kLongestUnderChart = 20;
 
 constexpr std::string_view kStyle = R"(
 :root { color-scheme: light dark; --ink: #1c2430; --paper: #fff; --soft: #556070; --rule: #d5dae1;
-  --grid: #e6e9ee; --answer: #eef5fb; --warning: #fff8e8; --band: #f2f4f7; }
+  --grid: #e6e9ee; --answer: #eef5fb; --warning: #fff8e8; --failure: #fdeeec; --band: #f2f4f7; }
 @media screen and (prefers-color-scheme: dark) {
   :root { --ink: #e6eaf0; --paper: #14181f; --soft: #a3aebd; --rule: #3a4350; --grid: #2a313c;
-    --answer: #172838; --warning: #302712; --band: #1f252e; }
+    --answer: #172838; --warning: #302712; --failure: #3a1c1a; --band: #1f252e; }
   svg [stroke="#1c2430"] { stroke: var(--ink); }
   svg [stroke="#e1e5ea"] { stroke: var(--grid); }
   svg [fill="#332288"] { fill: #8f7fe8; }
@@ -38,6 +38,8 @@ ul.conclusion, ul.warning { padding: 12px 18px 12px 34px; border-left: 4px solid
 ul.conclusion { background: var(--answer); border-color: #0072b2; font-size: 15.5px; }
 ul.decision { list-style: none; padding-left: 18px; }
 ul.decision li:first-child { font-size: 20px; font-weight: 600; line-height: 1.3; }
+li.stressed { font-weight: 600; }
+ul.failure { background: var(--failure); border-color: #d5301e; }
 ul.warning { background: var(--warning); border-color: #e69f00; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 3px 20px; font-size: 13.5px; }
 dt { color: var(--soft); }
@@ -98,10 +100,14 @@ std::string render_html(const Paragraph& paragraph) {
 }
 
 std::string render_html(const Sentences& sentences) {
-  constexpr std::array kClasses = {"plain", "conclusion", "warning", "conclusion decision"};
+  constexpr std::array kClasses = {"plain", "conclusion", "warning", "conclusion decision",
+                                   "conclusion decision failure"};
   std::string html =
       fmt::format("<ul class=\"{}\">\n", kClasses[static_cast<std::size_t>(sentences.tone)]);
-  for (const std::string& item : sentences.items) html += "<li>" + escape_markup(item) + "</li>\n";
+  for (std::size_t i = 0; i < sentences.items.size(); ++i) {
+    html += fmt::format("<li{}>{}</li>\n", sentences.stressed == i ? " class=\"stressed\"" : "",
+                        escape_markup(sentences.items[i]));
+  }
   return html + "</ul>\n";
 }
 
