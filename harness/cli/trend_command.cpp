@@ -29,7 +29,8 @@ std::string render_trend(const TrendReport& report, Format format, bool verbose)
 int show_trend(const TrendFlags& flags) {
   const std::vector<Input> inputs = flags.read();
   const PooledInputs pool(inputs);
-  const TrendReport report{history_of(pool.results), pool.notes, flags.max_slowdown};
+  const TrendReport report{history_of(pool.results), pool.notes, flags.max_slowdown,
+                           pool.unreadable};
   if (std::ranges::none_of(report.history.cases, [](const CaseTrend& trend) {
         return trend.latest_ratio || (trend.failed_last != nullptr && !trend.points.empty());
       })) {

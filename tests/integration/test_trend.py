@@ -64,6 +64,27 @@ def test_a_night_of_other_work_does_not_pass_on_the_nights_before(tmp_path):
     assert "no loader: This case is not among the newest runs" in done.stdout
 
 
+@pytest.mark.parametrize("nights_since, status", [(1, 3), (3, 0)])
+def test_a_slow_host_fails_the_gate_until_it_has_stopped(tmp_path, nights_since, status):
+    save(tmp_path / "a", nights([1] * (5 + nights_since)))
+    retired = nights([1] * 4 + [0.9], noise=0)
+    for result in retired.values():
+        host_of(result)["name"] = "retired"
+    save(tmp_path / "b", retired)
+    text = text_of("trend", tmp_path, "--max-slowdown", 5, status=status)
+    failed = "- Failed: the rate is down by 10%, and the limit is 5%."
+    assert text.startswith(failed if status else "- Passed")
+    page = ddpbench("trend", tmp_path, "--max-slowdown", 5, "--format", "html", status=status)
+    assert ('decision failure"' in page.stdout) == bool(status)
+
+
+def test_a_damaged_night_hides_no_other_and_does_not_pass(tmp_path):
+    save(tmp_path, nights([1] * 6))
+    (tmp_path / "night5/result.json").write_text("{")
+    assert "steady" in text_of("trend", tmp_path)
+    assert "may hold the latest run" in text_of("trend", tmp_path, "--max-slowdown", 5, status=3)
+
+
 def test_noisy_nights_are_not_called_steady(tmp_path):
     text = text_of("trend", save(tmp_path, nights([1] * 12, noise=0.06)))
     assert "noise can hide a step or drift" in text and "steady" not in text

@@ -16,10 +16,7 @@
 namespace ddpbench {
 namespace {
 
-/// A smaller change is not reported, however steady the series is.
-constexpr double kSmallestChange = 0.02;
 constexpr double kLeastNoise = 0.002;
-constexpr std::int64_t kSecondsPerDay = 86400;
 
 /// What `compare` takes for the machine itself, and so does not list.
 Settings machine_settings(const Result& result) {
@@ -160,6 +157,18 @@ std::string series_name(const RunSeries& series, const Keys& varied, bool for_re
   return name;
 }
 
+/// Whether it has been absent for more than twice its longest pause.
+bool has_stopped(const RunSeries& series, std::int64_t now) {
+  std::int64_t last = start_time_of(*series.runs.front()).value_or(0);
+  std::int64_t longest_pause = 0;
+  for (const Result* run : series.runs) {
+    const std::int64_t time = start_time_of(*run).value_or(0);
+    longest_pause = std::max(longest_pause, time - last);
+    last = time;
+  }
+  return now - last > 2 * longest_pause;
+}
+
 /// A case that never gave a rate matters only if it broke, and in the latest runs.
 bool is_worth_showing(const CaseTrend& trend) {
   if (!trend.points.empty()) return true;
@@ -175,10 +184,11 @@ Figure CaseTrend::ratio_to_peak() const {
   return peak ? Figure(points.back().rate / points[*peak].fitted.value_or(1)) : std::nullopt;
 }
 
-bool CaseTrend::is_slower_than(double percent) const {
-  const double ratio = std::min(latest_ratio.value_or(1), ratio_to_peak().value_or(1));
-  return 100 * (1 - ratio) > percent + 1e-9;
+double CaseTrend::slowdown() const {
+  return 1 - std::min(latest_ratio.value_or(1), ratio_to_peak().value_or(1));
 }
+
+bool CaseTrend::is_slower_than(double percent) const { return 100 * slowdown() > percent + 1e-9; }
 
 History history_of(std::vector<const Result*> results) {
   std::map<const Result*, std::optional<std::int64_t>> times;
@@ -197,12 +207,14 @@ History history_of(std::vector<const Result*> results) {
     CaseTrend trend = trend_of_series(series, history.dated);
     trend.name = series_name(series, varied, /*for_readers=*/true);
     trend.stored_name = series_name(series, varied, /*for_readers=*/false);
-    trend.current = !history.dated || times[series.runs.back()].value_or(0) + kSecondsPerDay / 2 >
+    trend.current = !history.dated || times[series.runs.back()].value_or(0) + kSecondsPerNight >
                                           times[results.back()];
+    trend.stopped = !trend.current && has_stopped(series, times[results.back()].value_or(0));
     if (is_worth_showing(trend)) history.cases.push_back(std::move(trend));
   }
   std::ranges::stable_sort(history.cases, {}, [](const CaseTrend& trend) {
-    return trend.failed_last != nullptr ? 0 : trend.latest_ratio.value_or(1);
+    return std::pair(trend.stopped,
+                     trend.failed_last != nullptr ? 0 : trend.latest_ratio.value_or(1));
   });
   return history;
 }

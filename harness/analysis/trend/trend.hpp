@@ -47,20 +47,22 @@ struct CaseTrend {
   Figure latest_ratio;               ///< The last point over that. Null for a single point.
   /// The point of the highest fitted rate that lasted, if a step or drift raised it over the first.
   std::optional<std::size_t> peak;
-  bool current = true;  ///< False if it has no run within half a day of the newest of all runs.
+  bool current = true;   ///< False if it has no run within half a day of the newest of all runs.
+  bool stopped = false;  ///< It is not current, and has missed its turn to run more than once.
   /// Between the first and the last point, in a series that is too short for `changes`.
   std::vector<Difference> differences;
   const Result* failed_last = nullptr;  ///< The case's latest run, if that has no rate.
 
   /// The last point over the peak.
   Figure ratio_to_peak() const;
-  /// Against the first rate, or against the peak: a gain that is lost again is a slowdown too.
+  /// As a share of the first rate, or of the peak: a gain that is lost again is a slowdown too.
+  double slowdown() const;
   bool is_slower_than(double percent) const;
 };
 
 /// It points into results that outlive it.
 struct History {
-  std::vector<CaseTrend> cases;  ///< The one that lost most comes first.
+  std::vector<CaseTrend> cases;  ///< Of those that still run, the one that lost most comes first.
   bool dated = true;             ///< False if a result has no date: the given order then counts.
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <ctime>
+#include <set>
 
 #include "report/document/wording.hpp"
 #include "report/trend/trend_report.hpp"
@@ -108,10 +109,38 @@ CaseTrend with_largest_changes(CaseTrend trend) {
   return trend;
 }
 
-bool is_steady(const TrendReport& report, const CaseTrend& trend) {
-  return trend.noise && trend.noise < kNoiseThatHides && trend.changes.empty() && trend.current &&
-         trend.failed_last == nullptr &&
-         !trend.is_slower_than(report.max_slowdown_percent.value_or(100));
+bool is_steady(const CaseTrend& trend) {
+  return trend.noise && trend.noise < kNoiseThatHides && trend.changes.empty() &&
+         trend.failed_last == nullptr;
+}
+
+std::string describe_trend_gate(const TrendReport& report, double limit) {
+  const std::vector<std::string> misses = trend_misses(report);
+  if (misses.empty())
+    return fmt::format("Passed: no latest rate is down by more than {:g}%.", limit);
+  double worst = 0;
+  for (const CaseTrend& trend : report.history.cases) {
+    if (!trend.stopped && trend.is_slower_than(limit)) worst = std::max(worst, trend.slowdown());
+  }
+  if (worst == 0) return "Failed: " + misses.front();
+  return fmt::format("Failed: the rate is down by {}, and the limit is {:g}%.", percent(worst),
+                     limit);
+}
+
+/// "Rate over time of resnet50 (ci)", from the latest run of each case.
+std::string trend_title(const History& history) {
+  std::set<std::string> models;
+  std::set<std::string> labels;
+  for (const CaseTrend& trend : history.cases) {
+    if (trend.points.empty()) continue;
+    const Result& run = *trend.points.back().runs.front();
+    if (run.summary && run.config.contains("workload"))
+      models.insert(to_text(run.config.at("workload")));
+    if (!run.label.empty()) labels.insert(run.label);
+  }
+  return fmt::format("Rate over time{}{}",
+                     models.empty() ? "" : " of " + listed({models.begin(), models.end()}, 2),
+                     labels.empty() ? "" : " (" + listed({labels.begin(), labels.end()}, 2) + ")");
 }
 
 /// It fits on a screen. `rest` says where all that it leaves out is.
@@ -119,17 +148,17 @@ Sentences trend_conclusion(const TrendReport& report, const char* rest) {
   Sentences sentences{.tone = Tone::conclusion};
   std::vector<std::string>& items = sentences.items;
   if (report.max_slowdown_percent) {
-    items.push_back(fmt::format("The limit of {:g}% on slowdown is {}.",
-                                *report.max_slowdown_percent,
-                                trend_misses(report).empty() ? "met" : "MISSED"));
+    items.push_back(describe_trend_gate(report, *report.max_slowdown_percent));
+    sentences.tone = trend_misses(report).empty() ? Tone::decision : Tone::failure;
   }
   const std::vector<CaseTrend>& cases = report.history.cases;
   std::size_t steady = 0;
   std::size_t others = 0;
   for (const CaseTrend& trend : cases) {
-    if (cases.size() > 1 && is_steady(report, trend)) {
+    if (cases.size() > 1 && is_steady(trend)) {
       ++steady;
-      continue;
+      if (trend.current && !trend.is_slower_than(report.max_slowdown_percent.value_or(100)))
+        continue;
     }
     if (++others > kCasesInBrief) continue;
     std::vector<std::string> lines = describe_trend(with_largest_changes(trend));
@@ -167,6 +196,7 @@ std::vector<std::string> describe_trend(const CaseTrend& trend) {
   std::vector<std::string> lines;
   if (trend.failed_last != nullptr) lines.push_back(describe_failed_last(*trend.failed_last));
   if (!trend.current) lines.emplace_back("This case is not among the newest runs.");
+  if (trend.stopped) lines.emplace_back("It no longer runs, so no limit applies to it.");
   if (trend.points.size() == 1) lines.emplace_back("There is only one rate so far.");
   if (trend.points.size() < 2) return lines;
   for (const TrendChange& found : trend.changes)
@@ -175,7 +205,7 @@ std::vector<std::string> describe_trend(const CaseTrend& trend) {
     lines.push_back(
         fmt::format("The {} runs vary by {}, and so much noise can hide a step or drift.",
                     trend.points.size(), percent(trend.noise)));
-  } else if (trend.noise && trend.changes.empty()) {
+  } else if (is_steady(trend)) {
     lines.push_back(
         fmt::format("The rate is steady: there is no step or drift in {} runs, which vary by {}.",
                     trend.points.size(), percent(trend.noise)));
@@ -193,10 +223,16 @@ std::vector<std::string> trend_misses(const TrendReport& report) {
   std::vector<std::string> misses;
   if (!report.max_slowdown_percent) return misses;
   for (const CaseTrend& trend : report.history.cases) {
+    if (trend.stopped) continue;
     if (trend.failed_last != nullptr)
       misses.push_back(with_case_name(trend, describe_failed_last(*trend.failed_last)));
     if (trend.is_slower_than(*report.max_slowdown_percent))
       misses.push_back(with_case_name(trend, describe_latest(trend)));
+  }
+  if (report.unreadable > 0) {
+    misses.push_back(
+        fmt::format("{} cannot be read, and may hold the latest run. Repair or remove {}.",
+                    counted(report.unreadable, "folder"), report.unreadable == 1 ? "it" : "them"));
   }
   const auto is_checked = [](const CaseTrend& trend) {
     return trend.current && trend.latest_ratio;
@@ -207,7 +243,7 @@ std::vector<std::string> trend_misses(const TrendReport& report) {
 }
 
 Document trend_document(const TrendReport& report, bool whole) {
-  Document document{whole ? "Rate over time" : ""};
+  Document document{whole ? trend_title(report.history) : ""};
   document.add(trend_conclusion(report, whole ? "below" : "--verbose"));
   Sentences warnings{.tone = Tone::warning};
   if (!report.history.dated)

@@ -13,6 +13,7 @@ struct TrendReport {
   History history;
   std::vector<std::string> notes;  ///< Gaps in the input.
   Figure max_slowdown_percent;
+  std::size_t unreadable = 0;  ///< Runs with a damaged result or none, which have no date either.
 };
 
 /// "2026-03-14", with the time if a neighbour has the same date, or "run 7".

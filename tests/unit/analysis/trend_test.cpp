@@ -57,5 +57,66 @@ TEST(Trend, LeavesAFlatSeriesAlone) {
   RecordProperty("left_alone", left_alone);
 }
 
+struct Night {
+  int day;
+  std::string host;
+  double speed = 1;
+  std::string gpu = "NVIDIA A40";
+};
+
+/// The runs have the default label, which names the host.
+std::vector<Result> runs_of(const std::vector<Night>& nights) {
+  std::vector<Result> results;
+  for (const auto& [day, host, speed, gpu] : nights) {
+    Result& run = results.emplace_back(made_up("GPU on " + host, 1000 * speed));
+    run.started_at = fmt::format("2026-03-{:02}T02:00:00Z", day);
+    run.machine.hosts.push_back({.name = host, .gpus = {{.name = gpu}}});
+    run.ranks[0].gpu = gpu;
+  }
+  return results;
+}
+
+TEST(Trend, HostsThatTakeTurnsShareOneHistory) {
+  std::mt19937 random(1);
+  for (const bool replaced : {true, false}) {
+    std::vector<Night> nights;
+    for (int day = 1; day <= 30; ++day) {
+      const auto host = replaced ? day % 2 + (day > 20 ? 2U : 0U) : random() % 12;
+      nights.push_back({day, fmt::format("node{}", host), day > 20 ? 0.8 : 1});
+    }
+    const std::vector<Result> runs = runs_of(nights);
+    const History history = history_of(pointers_to(runs));
+    ASSERT_EQ(history.cases.size(), 1U);
+    EXPECT_EQ(history.cases[0].changes.at(0).to, 20U);
+    EXPECT_NEAR(history.cases[0].slowdown(), 0.2, 1e-9);
+  }
+}
+
+TEST(Trend, HostsThatDifferInSpeedOrHardwareKeepTheirOwnHistories) {
+  for (const auto& [speed, gpu] : {std::pair{0.9, "NVIDIA A40"}, {1, "NVIDIA L40"}}) {
+    std::vector<Night> nights;
+    for (int day = 1; day < 12; day += 2)
+      nights.insert(nights.end(), {{day, "a"}, {day + 1, "b", speed, gpu}});
+    const std::vector<Result> runs = runs_of(nights);
+    const History history = history_of(pointers_to(runs));
+    ASSERT_EQ(history.cases.size(), 2U);
+    for (const CaseTrend& trend : history.cases)
+      EXPECT_FALSE(trend.stopped || trend.is_slower_than(1));
+  }
+}
+
+TEST(Trend, NewHostsContinueTheHistoriesOfThoseThatRanSideBySide) {
+  std::vector<Night> nights;
+  for (int day = 1; day <= 10; ++day) {
+    for (const std::string host : {"1", "2"})
+      nights.push_back({day, (day > 7 ? "new" : "old") + host, day > 7 ? 0.8 : 1});
+  }
+  const std::vector<Result> runs = runs_of(nights);
+  const History history = history_of(pointers_to(runs));
+  ASSERT_EQ(history.cases.size(), 2U);
+  EXPECT_EQ(history.cases[0].name, "new1 and earlier hosts");
+  for (const CaseTrend& trend : history.cases) EXPECT_NEAR(trend.slowdown(), 0.2, 1e-9);
+}
+
 }  // namespace
 }  // namespace ddpbench
