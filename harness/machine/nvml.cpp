@@ -61,7 +61,8 @@ std::vector<GpuInfo> Nvml::gpus() const {
   std::vector<GpuInfo> result;
   for (Device device : devices) {
     result.push_back(describe(device));
-    result.back().peer_access = peers_of(device, devices);
+    result.back().peer_access = peers_of(device, devices, nvml::kPeerRead);
+    result.back().nvlink_peers = peers_of(device, devices, nvml::kPeerNvlink);
   }
   return result;
 }
@@ -112,12 +113,12 @@ std::optional<int> Nvml::active_nvlinks(Device device) const {
   return active;
 }
 
-std::optional<std::vector<int>> Nvml::peers_of(Device device,
-                                               const std::vector<Device>& all) const {
+std::optional<std::vector<int>> Nvml::peers_of(Device device, const std::vector<Device>& all,
+                                               nvml::Enum capability) const {
   std::vector<int> peers;
   for (std::size_t other = 0; other < all.size(); ++other) {
     if (all[other] == device) continue;
-    const int status = get<int>(nvml::nvmlDeviceGetP2PStatus, device, all[other], nvml::kPeerRead)
+    const int status = get<int>(nvml::nvmlDeviceGetP2PStatus, device, all[other], capability)
                            .value_or(nvml::kPeerUnknown);
     if (status == nvml::kPeerUnknown) return std::nullopt;
     if (status == nvml::kPeerOk) peers.push_back(static_cast<int>(other));

@@ -51,7 +51,8 @@ class Nvml {
 
   GpuInfo describe(Device device) const;
   std::optional<int> active_nvlinks(Device device) const;
-  std::optional<std::vector<int>> peers_of(Device device, const std::vector<Device>& all) const;
+  std::optional<std::vector<int>> peers_of(Device device, const std::vector<Device>& all,
+                                           nvml::Enum capability) const;
 
   void* library_ = nullptr;  ///< Null when NVML is missing or did not start.
 };

@@ -16,6 +16,7 @@ inline constexpr Enum kMemoryClock = 2;
 inline constexpr Enum kDieSensor = 0;
 inline constexpr Enum kLinkEnabled = 1;
 inline constexpr Enum kPeerRead = 0;
+inline constexpr Enum kPeerNvlink = 2;
 inline constexpr Enum kPeerOk = 0;
 inline constexpr Enum kPeerUnknown = 6;
 inline constexpr Enum kUncorrectedErrors = 1;

@@ -50,11 +50,12 @@ struct Model {
   unsigned nvlinks;
   /// A GPU reaches only the other three of its half, and its twin in the other half.
   bool cube_mesh = false;
+  bool bridged_pairs = false;  ///< NVLink joins only GPU 0 to 1, 2 to 3, and so on.
 };
 
 constexpr Model kMockModel = {"", "Mock GPU", 86, 40, 400, 1410, 1215, 4, 12};
 constexpr std::array<Model, 3> kServerModels = {{
-    {"A40", "NVIDIA A40", 86, 45, 300, 1740, 7251, 4, 4},
+    {"A40", "NVIDIA A40", 86, 45, 300, 1740, 7251, 4, 4, false, true},
     {"A100", "NVIDIA A100-SXM4-80GB", 80, 80, 400, 1410, 1593, 4, 12},
     {"V100", "Tesla V100-SXM2-32GB", 70, 32, 300, 1530, 877, 3, 6, true},
 }};
@@ -184,9 +185,11 @@ int nvmlDeviceGetNvLinkState(const Gpu* gpu, unsigned link, int* out) {
   return link < model().nvlinks ? answer(out, gpu->healthy ? 1 : 0) : kInvalidArgument;
 }
 int nvmlDeviceGetP2PStatus(const Gpu* from, const Gpu* to, int capability, int* out) {
-  if (capability != 0) return kInvalidArgument;
+  const bool over_nvlink = capability == 2;
+  if (capability != 0 && !over_nvlink) return kInvalidArgument;
   const unsigned differing = index_of(from) ^ index_of(to);
-  const bool joined = !model().cube_mesh || differing <= 4;
+  const bool joined =
+      over_nvlink && model().bridged_pairs ? differing == 1 : !model().cube_mesh || differing <= 4;
   return answer(out, from->healthy && to->healthy && joined ? 0 : 3);
 }
 int nvmlDeviceGetPowerUsage(const Gpu* gpu, unsigned* out) {

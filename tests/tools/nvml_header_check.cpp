@@ -35,7 +35,7 @@ static_assert(kSuccess == NVML_SUCCESS);
 static_assert(kSmClock == NVML_CLOCK_SM && kMemoryClock == NVML_CLOCK_MEM);
 static_assert(kDieSensor == NVML_TEMPERATURE_GPU);
 static_assert(kLinkEnabled == NVML_FEATURE_ENABLED);
-static_assert(kPeerRead == NVML_P2P_CAPS_INDEX_READ);
+static_assert(kPeerRead == NVML_P2P_CAPS_INDEX_READ && kPeerNvlink == NVML_P2P_CAPS_INDEX_NVLINK);
 static_assert(kPeerOk == NVML_P2P_STATUS_OK && kPeerUnknown == NVML_P2P_STATUS_UNKNOWN);
 static_assert(kUncorrectedErrors == NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 static_assert(kSinceDriverLoad == NVML_VOLATILE_ECC);

@@ -26,9 +26,9 @@ std::string storage(const HostInfo& host) {
   return text;
 }
 
-std::string peers(const GpuInfo& gpu) {
-  if (!gpu.peer_access) return kUnknown;
-  return gpu.peer_access->empty() ? "none" : ranges_of(*gpu.peer_access);
+std::string peers(const std::optional<std::vector<int>>& gpus) {
+  if (!gpus) return kUnknown;
+  return gpus->empty() ? "none" : ranges_of(*gpus);
 }
 
 Facts host_facts(const HostInfo& host) {
@@ -65,6 +65,7 @@ void add_gpus(Document& document, const HostInfo& host) {
                text_column("PCIe now"),
                text_column("PCIe max"),
                {"NVLinks"},
+               text_column("NVLink to"),
                text_column("peer access"),
                {"NUMA node"}}};
   for (const GpuInfo& gpu : host.gpus) {
@@ -73,8 +74,8 @@ void add_gpus(Document& document, const HostInfo& host) {
                 fixed(gpu.power_limit_w, 0), fixed(gpu.default_power_limit_w, 0),
                 fixed(gpu.max_sm_clock_mhz, 0), fixed(gpu.max_memory_clock_mhz, 0)});
     links.add({index, gpu.pci_bus_id.value_or(kUnknown), link(gpu.pcie_generation, gpu.pcie_width),
-               link(gpu.max_pcie_generation, gpu.max_pcie_width), whole(gpu.nvlinks), peers(gpu),
-               whole(gpu.numa_node)});
+               link(gpu.max_pcie_generation, gpu.max_pcie_width), whole(gpu.nvlinks),
+               peers(gpu.nvlink_peers), peers(gpu.peer_access), whole(gpu.numa_node)});
   }
   document.add(std::move(models));
   links.drop_unknown_columns();

@@ -28,6 +28,8 @@ struct GpuInfo {
   std::optional<std::vector<int>> peer_access;
   std::optional<int> numa_node;
   std::optional<std::int64_t> uncorrected_ecc_errors;  ///< Since the driver was loaded.
+  /// The positions of the GPUs that it reaches over NVLink, directly or through a switch.
+  std::optional<std::vector<int>> nvlink_peers;
 };
 
 /// Where the data set lives.

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <map>
 
 #include "machine/cpus.hpp"
 #include "machine/inventory.hpp"
@@ -71,6 +72,12 @@ TEST_P(Server, AFaultIsNamedOnItsOwnHostAndOnlyWhileThatGpuIsInUse) {
 TEST_P(Server, OnlyTheCubeMeshHasPairsThatCannotReachEachOther) {
   EXPECT_TRUE(machine_warnings({{host}}, using_gpus({0, 4})).empty());
   EXPECT_EQ(machine_warnings({{host}}, using_gpus({0, 5})).size(), GetParam() == "V100" ? 1U : 0U);
+}
+
+TEST_P(Server, EachGpuKnowsItsNvlinkPartners) {
+  const std::map<std::string, std::vector<int>> of_gpu_2 = {
+      {"A40", {3}}, {"A100", {0, 1, 3, 4, 5, 6, 7}}, {"V100", {0, 1, 3, 6}}};
+  EXPECT_EQ(host.gpus[2].nvlink_peers, of_gpu_2.at(GetParam()));
 }
 
 TEST_P(Server, EachRankGetsEightCoresOfItsOwnNearItsGpu) {

@@ -24,6 +24,7 @@ void fields(auto&& visit, GpuInfo& value) {
   DDPBENCH_FIELD(peer_access);
   DDPBENCH_FIELD(numa_node);
   DDPBENCH_FIELD(uncorrected_ecc_errors);
+  DDPBENCH_FIELD(nvlink_peers);
 }
 
 void fields(auto&& visit, StorageInfo& value) {
