@@ -4,7 +4,7 @@
 toolkit_advice() {
   local cuda=$TORCH_CUDA
   [[ $cuda != none ]] || cuda=13.0
-  printf '%s' "no CUDA ${cuda%%.*} toolkit (nvcc) was found${CUDA_HOME:+ in CUDA_HOME=$CUDA_HOME}. "
+  printf '%s' "no usable CUDA ${cuda%%.*} toolkit (nvcc) was found${CUDA_HOME:+ in CUDA_HOME=$CUDA_HOME}. "
   printf '%s' "For GPUs, install cuda-toolkit-${cuda/./-} from NVIDIA's package repository or set "
   printf '%s' "CUDA_HOME, and run this again (see docs/install.md)."
   if [[ $cuda == 13.* ]] && find_nvcc 12 >/dev/null; then
@@ -30,7 +30,7 @@ obstacle_to_gpu() {
 # Sets NVCC (empty without a toolkit that matches LibTorch) and DEVICE ("cuda" or "cpu").
 choose_device() {
   local obstacle
-  NVCC=$(find_nvcc "$TORCH_CUDA") || NVCC=
+  NVCC=$(find_nvcc "$TORCH_CUDA" nvcc_compiles) || NVCC=
   if [[ -z $NVCC ]] && wants_nvcc; then NVCC=$(fetch_nvcc "$TORCH_CUDA") || NVCC=; fi
   obstacle=$(obstacle_to_gpu)
   DEVICE=cuda

@@ -51,14 +51,27 @@ has_code_for_gpus() {
   done
 }
 
-# Prints an nvcc with the major version of CUDA version $1. CUDA_HOME, when set, decides alone.
+# An nvcc refuses a C++ compiler that is too new for it, as 12.0 does with g++ 13.
+nvcc_compiles() {
+  local folder errors status=0
+  folder=$(mktemp -d)
+  touch "$folder/empty.cu"
+  errors=$("$1" ${CUDAHOSTCXX:+-ccbin "$CUDAHOSTCXX"} -std=c++17 -c "$folder/empty.cu" \
+    -o "$folder/empty.o" 2>&1) || status=$?
+  rm -rf "$folder"
+  ((status == 0)) || say "not using $1, because it cannot compile an empty file:"$'\n'"$errors"
+  return "$status"
+}
+
+# Prints an nvcc with the major version of CUDA version $1, which also passes the check $2 if that
+# is given. CUDA_HOME, when set, decides alone.
 find_nvcc() {
   local nvcc candidates=("${CUDA_HOME:-}/bin/nvcc")
   if [[ -z ${CUDA_HOME:-} ]]; then
     candidates=("$(command -v nvcc || true)" /usr/local/cuda{,-*}/bin/nvcc)
   fi
   for nvcc in "${candidates[@]}"; do
-    if [[ -x $nvcc && $("$nvcc" --version) == *"release ${1%%.*}."* ]]; then
+    if [[ -x $nvcc && $("$nvcc" --version) == *"release ${1%%.*}."* ]] && "${2:-true}" "$nvcc"; then
       echo "$nvcc"
       return
     fi

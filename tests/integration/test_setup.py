@@ -301,6 +301,14 @@ def test_a_v100_without_a_toolkit_gets_conda_forges_compiler_once(machine):
     assert "- cuda-version=12.8\n" in (prefix / "wanted").read_text()
 
 
+def test_a_toolkit_that_refuses_the_cpp_compiler_is_replaced(machine):
+    machine.gpus("8.0", 550)
+    refusal = "[[ $1 == --version ]] || { echo unsupported GNU version >&2; exit 1; }"
+    machine.mock(machine.folder / "my cuda/bin/nvcc", f"{refusal}; echo 'release 12.0, V0'")
+    assert "unsupported GNU version" in machine.run("launch/setup.sh")
+    assert machine.configured()["CMAKE_CUDA_COMPILER"] == f"{machine.cache}/nvcc-12.8/bin/nvcc"
+
+
 def test_without_a_driver_a_compiler_is_fetched_only_if_a_wheel_is_named(machine):
     (machine.folder / "my cuda/bin/nvcc").unlink()
     for wheel, cuda in (("", "OFF"), ("cu130", "ON")):
