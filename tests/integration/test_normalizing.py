@@ -13,7 +13,7 @@ from torchvision import datasets, transforms
 sys.path.insert(0, str(program.REPO / "python"))
 
 from ddpbench.recorder import experiments
-from ddpbench.recorder.normalizing import normalizes_in_workers
+from ddpbench.recorder.normalizing import LateNormalizing, normalizes_in_workers
 
 TO_FLOATS = [transforms.ToTensor(), transforms.Normalize((0.5, 0.4, 0.3), (0.2, 0.3, 0.4))]
 
@@ -34,6 +34,32 @@ def test_the_workers_give_bytes_and_the_job_gets_the_same_floats(monkeypatch, da
         torch.testing.assert_close(list(loader), expected, rtol=0, atol=0)
     assert loader.dataset[0][0].dtype == torch.uint8
     assert dataset[0][0].dtype == torch.float32
+
+
+class Arrays(torch.utils.data.Dataset):
+    transform = transforms.Compose(
+        [transforms.ToTensor(), transforms.Normalize(torch.tensor([0.5]), torch.tensor([0.2]))]
+    )
+
+    def __init__(self, image):
+        self.image = image
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, index):
+        return self.transform(self.image)
+
+
+@pytest.mark.parametrize("shape", [(4, 5, 3), (4, 5)])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+def test_numpy_images_and_moments_in_tensors_give_the_same_floats(shape, dtype):
+    loader = DataLoader(Arrays(torch.randint(256, shape).to(dtype).numpy()), 2)
+    (expected,) = loader
+    late = LateNormalizing(loader)
+    (batch,) = loader
+    assert batch.dtype == dtype
+    torch.testing.assert_close(late.finish(batch, "cpu"), expected, rtol=0, atol=0)
 
 
 def test_it_is_not_offered_where_something_else_needs_the_floats():

@@ -74,8 +74,8 @@ std::string as_pytorch(const Settings& changes) {
       {"pin_memory", "DataLoader(pin_memory=True) (timm: --pin-mem)"},
       {"persistent_workers", "DataLoader(persistent_workers=True)"},
       {"normalize_on_gpu",
-       "PILToTensor() in place of ToTensor() and Normalize(), and in the loop "
-       "images = normalize(images.cuda(non_blocking=True) / 255)"},
+       "PILToTensor() in place of ToTensor() and Normalize() (v2.ToImage() for NumPy arrays), and "
+       "in the loop images = normalize(images.cuda(non_blocking=True) / 255)"},
       {"cudnn_benchmark", "torch.backends.cudnn.benchmark = True"},
       {"bucket_mib", "DistributedDataParallel(bucket_cap_mb={0})"},
       {"grad_compression", "model.register_comm_hook(None, default_hooks.{0}_compress_hook)"},

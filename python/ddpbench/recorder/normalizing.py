@@ -29,15 +29,32 @@ def normalizes_in_workers(loader: DataLoader[Any]) -> bool:
     )
 
 
+class _ToBytes:
+    """ToTensor without its division. An image that is not in bytes is normalised as before."""
+
+    def __init__(self, to_tensor: Any, normalize: Any) -> None:
+        self._to_tensor, self._normalize = to_tensor, normalize
+
+    def __call__(self, image: Any) -> Any:
+        from torchvision.transforms.functional import pil_to_tensor
+
+        if getattr(image, "mode", None) in ("RGB", "RGBA", "L"):
+            return pil_to_tensor(image)
+        if str(getattr(image, "dtype", None)) == "uint8":  # From NumPy, with the colours last.
+            return torch.from_numpy(image.reshape(*image.shape[:2], -1).transpose(2, 0, 1).copy())
+        return self._normalize(self._to_tensor(image))
+
+
 def _giving_bytes(dataset: Any) -> Any:
     """A copy, because another loader may share the data set."""
-    from torchvision.transforms import Compose, PILToTensor
+    from torchvision.transforms import Compose
 
     changed = copy.copy(dataset)
     if isinstance(dataset, Subset):
         changed.dataset = _giving_bytes(dataset.dataset)
     else:
-        changed.transform = Compose([*dataset.transform.transforms[:-2], PILToTensor()])
+        steps = dataset.transform.transforms
+        changed.transform = Compose([*steps[:-2], _ToBytes(*steps[-2:])])
     return changed
 
 
@@ -46,12 +63,15 @@ class LateNormalizing:
 
     def __init__(self, loader: DataLoader[Any]) -> None:
         normalize = _last_two_steps(loader.dataset)[1]
-        self._moments = torch.tensor([normalize.mean, normalize.std]).float().view(2, -1, 1, 1)
+        self._moments = [
+            torch.as_tensor(moment, dtype=torch.float32).reshape(-1, 1, 1)
+            for moment in (normalize.mean, normalize.std)
+        ]
         vars(loader)["dataset"] = _giving_bytes(loader.dataset)
 
     def finish(self, batch: Any, device: torch.device) -> Any:
         if isinstance(batch, torch.Tensor) and batch.dtype == torch.uint8 and batch.dim() == 4:
-            self._moments = self._moments.to(device)
+            self._moments = [moment.to(device) for moment in self._moments]
             mean, deviation = self._moments
             return batch.to(device, non_blocking=True).div(255).sub_(mean).div_(deviation)
         if isinstance(batch, list):
