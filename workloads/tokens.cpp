@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <span>
+#include <string_view>
 #include <system_error>
 
 #include "engine/data/sources/descriptor.hpp"
@@ -46,11 +47,9 @@ class TokenFile {
     size_ = status.st_size / kTokenBytes;
     std::vector<Token> start(std::min(size_, kTokensCheckedFirst));
     read_unchecked(0, start);
-    if (start.size() >= kLlmcHeaderTokens && start[0] + 65'536LL * start[1] == kLlmcMagic) {
-      first_ = kLlmcHeaderTokens;
-      size_ -= first_;
-      start.erase(start.begin(), start.begin() + first_);
-    }
+    first_ = header_tokens(start);
+    size_ -= first_;
+    start.erase(start.begin(), start.begin() + first_);
     if (size_ < kFewestTokens) refuse(fmt::format("it has fewer than {} tokens", kFewestTokens));
     check_kind(start);
     if (status.st_size % kTokenBytes != 0) refuse("its size is odd, so it may be cut short");
@@ -83,6 +82,22 @@ class TokenFile {
       bytes = bytes.subspan(count);
       offset += count;
     }
+  }
+
+  /// What comes before the tokens in a file from llm.c or NumPy.
+  std::int64_t header_tokens(std::span<const Token> start) const {
+    if (start.size() < kFewestTokens) return 0;
+    if (start.size() >= kLlmcHeaderTokens && start[0] + 65'536LL * start[1] == kLlmcMagic) {
+      return kLlmcHeaderTokens;
+    }
+    const std::string_view bytes(reinterpret_cast<const char*>(start.data()), start.size_bytes());
+    if (!bytes.starts_with("\x93NUMPY")) return 0;
+    // The version and the length of the description follow. Version 1 has 16 bits for the length.
+    const std::string_view header = bytes.substr(0, (bytes[6] == 1 ? 10 : 12) + start[4]);
+    if (header.find("'<u2'") == std::string::npos && header.find("'<i2'") == std::string::npos) {
+      refuse("it is a NumPy file whose type is not uint16");
+    }
+    return std::ssize(header) / kTokenBytes;
   }
 
   /// Text and wider numbers would pass for tokens, as their pairs of bytes are in range.

@@ -246,6 +246,9 @@ def tell_recorder(flags: argparse.Namespace) -> None:
             recorder.follower.seen.declared["normalize_on_gpu"] = True
         if flags.language:
             recorder.follower.seen.declared["sequence_length"] = flags.sequence_length
+        for size in ("transformer_layers", "transformer_width"):
+            if flags.transformer and getattr(flags, size):
+                recorder.follower.seen.declared[size] = getattr(flags, size)
 
 
 def now(device: torch.device) -> float:

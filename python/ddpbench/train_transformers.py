@@ -91,19 +91,34 @@ class Gpt2(nn.Module):  # type: ignore[misc]
         return nn.functional.linear(x, words, bias)
 
 
+def header_bytes(start: bytes) -> int:
+    """What comes before the tokens in a file from llm.c or NumPy."""
+    if start.startswith((20_240_520).to_bytes(4, "little")):
+        return 1024
+    if not start.startswith(b"\x93NUMPY"):
+        return 0
+    text_at = 10 if start[6:7] == b"\1" else 12
+    end = text_at + int.from_bytes(start[8:text_at], "little")
+    if b"'<u2'" not in start[:end] and b"'<i2'" not in start[:end]:
+        raise ValueError("it is a NumPy file whose type is not uint16")
+    return end
+
+
 class TokenFile(torch.utils.data.Dataset):  # type: ignore[misc]
     """The sequences that begin at each token of a 16-bit file, with the tokens that follow."""
-
-    LLMC_MAGIC = (20_240_520).to_bytes(4, "little")
 
     def __init__(self, path: str, sequence_length: int) -> None:
         self.path = os.path.join(path, "train.bin") if os.path.isdir(path) else path
         self.window_bytes = 2 * (sequence_length + 1)
         with open(self.path, "rb") as file:
-            self.header_bytes = 1024 if file.read(4) == self.LLMC_MAGIC else 0
+            start = file.read(1 << 17)
+        self.header_bytes = header_bytes(start)
         self.count = (os.path.getsize(self.path) - self.header_bytes) // 2 - sequence_length
         if self.count < 1:
             raise ValueError(f"it has too few tokens for --sequence-length {sequence_length}")
+        values = start[self.header_bytes :]
+        if not any(values[2::4] + values[3::4]):
+            raise ValueError("every second value is 0, so its tokens seem to have 32 or 64 bits")
         self[0]
 
     def __len__(self) -> int:

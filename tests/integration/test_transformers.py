@@ -94,6 +94,11 @@ def test_eager_advice_replaces_that_for_convolutions(swept, tmp_path):
         assert ("--channels-last" in text) == (name != "vit")
 
 
+def npy_header(kind):
+    description = f"{{'descr': '{kind}', 'fortran_order': False, 'shape': (300,), }}"
+    return b"\x93NUMPY\1\0\x76\0" + f"{description:117}\n".encode()
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -102,9 +107,11 @@ def test_eager_advice_replaces_that_for_convolutions(swept, tmp_path):
         (tokens(range(300)) + b"\1", "may be cut short"),
         (tokens([*range(300), 50257]), "token 301 is 50257"),
         (tokens(range(300), "I"), "32 or 64 bits"),
+        (npy_header("<i8") + tokens(range(300), "q"), "not uint16"),
+        (npy_header("<u2") + tokens([*range(300), 50257]), "token 301 is 50257"),
         ("To be, or not to be, café.\r\n".encode() * 99, "must be tokenized"),
     ],
-    ids=["absent", "short", "odd", "range", "wide", "text"],
+    ids=["absent", "short", "odd", "range", "wide", "wide npy", "npy", "text"],
 )
 @pytest.mark.long
 def test_a_bad_token_file_is_refused(tmp_path, content, cause):
