@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/diagnose/candidates.hpp"
+#include "analysis/diagnose/fewest_workers.hpp"
 #include "analysis/diagnose/measured_findings.hpp"
 #include "analysis/findings/findings.hpp"
 #include "analysis/findings/run_facts.hpp"
@@ -235,8 +236,13 @@ Result DiagnosisPlan::result(double elapsed_s) const {
         unaffordable_));
   }
   result.case_name.reset();
-  result.diagnosis = std::move(diagnosis);
+  const std::vector<Remedy> advised = with_fewest_workers(diagnosis);
+  const auto best = std::ranges::find(advised, "gain", &Remedy::verdict);
+  if (best != advised.end()) diagnosis.best = best->experiment;
+  // The findings quote only the remedies that are advised, but the result keeps them all.
+  result.diagnosis.emplace(diagnosis).remedies = advised;
   if (outcomes_[0].measured()) result.findings = measured_findings(result, outcomes_);
+  result.diagnosis = std::move(diagnosis);
   return result;
 }
 

@@ -81,9 +81,7 @@ void explain_dataloader(Finding& finding, const Result& result) {
         " First check that your IterableDataset splits its data among the workers. If it does not, "
         "each new worker repeats all of the samples.";
   }
-  const bool has_free_cores = workers.with_a_core > loader->workers;
-  finding.pytorch = as_line_to_change(
-      {{"workers", has_free_cores ? workers.with_a_core : workers.needed}}, result);
+  finding.pytorch = as_line_to_change({{"workers", workers.needed}}, result);
   if (cpus != nullptr && is_bound(result, rank) && loader->workers + 1 >= cpus->usable_cores) {
     blame_binding(finding, result, *cpus);
   }

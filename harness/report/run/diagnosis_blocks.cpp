@@ -8,6 +8,7 @@
 
 #include "analysis/diagnose/candidates.hpp"
 #include "analysis/diagnose/experiments.hpp"
+#include "analysis/diagnose/fewest_workers.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/plots.hpp"
@@ -120,10 +121,13 @@ std::string describe_best(const Result& result) {
   const Diagnosis& diagnosis = result.diagnosis.value();
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
-    return fmt::format("The best configuration measured{} has {}: {} against {}, or {}.{}",
+    return fmt::format("The best configuration measured{} has {}: {} against {}, or {}.{}{}",
                        result.watched ? "" : fmt::format(", in {},", kBestConfigFile), remedy.flags,
                        quantity(rate_of(diagnosis, remedy.experiment), rate_unit(result)),
                        number(rate_of(diagnosis, kBaseline)), times(remedy.speedup),
+                       remedy.speedup < diagnosis.remedies.front().speedup
+                           ? " Those with more workers were no faster, within the noise."
+                           : "",
                        remedy.changes_arithmetic ? " It changes the training's arithmetic." : "");
   }
   return diagnosis.remedies.empty() ? "No remedy was tried."
@@ -173,9 +177,9 @@ Blocks remedy_blocks(const Result& result) {
                percent(remedy.noise), spaced(remedy.verdict),
                remedy.changes_arithmetic ? "CHANGES" : "same"},
               remedy.experiment == diagnosis.best);
-    if (remedy.verdict == "gain" && (remedy.cause || remedy.experiment == diagnosis.best)) {
-      pytorch.add(remedy.cause || result.watched ? remedy.flags : kBestConfigFile, remedy.pytorch);
-    }
+  }
+  for (const Remedy& remedy : changes_to_make(diagnosis)) {
+    pytorch.add(remedy.cause || result.watched ? remedy.flags : kBestConfigFile, remedy.pytorch);
   }
   const char* how = result.watched ? "The lines to change:" : "The same changes in a PyTorch job:";
   return {Paragraph{"Each was measured against the configuration as given. One that changes the "

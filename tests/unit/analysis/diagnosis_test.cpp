@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/diagnose/diagnosis_plan.hpp"
+#include "analysis/diagnose/fewest_workers.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "results/schema/watched.hpp"
 #include "runs.hpp"
@@ -377,6 +378,28 @@ TEST(Diagnosis, OnASharedGpuNoTimeIsACost) {
   EXPECT_TRUE(result.diagnosis.value().waterfall.empty());
   EXPECT_FALSE(remedy_of(result, "workers").speedup);
   EXPECT_EQ(result.diagnosis.value().best, "baseline");
+}
+
+TEST(Diagnosis, OfWorkersThatGainAlikeOnlyTheFewestAreAdvised) {
+  const Result result = diagnosed(600, [](const Trial& trial) {
+    Result run = healthy_run(1);
+    const auto changed = trial.changes.find("workers");
+    const int workers = changed == trial.changes.end()
+                            ? 8
+                            : static_cast<int>(std::get<std::int64_t>(changed->second));
+    run.watched =
+        std::make_shared<WatchedJob>(WatchedJob{.loader = WatchedLoader{.workers = workers}});
+    set_step(run, 100);
+    if (trial.changes.contains("data")) return run;
+    delay(run, -1, Part::data_wait, workers == 8 ? 100 : 30 - workers / 10.0);
+    return run;
+  });
+  const Diagnosis& diagnosis = result.diagnosis.value();
+  EXPECT_NE(diagnosis.remedies.at(0).flags, "num_workers=16");
+  EXPECT_EQ(remedy_of(result, diagnosis.best.value()).flags, "num_workers=16");
+  EXPECT_THAT(result.findings.at(0).pytorch.value(), HasSubstr("num_workers=16"));
+  EXPECT_THAT(changes_to_make(diagnosis),
+              ElementsAre(testing::Field(&Remedy::flags, "num_workers=16")));
 }
 
 }  // namespace

@@ -70,5 +70,13 @@ TEST(WatchedFindings, NormalizingOnTheGpuIsTriedOnlyWhereItCanHelp) {
   EXPECT_FALSE(is_tried(true, 0));
 }
 
+TEST(WatchedFindings, TheLineToChangeHasTheWorkersThatAreNeeded) {
+  Result result = healthy_watched_job({.workers = 8});
+  delay(result, -1, Part::data_wait, 100);
+  const Finding finding = find_causes(result).at(0);
+  EXPECT_THAT(finding.remedy, HasSubstr("would take 20 workers"));
+  EXPECT_THAT(finding.pytorch.value(), HasSubstr("num_workers=20"));
+}
+
 }  // namespace
 }  // namespace ddpbench
