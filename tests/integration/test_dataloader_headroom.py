@@ -75,7 +75,7 @@ def test_with_plenty_of_headroom_it_is_estimated(tmp_path, decoder):
     assert loader["headroom"] > 1 and loader["dataloader_headroom"] > 1
     if decoder == "reference":
         assert 1 < loader["headroom"] / loader["dataloader_headroom"] < 2.001
-    assert "estimated as 1/2 of the reference decoder's speed" in text
+    assert "estimated with 2 times the reference decoder's time per image" in " ".join(text.split())
 
 
 @pytest.mark.parametrize(

@@ -67,8 +67,9 @@ void add_headroom(Result& result) {
 std::string describe_basis(const DataLoaderRate& rate) {
   if (rate.basis == "measured") return "measured here on the same files";
   if (rate.basis == "scaled") return "scaled from a measurement here with other settings";
-  return fmt::format("estimated as 1/{:g} of the reference decoder's speed{}", kDataLoaderSlowdown,
-                     rate.why_not_measured ? ", because " + *rate.why_not_measured : "");
+  return fmt::format(
+      "estimated with {:g} times the reference decoder's time per image in each worker{}",
+      kDataLoaderSlowdown, rate.why_not_measured ? ", because " + *rate.why_not_measured : "");
 }
 
 }  // namespace ddpbench

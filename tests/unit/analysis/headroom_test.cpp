@@ -79,7 +79,7 @@ TEST(Headroom, ACostlyFaultOfTheRunItselfComesFirst) {
   add_headroom(result);
   const Findings findings = find_causes(result);
   ASSERT_EQ(named(findings), (Named{{"straggler", {2}}, {"python_loader", {0, 1, 2, 3}}}));
-  EXPECT_THAT(findings[1].evidence, HasSubstr("estimated as 1/2"));
+  EXPECT_THAT(findings[1].evidence, HasSubstr("estimated with 2 times"));
   EXPECT_THAT(findings[1].evidence, HasSubstr("because no Python"));
 }
 

@@ -171,7 +171,8 @@ TEST(Shards, ReadsLabelsAsPeopleWriteThemAndSaysWhatIsLeftOut) {
   EXPECT_EQ(found, "a7b5d0");
   const std::string warnings = join(images->info().warnings, "\n");
   EXPECT_CONTAINS(warnings, "samples without an image left out: 1");
-  EXPECT_CONTAINS(warnings, "beyond a sample's first left out: 1");
+  EXPECT_CONTAINS(warnings, "extra images left out: 1");
+  EXPECT_CONTAINS(warnings, "Only each sample's first image is read");
   EXPECT_CONTAINS(warnings, "1 of 3 samples have no label");
 }
 

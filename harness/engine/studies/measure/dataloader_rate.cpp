@@ -61,6 +61,11 @@ std::vector<std::string> dataloader_files(const DataSet& images, int rank) {
   return files;
 }
 
+const char* why_no_files(const DataSet& images) {
+  return images.shard_layout() != nullptr ? "the data is in tar shards"
+                                          : "the images are not in separate files";
+}
+
 /// The ranks take each decision together, so that none waits for another that has given up.
 class DataLoaderCheck {
  public:
@@ -117,7 +122,7 @@ class DataLoaderCheck {
     }
     if (deadline_s_ < kShortestDeadlineS) return any_reason("the budget had no room to measure it");
     files_ = dataloader_files(*own_.images, rendezvous_.rank());
-    return any_reason(files_.empty() ? "the images are not files of their own" : "");
+    return any_reason(files_.empty() ? why_no_files(*own_.images) : "");
   }
 
   /// Polls until `ready` holds on every rank. Returns the reason if a rank gives up before that.

@@ -40,7 +40,8 @@ std::vector<std::string> shard_warnings(const std::vector<fs::path>& shards,
     warnings.push_back(fmt::format("damaged shards left out: {} of {}, such as {}", count,
                                    shards.size(), join(damaged, ", ")));
   }
-  const auto add_left_out = [&](const std::string& kind, std::size_t ShardOmissions::*member) {
+  const auto add_left_out = [&](const std::string& kind, const char* reason,
+                                std::size_t ShardOmissions::*member) {
     std::size_t count = 0;
     std::string example;
     for (std::size_t i = 0; i < shards.size(); ++i) {
@@ -48,11 +49,13 @@ std::vector<std::string> shard_warnings(const std::vector<fs::path>& shards,
       count += scans[i].omitted.*member;
     }
     if (count == 0) return;
-    warnings.push_back(fmt::format("{} left out: {}, such as in {}", kind, count, example));
+    warnings.push_back(
+        fmt::format("{} left out: {}, such as in {}{}", kind, count, example, reason));
   };
-  add_left_out("samples without an image", &ShardOmissions::without_image);
-  add_left_out("images beyond a sample's first", &ShardOmissions::further_images);
-  add_left_out(fmt::format("samples above {} MiB", kMaxImageBytes / kMiB),
+  add_left_out("samples without an image", "", &ShardOmissions::without_image);
+  add_left_out("extra images", ". Only each sample's first image is read",
+               &ShardOmissions::further_images);
+  add_left_out(fmt::format("samples above {} MiB", kMaxImageBytes / kMiB), "",
                &ShardOmissions::too_large);
   return warnings;
 }
