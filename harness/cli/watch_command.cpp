@@ -60,7 +60,7 @@ Command add_watch_command(CLI::App& app, const CommandLine& job) {
           "The folder to write, which all hosts must see; by default a new one in results/")
       ->type_name("DIR")
       ->check([](const std::string& folder) { return folder.empty() ? "is empty" : ""; });
-  parser->add_option("--steps", arguments->steps, "End the job after this many measured steps")
+  parser->add_option("--steps", arguments->steps, "Kill the job after this many measured steps")
       ->type_name("N")
       ->check(CLI::Range(1, 10'000'000).description(""));
   parser->add_flag(

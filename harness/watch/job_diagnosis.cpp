@@ -44,6 +44,10 @@ class JobDiagnoser {
         "after a baseline, the experiments replay one batch, skip the gradient exchange, and try "
         "other settings, as far as each applies. They change the training, so each run is killed "
         "before it can write a checkpoint. The job's logs do get their lines.");
+    log::info(
+        "not protected: files that the job opens before it starts to train, and files that it "
+        "changes through a C library such as HDF5, or through another program. Only common "
+        "commands such as rm, mv, cp and rsync are caught.");
     int interrupted_by = 0;
     while (interrupted_by == 0) {
       const auto trial = plan_.next(elapsed_s());

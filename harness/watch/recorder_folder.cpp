@@ -19,8 +19,8 @@ constexpr double kOwnerSetUpMs = 90'000;
 constexpr const char* kOptionsFile = "options.json";
 
 std::string options_text(const RecorderOptions& options) {
-  // An experiment's ranks wait to be killed, so that no script goes on as if training had ended.
-  const double linger_s = options.experiment ? 10 : 0.3;
+  // Stopped ranks wait this long to be killed, so that no script goes on as if training had ended.
+  const double linger_s = options.experiment ? 10 : 10 + kLastRankPatienceMs / 1000;
   nlohmann::json json = {{"program", fs::read_symlink("/proc/self/exe").string()},
                          {"profile", options.profile},
                          {"may_stop", options.may_stop},
@@ -71,6 +71,13 @@ bool RecorderFolder::claim_host() const {
 
 void RecorderFolder::ask_to_stop(std::int64_t last_step) const {
   write_file_atomically(path_ / "stop", std::to_string(last_step));
+}
+
+bool RecorderFolder::was_asked_to_stop() const { return fs::exists(path_ / "stop"); }
+
+std::optional<std::string> RecorderFolder::about_to_save() const {
+  if (!fs::exists(path_ / "save")) return std::nullopt;
+  return read_file(path_ / "save", kMiB);
 }
 
 std::string RecorderFolder::why_no_steps(bool job_failed) const {

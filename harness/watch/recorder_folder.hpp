@@ -9,6 +9,9 @@
 
 namespace ddpbench {
 
+/// How long the job may go on after its first rank has stopped, while others have not.
+inline constexpr double kLastRankPatienceMs = 20'000;
+
 struct RecorderOptions {
   bool profile = false;
   bool may_stop = false;               ///< The ranks look for a request to stop.
@@ -34,6 +37,9 @@ class RecorderFolder {
   /// True for the first caller on this host.
   bool claim_host() const;
   void ask_to_stop(std::int64_t last_step) const;
+  bool was_asked_to_stop() const;
+  /// What a process of an experiment was about to write. That process waits to be killed.
+  std::optional<std::string> about_to_save() const;
   /// The likely reason why no rank has written a step.
   std::string why_no_steps(bool job_failed) const;
   void remove() const;

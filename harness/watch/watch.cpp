@@ -24,8 +24,6 @@ constexpr double kIdlePollMs = 1000;
 constexpr double kShortestPollMs = 200;
 /// Reading the ranks' files takes a core from the job, so it may fill this share of the time.
 constexpr double kReadingShare = 0.02;
-/// How long a job may go on once all of its ranks have stopped as they were asked to.
-constexpr double kLauncherPatienceMs = 20'000;
 constexpr double kOtherHostsPatienceMs = 10'000;
 
 class Watch {
@@ -45,6 +43,7 @@ class Watch {
     }
     outcome_.interrupted_by = job_->interrupted_by();
     job_.reset();
+    if (killed_) outcome_.exit = {};
     if (writer_) warn_on_error([&] { conclude(); });
     return std::move(outcome_);
   }
@@ -90,8 +89,9 @@ class Watch {
   }
 
   void follow() {
-    bool supervising = writer_ && request_.stop;
-    double poll_ms = supervising ? kShortestPollMs : kIdlePollMs;
+    // Another host's `watch` may ask the ranks to stop, and only this one can kill those here.
+    bool supervising = !writer_ || request_.stop;
+    double poll_ms = request_.stop ? kShortestPollMs : kIdlePollMs;
     while (!job_->wait_ms(poll_ms)) {
       if (writer_) recorder_.keep_alive();
       if (!supervising) continue;
@@ -103,29 +103,39 @@ class Watch {
         supervising = false;
         if (request_.experiment) job_->kill_all();
       }
-      poll_ms = std::max(kShortestPollMs, (host_ms() - began_ms) / kReadingShare);
+      const double pause_ms = choice_.window ? 0 : (host_ms() - began_ms) / kReadingShare;
+      poll_ms = std::max(kShortestPollMs, pause_ms);
     }
     outcome_.exit = *job_->wait_ms(0);
   }
 
   void supervise() {
-    const std::vector<RankFacts> ranks = read_rank_facts(request_.folder);
-    if (!choice_.window) {
+    if (writer_ && !choice_.window) {
       if (const auto plan = plan_stop(request_.folder, *request_.stop, choice_.with_epoch_starts)) {
         choice_.window = plan->window;
         recorder_.ask_to_stop(plan->last_step);
       }
     }
-    if (request_.experiment) return end_experiment_if_due(ranks);
-    if (!all_have_ended(ranks)) ranks_ended_ms_ = host_ms();
-    if (choice_.window && host_ms() - ranks_ended_ms_ > kLauncherPatienceMs) kill_job();
+    if (request_.experiment) return end_experiment_if_due();
+    if (recorder_.was_asked_to_stop()) end_job_if_stopped();
   }
 
-  void end_experiment_if_due(const std::vector<RankFacts>& ranks) {
-    const auto saver = std::ranges::find(ranks, "save", &RankFacts::ended);
-    if (saver != ranks.end()) outcome_.about_to_save = saver->reason;
+  /// A job that ends its training by itself, before the last step, is left to go on.
+  void end_job_if_stopped() {
+    const std::vector<RankFacts> ranks = read_rank_facts(request_.folder);
+    if (!any_has_ended(ranks, "stop")) return;
+    if (!first_stop_ms_) first_stop_ms_ = host_ms();
+    if (!all_have_ended(ranks) && host_ms() - *first_stop_ms_ < kLastRankPatienceMs) return;
+    job_->wait_ms(kShortestPollMs);  // A launcher may still be passing on the ranks' last output.
+    kill_job();
+    log::info("--steps was reached, so the command was killed. Nothing after its training ran.");
+  }
+
+  void end_experiment_if_due() {
+    outcome_.about_to_save = recorder_.about_to_save();
     out_of_time_ = request_.deadline_ms && host_ms() > *request_.deadline_ms;
-    if (!choice_.window && !outcome_.about_to_save && !out_of_time_ && !job_->interrupted_by()) {
+    if (!choice_.window && !outcome_.about_to_save && !out_of_time_ && !job_->interrupted_by() &&
+        !any_has_ended(read_rank_facts(request_.folder), "error")) {
       return;
     }
     recorder_.ask_to_stop(0);  // For ranks on other hosts.
@@ -135,6 +145,10 @@ class Watch {
   void kill_job() {
     killed_ = true;
     job_->kill_all();
+  }
+
+  static bool any_has_ended(const std::vector<RankFacts>& ranks, const char* how) {
+    return std::ranges::count(ranks, how, &RankFacts::ended) > 0;
   }
 
   static bool all_have_ended(const std::vector<RankFacts>& ranks) {
@@ -150,9 +164,7 @@ class Watch {
 
   void conclude() {
     if (recorder_.was_joined() && outcome_.exit.code == 0) wait_for_other_hosts();
-    const bool stopped =
-        std::ranges::count(read_rank_facts(request_.folder), "stop", &RankFacts::ended) > 0;
-    if (killed_ || stopped) outcome_.exit = {};
+    if (any_has_ended(read_rank_facts(request_.folder), "stop")) outcome_.exit = {};
     Result result = first_result_;
     result.watched = std::make_shared<WatchedJob>(
         WatchedJob{.command = request_.command, .exit_code = outcome_.exit.code});
@@ -210,7 +222,7 @@ class Watch {
   std::optional<ResultWriter> writer_;  ///< Empty where another host's `watch` owns the folder.
   std::optional<JobProcess> job_;
   MeasuredSteps choice_;
-  double ranks_ended_ms_ = 0;
+  Figure first_stop_ms_;
   bool killed_ = false;
   bool out_of_time_ = false;
   WatchOutcome outcome_;

@@ -42,7 +42,9 @@ def test_planted_delays_land_in_their_rank_and_part(tmp_path, kind):
 
 def test_torchrun_with_accumulation_gives_an_ordinary_result(tmp_path):
     options = ["ddp", "accumulate=3", "bf16", "two_optimizers", "steps=100000"]
-    done, result = watch(tmp_path, torchrun(*options), "--steps", 12, "--label", "mine")
+    script = ["sh", "-c", '"$@"; touch next_stage', "sh", *torchrun(*options)]
+    done, result = watch(tmp_path, script, "--steps", 12, "--label", "mine")
+    assert not (tmp_path / "next_stage").exists() and "the command was killed" in done.stderr
     assert (result["status"], result["producer"], result["label"]) == ("complete", "watch", "mine")
     summary = result["summary"]
     assert (summary["steps"], summary["batch_size"], summary["global_batch"]) == (12, 4, 24)

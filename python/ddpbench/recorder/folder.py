@@ -20,6 +20,15 @@ class WatchFolder:
         with contextlib.suppress(OSError):
             (self.recorder / f"saw-{event}").touch()
 
+    def saw(self, event: str) -> bool:
+        return (self.recorder / f"saw-{event}").exists()
+
+    def tell_of_save(self, what: str) -> None:
+        """Has `ddpbench diagnose` end the experiment, which was about to write `what`."""
+        draft = self.recorder / f"save-{os.urandom(8).hex()}"
+        draft.write_text(what, encoding="utf-8", errors="replace")
+        draft.replace(self.recorder / "save")
+
     def options(self) -> dict[str, Any]:
         import json
 

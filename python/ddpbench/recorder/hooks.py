@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import os
-import sys
 import weakref
 from typing import Any
 
@@ -19,18 +18,11 @@ from ddpbench.recorder.folder import WatchFolder
 from ddpbench.recorder.loaders import Epoch, users_line
 from ddpbench.recorder.patching import safely, when_imported, wrap
 from ddpbench.recorder.recording import Recording
+from ddpbench.recorder.savers import wrap_savers
 from ddpbench.recorder.steps import StepFollower
 
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
-
-#: The functions that write checkpoints, by module.
-SAVERS = {
-    "torch": ["save"],
-    "torch.jit": ["save"],
-    "safetensors.torch": ["save_file"],
-    "torch.distributed.checkpoint.state_dict_saver": ["save", "async_save", "save_state_dict"],
-}
 
 
 def install(folder: WatchFolder) -> None:
@@ -39,14 +31,13 @@ def install(folder: WatchFolder) -> None:
     patching.is_compiling = getattr(compiler, "is_compiling", None) or torch._utils.is_compiling
     recording = Recording(folder)
     follower = collectives.follower = StepFollower(recording)
-    experiment = experiments.apply(recording, follower)
+    experiments.apply(recording, follower)
     _follow_loaders(follower)
     _follow_backward(follower)
     _follow_optimizers(follower)
     _follow_eval_mode(follower)
     _follow_settings(follower)
-    for module, names in SAVERS.items():
-        _follow_saves(follower, module, names, experiment)
+    _follow_saves(follower)
     collectives.wrap_waits()
     _follow_process(follower)
     when_imported("torch._dynamo.eval_frame", patching.keep_dynamo_out)
@@ -153,26 +144,11 @@ def _follow_settings(follower: StepFollower) -> None:
     wrap(torch.nn.parallel.DistributedDataParallel, "__init__", lambda args, _: args[0], after_ddp)
 
 
-def _follow_saves(
-    follower: StepFollower, module: str, names: list[str], guard: experiments.SaveGuard | None
-) -> None:
-    def before(args: Args, _kwargs: Kwargs) -> float | None:
-        # Pickling a tensor, to send it to another process, also calls torch.save.
-        if args and isinstance(args[0], (torch.TypedStorage, torch.UntypedStorage)):
-            return None
-        if guard is not None:
-            guard.stop_before("a checkpoint")
-        return host_ms() if follower.is_training_thread() else None
-
+def _follow_saves(follower: StepFollower) -> None:
     def after(began_ms: float, _result: Any) -> None:
         follower.outside.add("checkpoints", began_ms, host_ms())
 
-    def wrap_all() -> None:
-        for name in names:
-            if hasattr(sys.modules[module], name):
-                wrap(sys.modules[module], name, before, after)
-
-    when_imported(module, wrap_all)
+    wrap_savers(lambda: host_ms() if follower.is_training_thread() else None, after)
 
 
 def _follow_process(follower: StepFollower) -> None:

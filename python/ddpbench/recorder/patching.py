@@ -52,6 +52,11 @@ def safely(work: Callable[..., Any], *arguments: Any) -> Any:
         return None
 
 
+def always(work: Callable[..., Any], *arguments: Any) -> Any:
+    """In place of `safely`, for work that must also be done where the recorder is off."""
+    return work(*arguments)
+
+
 def _raised_by_signal_handler(error: Exception) -> bool:
     import signal
     import traceback
@@ -65,6 +70,7 @@ def wrap(
     name: str,
     before: Callable[[tuple[Any, ...], dict[str, Any]], Any],
     after: Callable[[Any, Any], None] | None = None,
+    call: Callable[..., Any] = safely,
 ) -> None:
     """Calls `before(args, kwargs)`, the function, and `after(token, result)`.
 
@@ -74,7 +80,7 @@ def wrap(
 
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        token = None if is_compiling() else safely(before, args, kwargs)
+        token = None if is_compiling() else call(before, args, kwargs)
         if token is None or after is None:
             return original(*args, **kwargs)
         result = RAISED
@@ -82,7 +88,7 @@ def wrap(
             result = original(*args, **kwargs)
             return result
         finally:
-            safely(after, token, result)
+            call(after, token, result)
 
     if isinstance(owner, types.ModuleType):
         wrapper.__module__ = owner.__name__  # Where pickle will look for it.
@@ -115,7 +121,7 @@ class _ImportWatcher:
         def exec_module(module: types.ModuleType) -> None:
             execute(module)
             for callback in self.waiting.pop(module.__name__, []):
-                safely(callback)
+                callback()
 
         loader.exec_module = exec_module
 
@@ -123,11 +129,13 @@ class _ImportWatcher:
 _watcher = _ImportWatcher()
 
 
-def when_imported(name: str, callback: Callable[[], None]) -> None:
+def when_imported(
+    name: str, callback: Callable[[], None], call: Callable[..., Any] = safely
+) -> None:
     if name in sys.modules:
-        safely(callback)
+        call(callback)
         return
-    _watcher.waiting.setdefault(name, []).append(callback)
+    _watcher.waiting.setdefault(name, []).append(functools.partial(call, callback))
     if _watcher not in sys.meta_path:
         sys.meta_path.insert(0, _watcher)
 

@@ -76,7 +76,7 @@ class Recording:
                 return
         if stopping:
             self.timeline.clock.synchronize()
-            self.end_process("stop")
+            self._stop()
 
     def _traces_early(self, number: int) -> bool:
         """Without --steps, nobody knows when the job will end."""
@@ -112,33 +112,39 @@ class Recording:
         self._write_steps()
         self.write_facts(ended, reason)
 
-    def end_process(self, ended: str, reason: str | None = None) -> NoReturn:
-        """Leaves without running the job's handlers or `finally` blocks, which might save."""
+    def _stop(self) -> NoReturn:
+        """Ends without running the job's handlers or `finally` blocks, which might save."""
         try:
-            self.finish(ended, reason)
+            # First, because the job is killed as soon as its ranks have finished.
             if self.options.get("experiment") is None:
                 _flush_open_files()
+            self.finish("stop")
         finally:
-            exit_at_once(self.options["linger_s"])
+            wait_to_be_killed(self.options["linger_s"])
 
 
 def _flush_open_files() -> None:
-    for candidate in gc.get_objects():
-        if type(candidate) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-            with contextlib.suppress(Exception):
-                candidate.flush()
+    kinds = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+    _flush(sys.stdout, sys.stderr, *(each for each in gc.get_objects() if type(each) in kinds))
 
 
-def exit_at_once(linger_s: float) -> NoReturn:
-    """Lingers, so that the other ranks can finish their step before this one's sockets close."""
+def _flush(*files: Any) -> None:
+    for file in files:
+        with contextlib.suppress(Exception):
+            file.flush()
+
+
+def wait_to_be_killed(linger_s: float) -> NoReturn:
+    """If this process ended by itself, the script that started it would go on to its next stage.
+
+    ddpbench cannot kill a process on another host. That one fails after `linger_s`.
+    """
     try:
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
+        _flush(sys.stdout, sys.stderr)
         with contextlib.suppress(ValueError):  # Only the main thread may do this.
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         time.sleep(linger_s)
         for worker in multiprocessing.active_children():
             worker.kill()
     finally:
-        os._exit(0)
+        os._exit(128 + signal.SIGTERM)

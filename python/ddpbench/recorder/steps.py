@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -34,6 +35,8 @@ class StepFollower:
         self.timeline: Timeline | None = None
         self.in_backward = False
         self.has_trained = False
+        #: Each is called when `has_trained` becomes true.
+        self.on_training: list[Callable[[], None]] = []
         #: None until the first backward pass.
         self.device: torch.device | None = None
         self._thread: int | None = None
@@ -106,7 +109,7 @@ class StepFollower:
         if self.timeline is None:
             self.recording.folder.note("backward")
             self.device, self._thread = loss.device, threading.get_ident()
-            self.has_trained = True
+            self._begin_training()
         elif not self.is_training_thread() or not self.timeline.clock.usable():
             return None
         timeline = self.timeline_here()
@@ -116,6 +119,11 @@ class StepFollower:
         if self._last_use is not None:
             self._last_use.fed_backward = True
         return (timeline.begin_backward() if timeline else None,)
+
+    def _begin_training(self) -> None:
+        self.has_trained = True
+        for tell in self.on_training:
+            tell()
 
     def end_backward(self, token: Any) -> int | None:
         (begin,) = token
@@ -166,8 +174,9 @@ class StepFollower:
         self._leader_stepped = False
 
     def mark_step(self, samples: int | None) -> None:
-        self._marked_by_hand = self.has_trained = True
+        self._marked_by_hand = True
         if self.device is None:
+            self._begin_training()
             on_gpu = torch.cuda.is_initialized()
             self.device = torch.device(f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu")
             self._thread = threading.get_ident()
