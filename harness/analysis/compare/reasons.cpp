@@ -46,6 +46,7 @@ struct StepShares {
     const double cost = mean_over_runs(of, data_wait_cost_ms) / of.step_ms.value_or(1);
     loader = std::min(waiting, std::max(cost, share({Part::data_wait})));
     slow_rank = waiting - loader;
+    between_steps = share({Part::other});
   }
 
   bool starves() const { return loader >= kAlarmShare; }
@@ -61,6 +62,7 @@ struct StepShares {
   double communication = 0;
   double loader = 0;
   double slow_rank = 0;
+  double between_steps = 0;
 };
 
 Figure measured_rate(const Case& measured, RateKind kind) {
@@ -131,6 +133,9 @@ class GapDivision {
     add_part(GapCause::communication, &StepShares::communication);
     add_part(GapCause::slow_rank, &StepShares::slow_rank);
     add_part(GapCause::loader, &StepShares::loader);
+    if (pair_.baseline->first().watched || pair_.other->first().watched) {
+      add_part(GapCause::between_steps, &StepShares::between_steps);
+    }
     divide_work();
     double rest = std::log(pair_.ratio.value_or(Ratio{}).value);
     for (const GapReason& reason : reasons_) rest -= reason.effect;

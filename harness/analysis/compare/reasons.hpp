@@ -20,14 +20,16 @@ enum class GapCause {
   loader,
   communication,
   slow_rank,
+  between_steps,  ///< The own work of a watched job's script.
   software,
   settings,
   unexplained,
 };
-inline constexpr std::array<std::string_view, 12> kGapCauseNames = {
-    "gpu_count", "memory_bandwidth", "matrix_rate", "matrix_rate_or_memory_bandwidth",
-    "clocks",    "launch",           "loader",      "communication",
-    "slow_rank", "software",         "settings",    "unexplained"};
+inline constexpr std::array<std::string_view, 13> kGapCauseNames = {
+    "gpu_count",  "memory_bandwidth", "matrix_rate", "matrix_rate_or_memory_bandwidth",
+    "clocks",     "launch",           "loader",      "communication",
+    "slow_rank",  "between_steps",    "software",    "settings",
+    "unexplained"};
 constexpr std::string_view name_of(GapCause cause) {
   return kGapCauseNames[static_cast<std::size_t>(cause)];
 }

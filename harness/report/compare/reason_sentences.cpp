@@ -97,6 +97,8 @@ std::pair<std::string, std::string> describe_reason(const Matchup& matchup,
               host_rates(slow, fast, RateKind::allreduce)};
     case GapCause::slow_rank:
       return {loses("waiting for the slowest rank"), ""};
+    case GapCause::between_steps:
+      return {loses("the script's own work between steps"), ""};
     case GapCause::software:
       return {"The hardware model is the same, but the software differs: " +
                   describe_differences(reason),
