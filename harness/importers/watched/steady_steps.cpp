@@ -11,6 +11,8 @@ namespace {
 
 /// Compiling and autotuning are over by then. A slow step that comes later is part of the job.
 constexpr std::size_t kLastSlowStart = 30;
+/// They are also over after this many steps in a row at the later pace.
+constexpr std::size_t kSteadySteps = 10;
 constexpr double kSlowStartFactor = 1.5;
 constexpr double kStalledShareOfStep = 0.05;
 constexpr double kStarvedShareOfTime = 0.02;
@@ -24,7 +26,7 @@ std::size_t end_of_slow_start(std::span<const StepOutline> steps) {
   std::ranges::sort(late_ms);
   const double slow_ms = kSlowStartFactor * percentile(late_ms, 0.95);
   std::size_t end = std::min<std::size_t>(kSetUpSteps, half);
-  for (std::size_t i = end; i < std::min(half, kLastSlowStart); ++i) {
+  for (std::size_t i = end; i < std::min({half, kLastSlowStart, end + kSteadySteps}); ++i) {
     if (busy_ms(steps[i]) > slow_ms) end = i + 1;
   }
   return end;

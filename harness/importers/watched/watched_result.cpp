@@ -68,9 +68,10 @@ class WatchedSummary {
     const int queued = first_.loader ? first_.loader->queued_batches : 0;
     const StepWindow window = choice.window.value_or(StepWindow{
         measured_[count_warmup_steps(measured_, queued)].number, measured_.back().number});
-    std::erase_if(measured_, [&](const StepOutline& step) {
-      return step.number < window.first || step.number > window.last;
-    });
+    std::erase_if(measured_, [&](const StepOutline& step) { return step.number > window.last; });
+    const auto first = std::ranges::lower_bound(measured_, window.first, {}, &StepOutline::number);
+    warn_of_slow_warmup(result_, {measured_.begin(), first}, {first, measured_.end()});
+    measured_.erase(measured_.begin(), first);
     Warmup& warmup = result_.warmup.emplace(Warmup{.steps = window.first - 1});
     for (const StepOutline& step : all_) {
       if (step.number < window.first) warmup.seconds += step.step_ms / 1000;

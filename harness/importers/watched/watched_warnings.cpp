@@ -7,6 +7,7 @@
 #include <span>
 
 #include "results/schema/caveats.hpp"
+#include "results/schema/set_up_steps.hpp"
 
 namespace ddpbench {
 namespace {
@@ -16,6 +17,10 @@ constexpr std::int64_t kThinningWindow = 31;
 /// A loader that delivers two thirds of what the job needs takes this many queues to fall behind.
 constexpr int kQueuesToShowStarving = 3;
 constexpr std::size_t kMostRanksNamed = 16;
+constexpr double kLeastShareOfBatch = 0.75;
+/// Of the measured time.
+constexpr double kSlowWarmupShare = 0.1;
+constexpr double kLeastSlowWarmupMs = 500;
 
 void warn_of_missing_ranks(Result& result, const std::vector<int>& missing) {
   if (missing.empty()) return;
@@ -42,7 +47,49 @@ void warn_of_recorders(Result& result, const std::vector<RankFacts>& ranks) {
   }
 }
 
+/// As in PPO or data echoing. A loader that fetches ahead also has steps without a batch, but its
+/// mean is still the whole batch.
+bool batches_span_steps(const Summary& summary, const std::vector<StepOutline>& measured) {
+  if (!summary.samples_per_s || !summary.batch_size) return false;
+  const double per_step = *summary.samples_per_s * summary.step_ms.mean.value_or(0) / 1000;
+  const auto batches = static_cast<double>(*summary.batch_size * summary.world_size.value_or(1));
+  const auto idle = std::ranges::count(measured, Figure(0), &StepOutline::samples);
+  return idle > 1 && per_step < kLeastShareOfBatch * batches;
+}
+
+void warn_of_counts(Result& result, const std::vector<RankFacts>& ranks,
+                    const std::vector<StepOutline>& measured) {
+  const Summary& summary = result.summary.value();
+  if (ranks.front().batch_from_input == true) add_caveat(result, "batch_from_input");
+  if (batches_span_steps(summary, measured)) {
+    add_caveat(result, "batch_spans_steps");
+  } else if (ranks.front().batch_differs_from_input == true) {
+    add_caveat(result, "batch_differs_from_input");
+  }
+  if (summary.tokens_per_s) add_caveat(result, "padding_counted");
+}
+
 }  // namespace
+
+void warn_of_slow_warmup(Result& result, std::span<const StepOutline> warmup,
+                         std::span<const StepOutline> measured) {
+  double measured_ms = 0;
+  for (const StepOutline& step : measured) measured_ms += step.step_ms;
+  if (measured.empty()) return;
+  const double mean_ms = measured_ms / static_cast<double>(measured.size());
+  double extra_ms = 0;
+  for (const StepOutline& step : warmup) {
+    if (step.number > kSetUpSteps) extra_ms += step.step_ms - mean_ms;
+  }
+  // A long job keeps only some of its steps.
+  const auto span = static_cast<double>(measured.back().number - measured.front().number + 1);
+  if (extra_ms < std::max(kLeastSlowWarmupMs, kSlowWarmupShare * span * mean_ms)) return;
+  result.warnings.push_back(fmt::format(
+      "The rate leaves out the first {} steps, which lost {:.1f} s to stalls or to warming up. "
+      "Only "
+      "{:.1f} s were measured after them. Watch the job for longer to see whether that recurs.",
+      measured.front().number, extra_ms / 1000, span * mean_ms / 1000));
+}
 
 void add_watched_warnings(Result& result, const WatchedJob& job,
                           const std::vector<RankFacts>& ranks,
@@ -51,7 +98,7 @@ void add_watched_warnings(Result& result, const WatchedJob& job,
   warn_of_recorders(result, ranks);
   if (!result.summary) return;
   if (!job.loader) add_caveat(result, "loader_not_seen");
-  if (ranks.front().batch_from_input == true) add_caveat(result, "batch_from_input");
+  warn_of_counts(result, ranks, measured);
   if (job.loader && job.total_steps < kQueuesToShowStarving * job.loader->queued_batches) {
     add_caveat(result, "prefetched_batches");
   }

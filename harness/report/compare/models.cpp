@@ -7,6 +7,7 @@
 
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
+#include "results/schema/caveats.hpp"
 
 namespace ddpbench {
 namespace {
@@ -36,15 +37,21 @@ std::vector<const Case*> fastest_of_each_model(const Side& side, std::optional<b
 
 bool is_resized(const Result& run) { return !chosen_sizes(run).empty(); }
 
+bool counts_as_loaded(const Result& run) {
+  return has_caveat(run, "batch_spans_steps") || has_caveat(run, "batch_differs_from_input");
+}
+
 std::vector<std::string> model_doubts(const std::vector<Side>& sides) {
   std::set<std::string> eager;
   std::set<std::string> resized;
+  std::set<std::string> as_loaded;
   for (const Side& side : sides) {
     for (const Case& group : side.cases) {
       if (!group.comparable()) continue;
       const Result& run = group.first();
       const std::string model = setting_of(run, "workload");
       if (is_transformer(run) && computes_on_gpu(run)) eager.insert(model);
+      if (counts_as_loaded(run)) as_loaded.insert(side.name);
       if (is_resized(run))
         resized.insert(fmt::format("{} ({})", model, describe_settings(chosen_sizes(run))));
     }
@@ -53,6 +60,12 @@ std::vector<std::string> model_doubts(const std::vector<Side>& sides) {
   if (!resized.empty()) {
     doubts.push_back(fmt::format("The figures for {} are not those of the published model.",
                                  listed({resized.begin(), resized.end()})));
+  }
+  if (!as_loaded.empty()) {
+    doubts.push_back(fmt::format(
+        "The rate of {} counts what the DataLoader gives, and the model trains on another number "
+        "of samples. Compare the step times too.",
+        listed({as_loaded.begin(), as_loaded.end()})));
   }
   if (!eager.empty()) {
     doubts.push_back(

@@ -17,6 +17,9 @@ std::vector<const Case*> fastest_of_each_model(const Side& side,
 /// Whether `transformer_layers` or `transformer_width` is set.
 bool is_resized(const Result& run);
 
+/// Whether its rate counts the DataLoader's samples, although the model gets another number.
+bool counts_as_loaded(const Result& run);
+
 /// Why the rates may not be those of the reader's own training of these models.
 std::vector<std::string> model_doubts(const std::vector<Side>& sides);
 

@@ -59,12 +59,16 @@ std::string rate_sentence(const Side& side) {
     return fmt::format("{} {} {} per step{}. Its rate is unknown: {}.", subject, takes, step,
                        conditions_of_rate(run, side.name), why_no_rate(group));
   }
-  const std::string tokens =
-      summary.tokens_per_s ? " (" + quantity(summary.tokens_per_s, "tokens/s") + ")" : "";
-  return fmt::format("{} {} at {}{}{}. A step {} {}.{}", subject, whole_run ? "trains" : "trained",
-                     quantity(summary.samples_per_s, rate_unit(run)), tokens,
-                     conditions_of_rate(run, side.name), takes, step,
-                     is_tuned(run) ? " You cannot turn this engine on in PyTorch." : "");
+  std::string tokens;
+  if (summary.tokens_per_s) {
+    tokens = fmt::format(" ({}{})", quantity(summary.tokens_per_s, "tokens/s"),
+                         run.watched ? ", with any padding" : "");
+  }
+  return fmt::format(
+      "{} {} at {}{}{}{}. A step {} {}.{}", subject, whole_run ? "trains" : "trained",
+      quantity(summary.samples_per_s, rate_unit(run)), tokens, conditions_of_rate(run, side.name),
+      counts_as_loaded(run) ? ", counting what the DataLoader gives" : "", takes, step,
+      is_tuned(run) ? " You cannot turn this engine on in PyTorch." : "");
 }
 
 /// A log holds too little for an all-clear.

@@ -35,8 +35,17 @@ const std::map<std::string_view, std::string_view>& known_caveats() {
        "The job used a GPU that the profiler did not record: times are the host's, and show no "
        "cause. Add ProfilerActivity.CUDA."},
       {"loader_not_seen",
-       "No DataLoader was seen, so data wait is not measured: any loading is counted as forward."},
+       "No DataLoader was seen in the training thread, so data wait is not measured: any loading "
+       "is counted as forward."},
       {"batch_from_input", "The batch size is the first dimension of the model's input."},
+      {"batch_differs_from_input",
+       "The model's input has another batch size than the DataLoader's batches. The rate counts "
+       "the DataLoader's samples. To count others, call ddpbench.step(samples=N) after each step."},
+      {"batch_spans_steps",
+       "Many steps took no new batch from the DataLoader. The rate counts each loaded sample once, "
+       "however often it is trained on. To count it each time, call ddpbench.step(samples=N) after "
+       "each step."},
+      {"padding_counted", "Tokens/s counts every position in the batch, including any padding."},
       {"thinned_steps", "The job was long: the figures are from steps spread evenly over it."},
       {"missing_ranks", "Some ranks are missing: waiting for them counts as communication."},
       {"prefetched_batches",

@@ -57,7 +57,8 @@ struct RankFacts {
   std::string unit;
   std::optional<std::int64_t> parameters;
   std::optional<WatchedLoader> loader;
-  std::optional<bool> batch_from_input;  ///< No DataLoader told the batch size.
+  std::optional<bool> batch_from_input;          ///< No DataLoader told the batch size.
+  std::optional<bool> batch_differs_from_input;  ///< The model got another count than was loaded.
   Figure peak_host_mib;
   Figure peak_allocated_mib;
   Figure peak_reserved_mib;

@@ -1,7 +1,7 @@
 """Records the raw intervals of a PyTorch job's steps. All arithmetic on them is done in C++.
 
-It opens no socket and adds no collective. It also puts no hook into a model, because that would
-break `torch.compile(fullgraph=True)`.
+It opens no socket and adds no collective. It also puts no hook into a compiled model, because that
+would break `torch.compile(fullgraph=True)`.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ import threading
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -21,7 +21,7 @@ def first_tensor(batch: Any, depth: int = 0) -> torch.Tensor | None:
     """The model's input, by the usual conventions."""
     if isinstance(batch, torch.Tensor):
         return batch if batch.dim() > 0 and not batch.is_nested else None
-    if isinstance(batch, Mapping):
+    if not isinstance(batch, list) and isinstance(batch, Mapping):  # The first test is faster.
         named = [batch[key] for key in ("pixel_values", "image", "input_ids") if key in batch]
         batch = named or list(itertools.islice(batch.values(), 8))
     if isinstance(batch, (list, tuple)) and depth < 3:
@@ -50,13 +50,28 @@ def users_line() -> str | None:
     return None
 
 
+@dataclass
+class Layout:
+    """Where the samples are in what a loader gives, as the model's input has shown."""
+
+    #: None where it gives one sample at a time.
+    axis: int | None
+    unit: str
+    input_shape: tuple[int, ...]
+
+
 class Epoch:
     """One pass over a DataLoader."""
+
+    #: By `kind`, because a job may make its loader anew for each epoch.
+    layouts: ClassVar[dict[tuple[type, int | None], Layout]] = {}
 
     def __init__(self, loader: Any, made_at: str | None) -> None:
         dataset = loader.dataset
         self.workers = int(loader.num_workers)
         self.batch_size = loader.batch_size or getattr(loader.batch_sampler, "batch_size", None)
+        self.kind = (type(dataset), self.batch_size)
+        self.layout: Layout | None = None
         self.facts = {
             "workers": self.workers,
             "queued_batches": self.workers * int(loader.prefetch_factor or 0),
@@ -69,6 +84,8 @@ class Epoch:
         }
         self.unit = "samples"
         self.image_size: int | None = None
+        #: Of its first batch.
+        self.shape: tuple[int, ...] = ()
         self.batches = 0
         self._rows_are_samples = False
 
@@ -80,7 +97,15 @@ class Epoch:
         self.batches += 1
         if tensor is None or not self._rows_are_samples:
             return self.batch_size, None
-        return tensor.shape[0], tensor.numel() if self.unit == "sequences" else None
+        axis = 0 if self.layout is None else self.layout.axis
+        samples = 1 if axis is None else tensor.shape[axis]
+        return samples, tensor.numel() if self.unit == "sequences" else None
+
+    def adopt(self, layout: Layout) -> None:
+        self.layout = self.layouts[self.kind] = layout
+        self.unit, self.batch_size = layout.unit, layout.input_shape[0]
+        self.image_size = layout.input_shape[2] if layout.unit == "images" else None
+        self._rows_are_samples = True
 
     def _learn_from_first(self, tensor: torch.Tensor | None) -> None:
         if tensor is None:
@@ -91,6 +116,10 @@ class Epoch:
         self._rows_are_samples = whole_images or self.batch_size in (None, tensor.shape[0])
         if self.unit == "images":
             self.image_size = tensor.shape[2]
+        self.shape = tuple(tensor.shape)
+        layout = self.layouts.get(self.kind)
+        if layout and tensor.dim() == len(layout.input_shape) + (1 if layout.axis else -1):
+            self.adopt(layout)
 
 
 @dataclass

@@ -165,6 +165,8 @@ class Observed:
 
     def see_loader(self, epoch: Epoch) -> None:
         self.facts.update(loader=epoch.facts, unit=epoch.unit)
+        if epoch.layout is not None:
+            self.facts["batch_from_input"] = True
         self.settings.update(image_size=epoch.image_size, batch_size=epoch.batch_size)
 
     def _precision(self, device: torch.device) -> tuple[str | None, str | None]:

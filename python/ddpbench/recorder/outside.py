@@ -37,6 +37,8 @@ class OutsideSteps:
 
     def end_step(self) -> list[str]:
         """The kinds that interrupted the step."""
+        if not (self._spans or self._epoch_began or self._epoch_ended):
+            return []
         spans, self._spans = self._spans, {}
         ms = {kind: ended - began for kind, (began, ended) in spans.items()}
         if "validation" in spans and "checkpoints" in spans:

@@ -11,7 +11,8 @@ import torch
 
 from ddpbench.recorder import observed, patching
 from ddpbench.recorder.clocks import clock_for, host_ms
-from ddpbench.recorder.loaders import Epoch, Use, first_tensor, training_uses, unit_of
+from ddpbench.recorder.loaders import Epoch, Use, training_uses
+from ddpbench.recorder.model_input import Input, InputLook
 from ddpbench.recorder.outside import OutsideSteps
 from ddpbench.recorder.recording import Recording
 from ddpbench.recorder.timeline import Timeline, autograd_nodes
@@ -52,8 +53,11 @@ class StepFollower:
         self._last_use: Use | None = None
         self._epochs_before: set[Epoch] = set()
         self._fetching = False
-        self._input: tuple[int, int] | None = None
-        self._input_hook: Any = None
+        #: The epoch whose settings `seen` has.
+        self._described: Epoch | None = None
+        self._look: InputLook | None = None
+        #: The model's input, where no loader tells the batch size.
+        self._input: Input | None = None
 
     def is_training_thread(self) -> bool:
         return threading.get_ident() == self._thread
@@ -180,22 +184,28 @@ class StepFollower:
             on_gpu = torch.cuda.is_initialized()
             self.device = torch.device(f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu")
             self._thread = threading.get_ident()
+        if samples is not None and self._passes == 1:
+            self.seen.declared["batch_size"] = None  # The loader's may not be the job's.
         self._end_step(samples=None if samples is None else int(samples))
 
     def _end_step(self, at_phase_end: bool = False, samples: int | None = None) -> None:
         timeline, device = self.timeline, self.device
-        if device is None or (timeline is not None and not timeline.clock.usable()):
+        if device is None or not (at_phase_end or timeline is None or timeline.clock.usable()):
             return
+        if self._look is not None:
+            self._end_look(self._look, samples)
         fields = self.sort_out_loaders()
         if samples is not None:
             fields["samples"] = samples
-        elif "loader" not in self.seen.facts:
+        elif self._described is None:
             self._count_without_loader(fields)
         self._passes = 0
         if timeline is None:
             self.outside.forget()
             self.recording.start(device)
             self.timeline = self.recording.timeline = Timeline(clock_for(device))
+            if not observed.has_compiled():
+                self._look = InputLook(lambda: self.is_training_thread() and not self._fetching)
             return
         if interruptions := self.outside.end_step():
             fields["interruptions"] = interruptions
@@ -205,10 +215,16 @@ class StepFollower:
     def sort_out_loaders(self) -> dict[str, Any]:
         """Books what the step's loaders did, and returns the samples and tokens for its line."""
         uses, self._uses, self._last_use = self._uses, {}, None
+        if len(uses) == 1 and self._described is not None:
+            # Most steps just go on with the epoch, and the GPU may be waiting for this code.
+            use = uses.get(self._described)
+            if use is not None and use.continued and not use.exhausted:
+                self._epochs_before = set(uses)
+                return self._counts_of([use])
         # Until the first backward pass, nothing tells the training thread from one that loads.
         uses = {epoch: use for epoch, use in uses.items() if use.thread in (None, self._thread)}
         self._epochs_before = set(uses)
-        job_loads = self.timeline is None or "loader" in self.seen.facts
+        job_loads = self.timeline is None or self._described is not None
         training = training_uses(uses, self._passes, job_loads)
         for epoch, use in uses.items():
             if epoch not in training:
@@ -217,14 +233,23 @@ class StepFollower:
                 self.outside.add_epoch_change(use.waited_ms, began=use.opened)
         fed = [epoch for epoch, use in training.items() if use.batches]
         if fed:
-            self.seen.see_loader(fed[-1])
-        counts = [use.samples for use in training.values()]
-        if "loader" not in self.seen.facts or None in counts:
-            return {}
-        fields = {"samples": sum(filter(None, counts))}
+            self._describe_loader(fed[-1])
+        return {} if self._described is None else self._counts_of(list(training.values()))
+
+    def _describe_loader(self, epoch: Epoch) -> None:
+        self._described = epoch
+        self.seen.see_loader(epoch)
+
+    def _counts_of(self, uses: list[Use]) -> dict[str, Any]:
+        samples = tokens = 0
+        for use in uses:
+            if use.samples is None:
+                return {}
+            samples += use.samples
+            tokens += use.tokens
         if self.seen.facts["unit"] == "sequences":
-            fields["tokens"] = sum(use.tokens for use in training.values())
-        return fields
+            return {"samples": samples, "tokens": tokens}
+        return {"samples": samples}
 
     def _book_validation(self, use: Use) -> None:
         self.outside.add("validation", use.began_ms, use.ended_ms)
@@ -232,26 +257,31 @@ class StepFollower:
             step = self.timeline.step
             step.intervals = [i for i in step.intervals if i[0] != "data" or i[1] not in use.marks]
 
+    def _end_look(self, look: InputLook, samples: int | None) -> None:
+        """Sets the model's input in the second step against what the job's loaders gave."""
+        look.close()
+        self._look = None
+        if samples is not None:
+            return
+        if self._described is None:
+            if (given := look.first) is not None:
+                self._input = given
+                self.seen.facts.update(unit=given.unit, batch_from_input=True)
+                self.seen.settings["batch_size"] = given.rows
+            return
+        uses = training_uses(self._uses, self._passes, job_loads=True)
+        use = uses.get(self._described)
+        if use is not None and (layout := look.other_layout(self._described, use, self._passes)):
+            self._described.adopt(layout)
+            self._describe_loader(self._described)
+            use.samples = None  # This step was counted in the wrong way.
+        elif look.contradicts(uses, self._passes):
+            self.seen.facts["batch_differs_from_input"] = True
+
     def _count_without_loader(self, fields: dict[str, Any]) -> None:
-        """Takes the batch size from one look at the model's input, unless the model is compiled."""
-        if self._input_hook is not None:
-            self._input_hook.remove()
-        elif not observed.has_compiled():
-            self._input_hook = torch.nn.modules.module.register_module_forward_pre_hook(
-                lambda _, inputs: patching.safely(self._see_input, inputs)
-            )
         # With several optimizers, the passes may be over the same batch.
         counted = self._passes == 1 or (self._passes > 1 and len(self._optimizers) == 1)
         if self._input is not None and counted:
-            fields["samples"] = self._input[0] * self._passes
-            if self.seen.facts["unit"] == "sequences":
-                fields["tokens"] = self._input[1] * self._passes
-
-    def _see_input(self, inputs: Any) -> None:
-        tensor = first_tensor(inputs)
-        if tensor is None or not torch.is_grad_enabled():
-            return
-        self._input_hook.remove()
-        self._input = (tensor.shape[0], tensor.numel())
-        self.seen.facts.update(unit=unit_of(tensor), batch_from_input=True)
-        self.seen.settings["batch_size"] = tensor.shape[0]
+            fields["samples"] = self._input.rows * self._passes
+            if self._input.unit == "sequences":
+                fields["tokens"] = self._input.elements * self._passes

@@ -29,7 +29,8 @@ Finding compute_finding(const Result& result) {
   }
   finding.evidence += ", and no other cause was found to cost a tenth.";
   if (has_caveat(result, "loader_not_seen")) {
-    finding.evidence += " No DataLoader was seen, so forward includes any time spent on loading.";
+    finding.evidence +=
+        " No DataLoader was seen in the training thread, so forward includes any loading time.";
     finding.remedy =
         "If the job loads data in another way, time that yourself before you trust this.";
   }

@@ -48,6 +48,7 @@ void fields(auto&& visit, RankFacts& value) {
   DDPBENCH_FIELD(parameters);
   DDPBENCH_FIELD(loader);
   DDPBENCH_FIELD(batch_from_input);
+  DDPBENCH_FIELD(batch_differs_from_input);
   DDPBENCH_FIELD(peak_host_mib);
   DDPBENCH_FIELD(peak_allocated_mib);
   DDPBENCH_FIELD(peak_reserved_mib);
