@@ -16,6 +16,8 @@ namespace {
 /// Workers slow each other down, and the step without its wait is only an estimate.
 constexpr double kSpareWorkerFactor = 1.25;
 constexpr double kMostProcesses = 32;
+/// Stored findings are recognised by this.
+constexpr std::string_view kEpochStartEvidence = "Each epoch starts with a wait";
 
 const RankResult& most_starved(const Result& result) {
   return *std::ranges::max_element(
@@ -39,6 +41,15 @@ double outside_ms_per_step(const Result& result, std::string_view kind) {
     if (name == kind) return 1000 * seconds / static_cast<double>(result.watched->total_steps);
   }
   return 0;
+}
+
+double outside_ms_per_step(const Result& result) {
+  return outside_ms_per_step(result, "epoch_starts") + outside_ms_per_step(result, "validation") +
+         outside_ms_per_step(result, "checkpoints");
+}
+
+bool is_often_interrupted(const Result& result) {
+  return !kInterruptionsCause.detect(result).empty();
 }
 
 WorkerCounts workers_to_keep_up(const Result& result, double wait_ms) {
@@ -98,15 +109,18 @@ std::optional<Finding> epoch_start_finding(const Result& result) {
   Finding finding = new_finding(kLoaderCause, result);
   finding.cost_ms = wait_ms;
   finding.evidence = fmt::format(
-      "Each epoch starts with a wait of {:.2f} s for the first batch. That is not part of the step "
-      "time or the rate above.",
-      each_s);
+      "{} of {:.2f} s for the first batch. That is not part of the step time or the rate above.",
+      kEpochStartEvidence, each_s);
   finding.remedy = "Make the epochs longer, or the first batch quicker to load.";
   if (!loader->persistent_workers) {
     finding.remedy = "Keep the workers alive between epochs. Longer epochs also help.";
     finding.pytorch = as_line_to_change({{"persistent_workers", true}}, result);
   }
   return finding;
+}
+
+bool is_on_epoch_starts(const Finding& finding) {
+  return finding.evidence.starts_with(kEpochStartEvidence);
 }
 
 std::string as_line_to_change(const Settings& changes, const Result& result) {

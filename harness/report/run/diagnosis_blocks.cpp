@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "analysis/diagnose/candidates.hpp"
 #include "analysis/diagnose/experiments.hpp"
 #include "analysis/diagnose/fewest_workers.hpp"
+#include "analysis/findings/cause.hpp"
 #include "analysis/findings/remedies.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/plots.hpp"
@@ -138,8 +140,12 @@ std::string describe_best(const Result& result) {
 
 std::vector<std::string> diagnosis_conclusions(const Result& result) {
   if (!result.diagnosis || result.findings.empty()) return {};
-  std::vector<std::string> lines = {finding_in_sentences(result.findings.front(), result),
-                                    describe_best(result)};
+  std::vector<std::string> lines = {finding_in_sentences(result.findings.front(), result)};
+  for (const Finding& finding : std::span(result.findings).subspan(1)) {
+    if (has_cause(finding, kInterruptionsCause))
+      lines.push_back(finding_in_sentences(finding, result));
+  }
+  lines.push_back(describe_best(result));
   if (const std::string ceiling = describe_ceiling(result); !ceiling.empty()) {
     lines.push_back(ceiling + " You cannot turn this on in PyTorch.");
   }

@@ -33,8 +33,24 @@ std::string ranks_of_finding(const Finding& finding, const Result& result) {
 
 std::string cost_of_finding(const Finding& finding, const Result& result) {
   if (!finding.cost_ms) return "";
-  return fmt::format("{} per step ({})", in_ms(finding.cost_ms),
-                     percent(share_of(finding, result)));
+  const bool more_than_steps = outside_ms_per_step(result) > 0.01 * step_ms_of(result);
+  return fmt::format("{} per step ({}{})", in_ms(finding.cost_ms),
+                     percent(share_of(finding, result)),
+                     more_than_steps ? " of the total time" : "");
+}
+
+std::string interruptions_in_sentences(const Finding& finding, const Result& result) {
+  const char* subject = "Validation and checkpoints take";
+  if (outside_ms_per_step(result, "checkpoints") <= 0) subject = "Validation takes";
+  if (outside_ms_per_step(result, "validation") <= 0) subject = "Checkpoints take";
+  std::string text = fmt::format("{} {} of the time.", subject, percent(share_of(finding, result)));
+  if (const Figure rate = result.summary.value_or(Summary{}).samples_per_s) {
+    const double step_ms = step_ms_of(result);
+    const double overall = *rate * step_ms / (step_ms + outside_ms_per_step(result));
+    text +=
+        fmt::format(" With that time, the job runs at {}.", quantity(overall, rate_unit(result)));
+  }
+  return text;
 }
 
 /// The finding that says that all is well, and has nothing to add to that.
@@ -47,6 +63,7 @@ bool is_all_clear(const Finding& finding) {
 std::string headline_of(const Finding& finding, const Result& result) {
   if (has_cause(finding, kComputeCause) && disputed_stage(result) != nullptr)
     return "The bottleneck is not certain";
+  if (is_on_epoch_starts(finding)) return "Each epoch starts slowly";
   const Cause& cause = cause_of(finding);
   if (!has_cause(finding, cause)) return "A newer ddpbench found " + finding.cause;
   const std::string headline(cause.headline.empty() ? cause.name : cause.headline);
@@ -62,6 +79,11 @@ std::string finding_in_sentences(const Finding& finding, const Result& result) {
     return fmt::format("{}. For {}, the experiments give {} per step, but the ledger gives {}.",
                        headline_of(finding, result), stage_in_words(*disputed),
                        in_ms(disputed->added_ms), in_ms(disputed->ledger_ms));
+  }
+  if (has_cause(finding, kInterruptionsCause)) return interruptions_in_sentences(finding, result);
+  if (is_all_clear(finding) && is_often_interrupted(result)) {
+    return fmt::format("Within the training steps, {} is the bottleneck.",
+                       on_gpu(result) ? "the GPU" : "computing");
   }
   if (is_all_clear(finding)) {
     return fmt::format("{} is the bottleneck. No other cause was found to cost 10% of the step.",
@@ -86,11 +108,8 @@ std::string finding_in_sentences(const Finding& finding, const Result& result) {
 }
 
 Figure share_of(const Finding& finding, const Result& result) {
-  double step_ms = step_ms_of(result);
   // What a watched job does outside its steps can be a finding too, so the whole includes it.
-  for (const char* kind : {"epoch_starts", "validation", "checkpoints"}) {
-    step_ms += outside_ms_per_step(result, kind);
-  }
+  const double step_ms = step_ms_of(result) + outside_ms_per_step(result);
   return finding.cost_ms && step_ms > 0 ? Figure(*finding.cost_ms / step_ms) : std::nullopt;
 }
 
@@ -107,6 +126,7 @@ std::string describe_finding(const Finding& finding, const Result& result) {
   if (has_cause(finding, kComputeCause)) {
     if (disputed_stage(result) != nullptr)
       return "compute: not certain, as the experiments and the ledger disagree";
+    if (is_often_interrupted(result)) return "compute: within the training steps only";
     return findings_of(result).size() > 1 ? "compute: no other finding is known to cost a tenth"
                                           : "compute: no fault was found";
   }
@@ -118,8 +138,7 @@ std::string describe_finding(const Finding& finding, const Result& result) {
     text += (finding.ranks.size() == 1 ? " on rank " : " on ranks ") + ranges_of(finding.ranks);
   }
   if (!finding.cost_ms) return text + ": cost not measured";
-  return fmt::format("{}: {} per step ({})", text, quantity(finding.cost_ms, "ms"),
-                     percent(share_of(finding, result)));
+  return text + ": " + cost_of_finding(finding, result);
 }
 
 std::vector<Block> finding_blocks(const Result& result) {

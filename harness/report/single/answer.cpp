@@ -89,7 +89,8 @@ std::vector<std::string> cause_lines(const Result& run) {
   std::vector<std::string> lines;
   for (const Finding& finding : findings) {
     const bool weighty = !cause_of(finding).advice && !is_minor(finding, run);
-    if (lines.empty() || weighty || has_cause(finding, kPythonLoaderCause)) {
+    if (lines.empty() || weighty || has_cause(finding, kPythonLoaderCause) ||
+        has_cause(finding, kInterruptionsCause)) {
       lines.push_back(finding_in_sentences(finding, run));
     }
   }

@@ -51,5 +51,23 @@ TEST(WatchedAnswer, WorkBetweenStepsExplainsAGap) {
   EXPECT_THAT(text, testing::Not(testing::HasSubstr("gap unexplained")));
 }
 
+TEST(WatchedAnswer, LongValidationGetsNoAllClear) {
+  Result result = hundred_steps();
+  result.outside_steps_s = Phases{{{"validation", 30}}};
+  const std::string text = unwrapped(render_run_text(result));
+  EXPECT_THAT(
+      text, testing::HasSubstr(
+                "Validation takes 75% of the time. With that time, the job runs at 250 images/s."));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("o other cause")));
+}
+
+TEST(WatchedAnswer, EpochStartsHaveAHeadlineOfTheirOwn) {
+  Result result = hundred_steps();
+  result.outside_steps_s = Phases{{{"epoch_starts", 10}}};
+  EXPECT_THAT(unwrapped(render_run_text(result)),
+              testing::HasSubstr(
+                  "Each epoch starts slowly [loader, 100 ms per step (50% of the total time)]"));
+}
+
 }  // namespace
 }  // namespace ddpbench

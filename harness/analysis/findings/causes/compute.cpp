@@ -5,6 +5,7 @@
 #include "analysis/findings/cause.hpp"
 #include "analysis/findings/disputed_stage.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "analysis/findings/watched_job.hpp"
 #include "results/schema/caveats.hpp"
 
 namespace ddpbench {
@@ -27,7 +28,9 @@ Finding compute_finding(const Result& result) {
     finding.remedy = "Diagnose again with a larger --budget, while nothing else uses the machine.";
     return finding;
   }
-  finding.evidence += ", and no other cause was found to cost a tenth.";
+  finding.evidence += is_often_interrupted(result)
+                          ? ". Validation and checkpoints come on top of that."
+                          : ", and no other cause was found to cost a tenth.";
   if (has_caveat(result, "loader_not_seen")) {
     finding.evidence +=
         " No DataLoader was seen in the training thread, so forward includes any loading time.";
