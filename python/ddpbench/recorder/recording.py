@@ -51,9 +51,10 @@ class Recording:
         self.folder.record_host(self._process["host"], self.options["program"])
 
     def after_backward(self) -> None:
-        """The GPU has the most work queued now. At the end of a step it often waits."""
-        self._write_steps()
-        self._wrote_in_step = True
+        """A GPU has the most work queued now. At the end of a step it often waits."""
+        if self._device.type == "cuda":
+            self._write_steps()
+            self._wrote_in_step = True
 
     def after_step(self) -> None:
         assert self.timeline is not None
