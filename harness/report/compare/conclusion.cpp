@@ -182,7 +182,8 @@ void add_other_differences(Lines& lines, const Report& report) {
   for (const Comparison& comparison : report.comparisons) {
     for (const Pair& pair : comparison.pairs) {
       for (const Difference& difference : pair.differences) {
-        if (difference.certain()) names.insert(difference.what);
+        const bool of_source = difference.what == "ddpbench_source version";
+        if (difference.certain()) names.insert(of_source ? "ddpbench's own code" : difference.what);
       }
     }
   }
