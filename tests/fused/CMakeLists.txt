@@ -6,7 +6,7 @@ ddpbench_merge_sources(fused_test_cases 2 ${cases})
 target_link_libraries(fused_test_cases PUBLIC ddpbench_engine GTest::gmock GTest::gtest_main)
 ddpbench_uses_torch(fused_test_cases)
 
-file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/harness/engine/tuned/kernels/*.cu")
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/harness/engine/tuned/kernels/*.cu")
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 add_library(emulated_kernels OBJECT ${kernels} emulator/fibers.cpp)
 target_include_directories(emulated_kernels BEFORE PRIVATE emulator)

@@ -10,6 +10,10 @@ namespace ddpbench {
 c10::Device test_device();
 std::unique_ptr<FusedBackend> make_test_backend();
 
+inline bool gpu_lacks(at::ScalarType type) {
+  return type == at::kBFloat16 && this_gpu().unit == MatrixUnit::volta;
+}
+
 inline at::Tensor random_values(at::IntArrayRef shape, at::ScalarType type, double mean = 0) {
   return at::randn(shape).add_(mean).to(test_device(), type);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/tuned/layers/convolution.hpp"
 #include "engine/tuned/layers/flat.hpp"
+#include "engine/tuned/layers/products.hpp"
 #include "kernel_fixture.hpp"
 
 namespace ddpbench {
@@ -16,10 +17,6 @@ struct Pass {
 };
 
 struct FoldKernels : KernelTest {
-  void SetUp() override {
-    if (!has_product_kernel()) GTEST_SKIP() << "this GPU has no product kernel";
-  }
-
   Pass folded() const {
     torch::nn::Module layer;
     const Tensor own = layer.register_module("conv", std::make_shared<torch::nn::Module>())
@@ -33,8 +30,9 @@ struct FoldKernels : KernelTest {
     const Tensor dy_sums = channel_sums(dy);
     fold.take(x, 1);
     fold.measure(norm.view);
-    launch_product({.shape = pixels_of(out), .first = fold.term(), .out = out.data_ptr()});
-    fold.measure_gradient(dy, address_of<double>(dy_sums));
+    multiply(context, {.shape = pixels_of(out), .first = fold.term(), .out = out.data_ptr()});
+    take_extras(context, dy, {.partners = {fold.partner()}});
+    fold.measure_gradient(address_of<double>(dy_sums));
     return {out, fold.backward(dy), own.grad().flatten(1)};
   }
 
@@ -50,7 +48,7 @@ struct FoldKernels : KernelTest {
     return {out, input.grad(), matrix.grad()};
   }
 
-  Tensor x = values(mean, 1, size.channels == 256 ? 256 : 128);
+  Tensor x = values(mean, 1, size.channels == 192 ? 64 : size.channels == 256 ? 256 : 128);
   Tensor dy = values(0.1);
   Tensor weight = random_values({size.channels, x.size(3)}, at::kFloat);
   TwinNorm norm{dy};
@@ -84,10 +82,7 @@ TEST_P(FoldKernelsAtFullSize, AreAsCloseAsTheStockLayers) {
   std::cout << '\n';
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Sizes, FoldKernels,
-    testing::Combine(kTypes, testing::Values(Size{3, 3, 64}, Size{3, 13, 192}, Size{2, 8, 256}),
-                     kMeans));
+INSTANTIATE_TEST_SUITE_P(Sizes, FoldKernels, testing::Combine(kTypes, kWideSizes, kMeans));
 // The emulator takes a smaller size.
 INSTANTIATE_TEST_SUITE_P(
     Sizes, FoldKernelsAtFullSize,

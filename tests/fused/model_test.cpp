@@ -26,12 +26,12 @@ struct Variant {
   const char* workload;
   Precision precision;
   bool folded;
-  bool product_kernel;
   bool whole_on_cpu = false;
+  std::optional<GpuKind> act_as;
 
   at::ScalarType type() const { return precision == Precision::fp16 ? at::kHalf : at::kBFloat16; }
   FusedOptions options() const {
-    return {.fold_from_pixels = folded ? 0 : INT64_MAX, .use_product_kernel = product_kernel};
+    return {.fold_from_pixels = folded ? 0 : INT64_MAX, .convolve_from_side = 0, .act_as = act_as};
   }
 };
 
@@ -276,6 +276,12 @@ const std::vector<std::string> kModelPrefixes = {
     "gradient.layer3", "gradient.fc.", "buffer.bn1.",    "buffer.layer4"};
 
 struct FusedLayers : testing::TestWithParam<Variant> {
+  void SetUp() override {
+    if (gpu_lacks(variant.type())) GTEST_SKIP() << "this GPU has no bf16";
+    if (variant.act_as && !this_gpu().can_act_as(*variant.act_as))
+      GTEST_SKIP() << "needs a larger GPU";
+  }
+
   const Variant variant = GetParam();
 };
 
@@ -301,19 +307,42 @@ TEST_P(FusedLayers, WholeModelAloneAndOnTwoRanks) {
   EXPECT_EQ(collectives, variant.workload == std::string("resnet50") ? 2 * 49 : 2 * 17);
 }
 
-constexpr Variant kFolded = {"folded", "resnet50", Precision::fp16, true, true, true};
-constexpr Variant kBasic = {"basic", "resnet18", Precision::fp16, false, true, true};
+constexpr Variant kFolded = {"folded", "resnet50", Precision::fp16, true, true};
+constexpr Variant kBasic = {"basic", "resnet18", Precision::fp16, false, true};
 INSTANTIATE_TEST_SUITE_P(
     Variants, FusedLayers,
-    testing::Values(kFolded, Variant{"folded_bf16", "resnet50", Precision::bf16, true, true},
-                    Variant{"unfolded", "resnet50", Precision::bf16, false, true},
-                    Variant{"as_on_a_v100", "resnet50", Precision::fp16, true, false}, kBasic),
+    testing::Values(kFolded, Variant{"folded_bf16", "resnet50", Precision::bf16, true},
+                    Variant{"unfolded", "resnet50", Precision::bf16, false},
+                    Variant{"as_on_a_v100", "resnet50", Precision::fp16, true, false, kV100},
+                    Variant{"as_on_an_a40", "resnet50", Precision::fp16, true, false, kA40},
+                    Variant{"as_on_an_a100", "resnet50", Precision::fp16, true, false, kA100},
+                    kBasic),
     [](const auto& test) { return test.param.name; });
+
+TEST(FusedBlocks, AForwardPassNeedsNoBackwardPassBeforeIt) {
+  const auto model = steady_model(kBasic, kBasic.precision);
+  const auto backend = make_test_backend();
+  const at::NoGradGuard no_grad;
+  FusedContext context(*model, flatten_parameters(model->parameters()), kBasic.type(), *backend,
+                       {});
+  FusedBlock block(context, "layer1.0", 1);
+  const Tensor input = random_values({2, 5, 5, 64}, kBasic.type());
+  const auto forward = [&] {
+    context.begin_pass();
+    return block.forward(input);
+  };
+  const Tensor first = forward();
+  EXPECT_LT(error_of(forward(), first), 1e-3);
+}
 
 TEST(PlantedBug, ALostRowOfAProductFails) {
   struct Forgetful final : FusedBackend {
-    void aside(std::function<void()> work) override { real->aside(std::move(work)); }
+    void aside(Work work) override { real->aside(std::move(work)); }
     void join() override { real->join(); }
+    void run_fastest(const std::string& task, const std::vector<Work>& ways,
+                     const Work& undo) override {
+      real->run_fastest(task, ways, undo);
+    }
     void sum_outer_products(const Tensor& left, const Tensor& right, Tensor out) override {
       real->sum_outer_products(left.slice(0, 1), right.slice(0, 1), out);
     }

@@ -30,7 +30,8 @@ def test_the_build_has_code_for_the_v100_and_trains_on_cpu_ranks(tmp_path):
     def v100_binaries(file):
         return succeed(cuobjdump, "--list-elf", file).count(".sm_70.")
 
-    assert v100_binaries(program) >= len(list(REPO.glob("harness/engine/**/*.cu")))
+    sources = [file for file in REPO.glob("harness/engine/**/*.cu") if file.parent.name != "hopper"]
+    assert v100_binaries(program) >= len(sources)
     loaded = dict(re.findall(r"(\S+) => (.+) \(", succeed("ldd", program)))
     for library in ("libtorch_cuda.so", "libnccl.so.2"):
         assert "site-packages" in loaded[library] and v100_binaries(loaded[library]) > 0

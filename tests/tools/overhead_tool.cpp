@@ -9,6 +9,7 @@
 #include "config/study.hpp"
 #include "engine/stock/trainer.hpp"
 #include "engine/studies/measure/measure.hpp"
+#include "step_clock.hpp"
 
 namespace ddpbench {
 namespace {
@@ -20,12 +21,7 @@ double bare_step_ms(Session& session, const Config& config) {
   Trainer trainer(config, classes, device, config.distributed() ? &session.group(1) : nullptr,
                   untimed);
   const auto feed = make_synthetic_feed(config, classes, 0, device);
-  for (int step = 0; step < config.warmup.value(); ++step) trainer.step(*feed);
-  device.synchronize();
-  const double began = host_ms();
-  for (int step = 0; step < config.steps.value(); ++step) trainer.step(*feed);
-  device.synchronize();
-  return (host_ms() - began) / config.steps.value();
+  return step_ms(trainer, *feed, config, device);
 }
 
 }  // namespace

@@ -5,7 +5,8 @@
 // rank<R>.pt. Inputs named images.<rank>.<pass> and labels.<rank>.<pass> are trained on, in a
 // cycle; a pair input.<block> and gradient.<block> goes through that block alone. With
 // epochs, the cycle is one epoch. For cifar10, `whitening` are the images to whiten by, `predict`
-// go through the averaged model, and a folder as data gives its first epoch's batches.
+// go through the averaged model, and a folder as data gives its first epoch's batches. The tuned
+// engine uses the kernels of the GPU that $DDPBENCH_TEST_ACT_AS names.
 
 #include <fmt/format.h>
 #include <torch/csrc/jit/serialization/pickle.h>
@@ -19,6 +20,7 @@
 #include "engine/studies/measure/engines.hpp"
 #include "engine/studies/session/session.hpp"
 #include "engine/tuned/graph/tuned.hpp"
+#include "gpu_names.hpp"
 
 namespace ddpbench {
 namespace {
@@ -71,7 +73,9 @@ std::unique_ptr<Engine> engine_for(Session& session, const Config& config, Timel
 #if DDPBENCH_CUDA
   if (config.tuned) {
     return make_tuned_engine(config, classes, session.device(), group, timeline,
-                             {.fold_from_pixels = 0});
+                             {.fold_from_pixels = 0,
+                              .convolve_from_side = 0,
+                              .act_as = gpu_named(std::getenv("DDPBENCH_TEST_ACT_AS"))});
   }
 #endif
   return make_engine(config, classes, session.device(), group, timeline);

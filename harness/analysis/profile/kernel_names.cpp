@@ -25,8 +25,9 @@ std::string_view kernel_kind(std::string_view name) {
   if (has({"ffma", "hfma", "dfma", "simt", "workspace", "split_k_kernel", "splitkreduce"})) {
     return "other";
   }
-  // The tuned engine's only kernel with matrix instructions. Its others normalise and pool.
-  if (has({"fused_product"})) return "tensor_core";
+  // The tuned engine's kernels with matrix instructions. Its others normalise and pool.
+  if (has({"fused_product", "fused_convolution", "stem_convolution", "centre_with_gram"}))
+    return "tensor_core";
   const bool multiplies_tiles =
       has({"tensorop", "wmma", "hmma", "gmma", "xmma", "nvjet", "h884", "s884", "h1688", "s1688",
            "h16816", "s16816", "first_layer", "flash_fwd", "flash_bwd", "fmha"}) ||

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <csetjmp>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <memory>
@@ -22,7 +24,7 @@ constexpr std::size_t kStackBytes = 1 << 17;
 constexpr std::size_t kCopyBytes = 16;
 constexpr int kNanByte = 0xff;
 
-enum class Wait { none, warp, block, done };
+enum class Wait { none, warp, condition, done };
 
 struct Copy {
   void* to;
@@ -30,22 +32,26 @@ struct Copy {
 };
 
 struct Fiber {
-  std::vector<char> stack = std::vector<char>(kStackBytes);
+  std::vector<char> stack;
   std::jmp_buf place = {};
   bool started = false;
   Wait wait = Wait::done;
+  const std::function<bool()>* condition = nullptr;
   unsigned meetings = 0;
   std::vector<Copy> open_copies;
   std::deque<std::vector<Copy>> copy_groups;
 };
 
-struct alignas(kCopyBytes) SharedUnit {
-  std::array<char, kCopyBytes> bytes;
+struct alignas(32) SharedUnit {
+  std::array<char, 32> bytes;
 };
 
 struct Grid {
   std::mutex mutex;
-  std::vector<Fiber> fibers = std::vector<Fiber>(256);
+  std::vector<Fiber> fibers = std::vector<Fiber>(1024);
+  int threads = 0;
+  std::array<int, 16> arrivals = {};  ///< At each barrier.
+  std::array<int, 16> rounds = {};
   std::jmp_buf scheduler = {};
   const std::function<void()>* kernel = nullptr;
   std::vector<SharedUnit> shared;
@@ -75,6 +81,7 @@ void fiber_main() {
   Fiber& fiber = current();
   if (fiber.started) _longjmp(fiber.place, 1);
   fiber.started = true;
+  fiber.stack.resize(kStackBytes);
   static ucontext_t context;
   getcontext(&context);
   context.uc_stack = {.ss_sp = fiber.stack.data(), .ss_size = fiber.stack.size()};
@@ -99,15 +106,26 @@ void run_block(std::span<Fiber> block) {
     fiber.meetings = 0;
     fiber.copy_groups.clear();
   }
-  for (bool waiting = true; waiting;) {
-    for (unsigned first = 0; first < block.size(); first += 32) run_warp(block, first);
-    waiting = false;
-    for (Fiber& fiber : block) {
-      if (fiber.wait != Wait::block) continue;
-      fiber.wait = Wait::none;
-      waiting = true;
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (unsigned first = 0; first < block.size(); first += 32) {
+      const std::span<Fiber> warp = block.subspan(first, 32);
+      if (warp[0].wait == Wait::done) continue;
+      const auto waits = [](const Fiber& fiber) {
+        return fiber.wait == Wait::condition && !(*fiber.condition)();
+      };
+      if (std::ranges::any_of(warp, waits)) continue;
+      for (Fiber& fiber : warp) {
+        if (fiber.wait == Wait::condition) fiber.wait = Wait::none;
+      }
+      run_warp(block, first);
+      moved = true;
     }
   }
+  if (std::ranges::all_of(block, [](const Fiber& fiber) { return fiber.wait == Wait::done; }))
+    return;
+  std::fputs("the emulated block is stuck\n", stderr);
+  std::abort();
 }
 
 }  // namespace
@@ -116,18 +134,34 @@ void run_grid(dim3 grid, int threads, int shared_bytes, const std::function<void
   Grid& state = grid_state();
   const std::lock_guard lock(state.mutex);
   state.kernel = &kernel;
+  state.threads = threads;
   gridDim = grid;
   SharedUnit nans = {};
   nans.bytes.fill(static_cast<char>(kNanByte));
   for (blockIdx.x = 0; blockIdx.x < grid.x; ++blockIdx.x) {
-    state.shared.assign(shared_bytes / kCopyBytes, nans);
+    state.shared.assign((shared_bytes + sizeof(SharedUnit) - 1) / sizeof(SharedUnit), nans);
     run_block(std::span(state.fibers).first(threads));
   }
 }
 
 void* block_memory() { return grid_state().shared.data(); }
-void await_block() { yield(Wait::block); }
+void await_block() { await_threads(0, grid_state().threads); }
 unsigned warp_meetings() { return current().meetings; }
+
+void await_threads(int barrier, int threads) {
+  Grid& state = grid_state();
+  const int round = state.rounds.at(barrier);
+  if (++state.arrivals.at(barrier) == threads) {
+    state.arrivals.at(barrier) = 0;
+    ++state.rounds.at(barrier);
+  }
+  await_condition([&] { return state.rounds.at(barrier) != round; });
+}
+
+void await_condition(const std::function<bool()>& condition) {
+  current().condition = &condition;
+  yield(Wait::condition);
+}
 
 void await_warp() {
   ++current().meetings;

@@ -3,8 +3,8 @@
 #include <array>
 #include <functional>
 
-// A GPU's threads as fibers. Blocks run one after another, and a warp runs alone until its block's
-// next barrier, so that a missing barrier gives a wrong result every time.
+// A GPU's threads as fibers. Blocks run one after another, and a warp runs alone until it must
+// wait, so that a missing barrier gives a wrong result every time.
 namespace ddpbench {
 
 struct dim3 {  // NOLINT(readability-identifier-naming): CUDA's name
@@ -20,6 +20,10 @@ inline dim3 gridDim;
 void run_grid(dim3 grid, int threads, int shared_bytes, const std::function<void()>& kernel);
 void* block_memory();
 void await_block();
+/// A barrier for that many threads of the block.
+void await_threads(int barrier, int threads);
+/// A whole warp waits until each lane's condition holds. The run is aborted if that cannot happen.
+void await_condition(const std::function<bool()>& condition);
 /// Returns once the warp's other lanes have called it too. Counts this thread's calls.
 void await_warp();
 unsigned warp_meetings();

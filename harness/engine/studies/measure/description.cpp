@@ -10,23 +10,19 @@
 #include "engine/layers/model.hpp"
 #include "engine/studies/measure/pace.hpp"
 #include "engine/timing/profiler.hpp"
-#include "engine/tuned/kernels/fused.hpp"
 #include "machine/system_files.hpp"
 #include "results/schema/caveats.hpp"
 
 namespace ddpbench {
 namespace {
 
-std::vector<std::string> tuned_parts(const Config& config, [[maybe_unused]] bool on_gpu) {
+std::vector<std::string> tuned_parts(const Config& config, bool on_gpu) {
   std::vector<std::string> parts;
   if (config.fused_layers()) parts.emplace_back("layers");
-#if DDPBENCH_CUDA
-  // These kernels give a quarter of the speed. A comparison must not credit that to the hardware.
-  const bool bottlenecks = config.spec().fused_layers == FusedLayers::bottleneck_blocks;
-  if (config.fused_layers() && bottlenecks && on_gpu && has_product_kernel()) {
+  if (on_gpu && config.fused_layers() &&
+      config.spec().fused_layers == FusedLayers::bottleneck_blocks) {
     parts.emplace_back("products");
   }
-#endif
   parts.insert(parts.end(), {"graph", "optimizer"});
   return parts;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/tuned/kernels/intrinsics.cuh"
+#include "engine/tuned/kernels/intrinsics/common.cuh"
 
 // BatchNorm's arithmetic for one channel. Every kernel derives it from the sums, which saves the
 // launch of a kernel that would do it once.
@@ -39,6 +39,11 @@ __device__ inline void update_running(const NormView& norm, int channel, const C
 struct ChannelGradient {
   float slope = 0;
   float offset = 0;
+
+  /// For dx = scale dy + slope x + constant.
+  __device__ float constant(const ChannelNorm& forward) const {
+    return static_cast<float>(offset - slope * forward.mean);
+  }
 };
 
 __device__ inline ChannelGradient channel_gradient(const NormView& norm, int channel, int channels,

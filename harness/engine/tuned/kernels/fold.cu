@@ -7,25 +7,27 @@ namespace ddpbench {
 namespace {
 
 constexpr int kFoldThreads = 64;
+/// For the one kernel whose rows are long and few.
+constexpr int kFeedbackThreads = 512;
 
 /// The sum of `term(i)` for i below `count`, in every thread.
-template <class Term>
+template <int Threads = kFoldThreads, class Term>
 __device__ double row_sum(int count, Term term) {
-  __shared__ double table[kFoldThreads];
-  __shared__ double eighths[8];
-  const int thread = static_cast<int>(threadIdx.x);
+  __shared__ double table[Threads];
+  __shared__ double sixteenths[16];
   double sum = 0;
 #pragma unroll 4
-  for (int i = thread; i < count; i += kFoldThreads) sum += term(i);
-  table[thread] = sum;
+  for (int i = thread(); i < count; i += Threads) sum += term(i);
+  table[thread()] = sum;
   __syncthreads();
-  if (thread < 8) {
-    for (int i = thread + 8; i < kFoldThreads; i += 8) sum += table[i];
-    eighths[thread] = sum;
+  if (thread() < 16) {
+#pragma unroll
+    for (int i = 16; i < Threads; i += 16) sum += table[thread() + i];
+    sixteenths[thread()] = sum;
   }
   __syncthreads();
   sum = 0;
-  for (const double eighth : eighths) sum += eighth;
+  for (const double sixteenth : sixteenths) sum += sixteenth;
   return sum;
 }
 
@@ -114,7 +116,7 @@ __global__ void fold_weight_gradient(const FoldView fold, const FoldGradientView
   const ChannelGradient own = channel_gradient(fold.norm, row.output, fold.outputs, norm, stores);
   const double constant = own.slope * (fold.local_mean[row.output] - norm.mean) + own.offset;
   const double total = norm.scale * gradient.dy_sums[row.output] + constant * fold.rows;
-  for (int i = static_cast<int>(threadIdx.x); i < fold.inputs; i += kFoldThreads) {
+  for (int i = thread(); i < fold.inputs; i += kFoldThreads) {
     const int at = row.first + i;
     gradient.weight_gradient[at] = static_cast<float>(
         double{norm.scale} * gradient.weight_gradient[at] + own.slope * fold.scatter[at] +
@@ -130,13 +132,13 @@ __global__ void fold_feedback(const FoldView fold, const FoldGradientView gradie
   follow_earlier_kernels();
   const int input = static_cast<int>(blockIdx.x);
   const double share = 1 / fold.rows;
-  const double from_inputs = row_sum(fold.inputs, [&](int i) {
+  const double from_inputs = row_sum<kFeedbackThreads>(fold.inputs, [&](int i) {
     const int at = input * fold.inputs + i;
     return fold.input_sums[i] * store_rounded<Type>(gradient.rounded_feedback, at,
                                                     kFeedbackScale * gradient.feedback[at]);
   });
   const auto* scaled = static_cast<const std::uint16_t*>(fold.scaled_transposed);
-  const double missing = row_sum(fold.outputs, [&](int k) {
+  const double missing = row_sum<kFeedbackThreads>(fold.outputs, [&](int k) {
     return double{gradient.mean_gradient[k]} * fold.weight[k * fold.inputs + input] -
            gradient.dy_sums[k] * share * widen_pair<Type>(scaled[input * fold.outputs + k]).x;
   });
@@ -166,7 +168,7 @@ void launch_fold_weight_gradient(const FoldView& fold, const FoldGradientView& g
 
 void launch_fold_feedback(const FoldView& fold, const FoldGradientView& gradient) {
   with_type(fold.type, [&](auto type) {
-    launch(fold_feedback<decltype(type)::value>, dim3(fold.inputs), kFoldThreads, 0, fold,
+    launch(fold_feedback<decltype(type)::value>, dim3(fold.inputs), kFeedbackThreads, 0, fold,
            gradient);
   });
 }

@@ -60,9 +60,12 @@ struct CentreArguments {
   int stride = 1;
   NormView norm;  ///< If set, x goes through it and a ReLU first.
   void* out = nullptr;
-  float* pivot = nullptr;     ///< Gets what was taken off each channel: the mean of a sample.
-  double* moments = nullptr;  ///< Of `out`.
+  float* pivot = nullptr;       ///< Gets what was taken off each channel: the mean of a sample.
+  double* moments = nullptr;    ///< Of `out`.
+  float* gram_parts = nullptr;  ///< If set, gets out'out in parts, which the caller adds up.
 };
+/// How many such parts there would be. None for a shape whose Gram matrix needs a pass of its own.
+int gram_parts(Pixels shape);
 /// Makes a folded layer's input. Tensor cores cut their sums off rather than round them, and over
 /// many rows that bias would swamp a variance that is small beside the squared mean.
 void launch_centre(const CentreArguments& arguments);
@@ -88,11 +91,11 @@ struct PoolChoice {
 };
 /// out = pool(relu(norm(x))). `shape` is that of x, and the mask belongs to `out`.
 void launch_normalize_pool(const NormalizeArguments& arguments, PoolChoice choice);
-/// From the pooled and masked dy, whose sums are known.
-void launch_unpool_gradient(const NormGradientArguments& arguments, PoolChoice choice, void* dx);
 
 struct ImageView {
   const void* values = nullptr;
+  int count = 0;
+  int side = 0;
   bool single_precision = true;
   HalfType type = HalfType::fp16;  ///< Otherwise.
   std::int64_t image_stride = 0;
@@ -100,32 +103,25 @@ struct ImageView {
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
 };
-inline constexpr int kPackedChannels = 4;
-/// Gives RGB images a fourth channel of zeros, with which cuDNN uses its tensor-core kernels.
-void launch_pack_images(const ImageView& images, Pixels shape, void* out);
 
-/// left (rows x depth) times the transpose of right (channels x depth), plus a bias.
-struct ProductTerm {
-  const void* left = nullptr;
-  const void* right = nullptr;
-  int depth = 0;
-  const float* bias = nullptr;
-};
-inline constexpr int kProductMultiple = 64;
-struct ProductArguments {
-  Pixels shape;  ///< Of `out`. Its channels and the depths are multiples of kProductMultiple.
-  ProductTerm first;
-  float first_scale = 1;  ///< Of the first product, without its bias.
-  ProductTerm second;
-  Addend addend;
-  void* out = nullptr;
-  std::uint8_t* relu_mask = nullptr;   ///< If set, a ReLU follows and writes this mask.
-  const std::uint8_t* gate = nullptr;  ///< If set, values whose bit is clear become 0.
-  double* out_sums = nullptr;
-};
-/// Whether the GPU has the instructions for launch_product: compute capability 8 or more.
-bool has_product_kernel();
-void launch_product(const ProductArguments& arguments);
+/// ResNet's first convolution: 7 x 7 with stride 2, from RGB to 64 channels. Images and weights get
+/// a fourth channel of zeros, and the weights an eighth column, so that a row of a patch is 32
+/// values.
+inline constexpr int kPackedChannels = 4;
+inline constexpr int kStemChannels = 64;
+inline constexpr int kStemRows = 7;
+inline constexpr int kStemColumns = 8;
+/// The side of packed images. They have a border, which the caller fills with zeros once.
+int packed_side(int image_side);
+void launch_pack_images(const ImageView& images, HalfType type, void* packed);
+/// `shape` is that of y, which gets its moments too.
+void launch_stem(Pixels shape, const void* packed, const void* weight, void* y, double* moments);
+/// How many parts launch_stem_gradient writes.
+int stem_gradient_parts(Pixels shape);
+/// From the pooled and masked dy, whose sums are known, through the pool and the norm to the
+/// weights. Their gradient is the sum of the parts.
+void launch_stem_gradient(const NormGradientArguments& arguments, PoolChoice choice,
+                          const void* packed, float* parts);
 
 /// A pointwise convolution y = a W' and the BatchNorm behind it, computed without y. See
 /// harness/engine/tuned/README.md for the algebra.

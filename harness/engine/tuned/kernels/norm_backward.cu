@@ -8,20 +8,6 @@ struct GradientAndInput {
   uint4 x;
 };
 
-/// Repeats the forward pass's arithmetic, which is cheaper than reading a mask.
-__device__ void undo_relu(Vec8& dy, const Vec8& x, const Vec8& scale, const Vec8& shift) {
-#pragma unroll
-  for (int i = 0; i < kVec8; ++i) {
-    if (fmaf(x[i], scale[i], shift[i]) <= 0) dy[i] = 0;
-  }
-}
-
-__device__ void add_to_sums(Vec8 (&sums)[2], const Vec8& dy, const Vec8& x, const Vec8& mean) {
-  sums[0] += dy;
-#pragma unroll
-  for (int i = 0; i < kVec8; ++i) sums[1][i] = fmaf(dy[i], x[i] - mean[i], sums[1][i]);
-}
-
 __device__ void store_sums(const Strip& strip, const NormGradientArguments& given,
                            const Vec8 (&sums)[2]) {
   float totals[2];

@@ -49,66 +49,6 @@ __global__ void __launch_bounds__(kStripThreads, 4)
              });
 }
 
-/// Near the mean, with no bits below a sixteenth of the deviation. Finer bits would be rounded off
-/// every large value in the same direction.
-template <HalfType Type>
-__device__ float round_pivot(float2 moments) {
-  float mean = moments.x;
-  if (const float variance = moments.y - mean * mean; variance > 0) {
-    const float unit = exp2f(floorf(log2f(variance) / 2) - 3);
-    mean = rintf(mean / unit) * unit;
-  }
-  return widen_pair<Type>(round_pair<Type>(mean, 0)).x;
-}
-
-template <HalfType Type>
-__global__ void __launch_bounds__(kStripThreads, 3)
-    centre_input(StripPlan plan, CentreArguments given) {
-  follow_earlier_kernels();
-  const Strip strip(plan, given.shape);
-  const bool normalize = given.norm.weight != nullptr;
-  Vec8 factors[2];
-  if (normalize) {
-    const ChannelNorm own = strip.norm_and_update(given.norm);
-    strip.spread({own.scale, own.shift}, factors);
-  }
-  const auto load = [&](int row) {
-    if (given.stride > 1) {
-      const PixelPlace at = place_of(row, given.shape.side);
-      row = (at.image * given.x_side + at.y * given.stride) * given.x_side + at.x * given.stride;
-    }
-    return vectors(given.x)[strip.at(row)];
-  };
-  const auto value_of = [&](uint4 bits) {
-    Vec8 value = widen<Type>(bits);
-    if (normalize) apply_relu(value = affine(value, factors[0], factors[1]));
-    return value;
-  };
-
-  const float own_pivot = round_pivot<Type>(
-      strip.sample(given.shape.rows, [&](int row) { return value_of(load(row)); }));
-  if (strip.stores_channel()) given.pivot[strip.channel()] = own_pivot;
-  Vec8 pivot[1];
-  strip.spread({own_pivot}, pivot);
-
-  Vec8 sums[2];
-  strip.walk(load, [&](int row, uint4 bits) {
-    Vec8 value = value_of(bits);
-#pragma unroll
-    for (int i = 0; i < kVec8; ++i) value[i] -= pivot[0][i];
-    const uint4 rounded = narrow<Type>(value);
-    vectors(given.out)[strip.at(row)] = rounded;
-    value = widen<Type>(rounded);
-    sums[0] += value;
-    sums[1] = affine(value, value, sums[1]);
-  });
-  float totals[2];
-  strip.gather(sums, totals);
-  if (!strip.has_channel()) return;
-  atomicAdd(&given.moments[strip.channel()], double{totals[0]});
-  atomicAdd(&given.moments[given.shape.channels + strip.channel()], double{totals[1]});
-}
-
 template <HalfType Type>
 __global__ void __launch_bounds__(kStripThreads, 3)
     norm_add_relu(StripPlan plan, NormalizeArguments given) {
@@ -143,13 +83,6 @@ void launch_moments(Pixels shape, const void* x, double* moments) {
   const StripPlan plan = plan_strips(shape, StripWork::sum, /*backwards=*/true);
   with_type(shape.type, [&](auto type) {
     launch_strips(norm_moments<decltype(type)::value>, plan, shape, x, moments);
-  });
-}
-
-void launch_centre(const CentreArguments& arguments) {
-  const StripPlan plan = plan_strips(arguments.shape, StripWork::sum, /*backwards=*/false);
-  with_type(arguments.shape.type, [&](auto type) {
-    launch_strips(centre_input<decltype(type)::value>, plan, arguments);
   });
 }
 

@@ -53,8 +53,8 @@ class Strip {
   __device__ int first_row() const { return first_row_; }
   __device__ int rows() const { return end_row_ - first_row_; }
   /// Where this thread's vec8 of a row is.
-  __device__ int at(int row) const { return row * across_ + first_vec8_ + lane(); }
-  __device__ bool has_vec8() const { return first_vec8_ + lane() < across_; }
+  __device__ int at(int row) const { return row * across_ + first_vec8_ + place(); }
+  __device__ bool has_vec8() const { return first_vec8_ + place() < across_; }
 
   /// The first threads also look after one channel each.
   __device__ int channel() const { return first_vec8_ * kVec8 + thread(); }
@@ -77,7 +77,7 @@ class Strip {
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
 #pragma unroll
-      for (int i = 0; i < kVec8; ++i) out[k][i] = table[k][lane() * kVec8 + i];
+      for (int i = 0; i < kVec8; ++i) out[k][i] = table[k][place() * kVec8 + i];
     }
   }
 
@@ -155,13 +155,11 @@ class Strip {
     if (has_channel()) {
       gradient = channel_gradient(view, channel(), across_ * kVec8, own, stores_channel());
     }
-    const auto constant = static_cast<float>(gradient.offset - gradient.slope * own.mean);
-    spread({own.scale, own.shift, gradient.slope, constant}, out);
+    spread({own.scale, own.shift, gradient.slope, gradient.constant(own)}, out);
   }
 
  private:
-  __device__ static int thread() { return static_cast<int>(threadIdx.x); }
-  __device__ int lane() const { return thread() & (lanes_ - 1); }
+  __device__ int place() const { return thread() & (lanes_ - 1); }
 
   int lanes_;
   int across_;

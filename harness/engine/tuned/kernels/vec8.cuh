@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "engine/tuned/kernels/intrinsics.cuh"
+#include "engine/tuned/kernels/threads.cuh"
 #include "support/errors.hpp"
 
 // Eight neighbouring channels of a pixel: 16 bytes, the widest load that a thread has.
@@ -44,6 +44,17 @@ __device__ inline const uint4* vectors(const void* values) {
 }
 __device__ inline uint4* vectors(void* values) { return static_cast<uint4*>(values); }
 
+/// Eight floats that are aligned to 16 bytes.
+__device__ inline Vec8 load_floats(const float* values) {
+  const float4 low = reinterpret_cast<const float4*>(values)[0];
+  const float4 high = reinterpret_cast<const float4*>(values)[1];
+  return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
+}
+__device__ inline void store_floats(float* values, const Vec8& v) {
+  reinterpret_cast<float4*>(values)[0] = {v[0], v[1], v[2], v[3]};
+  reinterpret_cast<float4*>(values)[1] = {v[4], v[5], v[6], v[7]};
+}
+
 __device__ inline Vec8 affine(const Vec8& x, const Vec8& scale, const Vec8& shift) {
   Vec8 out;
 #pragma unroll
@@ -68,6 +79,22 @@ __device__ inline void apply_mask(Vec8& v, unsigned mask) {
   for (int i = 0; i < kVec8; ++i) {
     if ((mask & (1U << i)) == 0) v[i] = 0;
   }
+}
+
+/// Repeats the forward pass's arithmetic, which is cheaper than reading a mask.
+__device__ inline void undo_relu(Vec8& dy, const Vec8& x, const Vec8& scale, const Vec8& shift) {
+#pragma unroll
+  for (int i = 0; i < kVec8; ++i) {
+    if (fmaf(x[i], scale[i], shift[i]) <= 0) dy[i] = 0;
+  }
+}
+
+/// The pair of sums that a norm's backward pass needs.
+__device__ inline void add_to_sums(Vec8 (&sums)[2], const Vec8& dy, const Vec8& x,
+                                   const Vec8& mean) {
+  sums[0] += dy;
+#pragma unroll
+  for (int i = 0; i < kVec8; ++i) sums[1][i] = fmaf(dy[i], x[i] - mean[i], sums[1][i]);
 }
 
 struct PixelPlace {
@@ -96,13 +123,15 @@ inline int divide_up(std::int64_t value, std::int64_t by) {
 }
 
 /// Vec8s are counted in 32 bits, with room for a last block that reaches past the end.
+inline void check_size(std::int64_t vec8s) {
+  if (vec8s > INT_MAX / 2) throw OutOfMemoryError("the fused kernels take layers of up to 16 GiB");
+}
+
 inline void check_shape(Pixels shape, int multiple = kVec8) {
   if (shape.channels % multiple != 0 || shape.rows < 1) {
     throw std::invalid_argument("the fused kernels need channels in whole groups");
   }
-  if (std::int64_t{shape.rows} * (shape.channels / kVec8) > INT_MAX / 2) {
-    throw OutOfMemoryError("the fused kernels take layers of up to 16 GiB");
-  }
+  check_size(std::int64_t{shape.rows} * (shape.channels / kVec8));
 }
 
 /// Calls `use` with the type as a compile-time constant.

@@ -1,5 +1,7 @@
 #include "engine/tuned/layers/block.hpp"
 
+#include "engine/tuned/layers/products.hpp"
+
 namespace ddpbench {
 namespace {
 
@@ -39,20 +41,24 @@ FusedBlock::FusedBlock(FusedContext& context, const std::string& name, int strid
 }
 
 OutputGate FusedBlock::gate() const {
-  return {address_of<std::uint8_t>(mask_), folded_ ? address_of<double>(dy_sums_) : nullptr};
+  if (!folded_) return {address_of<std::uint8_t>(mask_)};
+  return {address_of<std::uint8_t>(mask_), address_of<double>(dy_sums_), partners()};
+}
+
+ProductExtras FusedBlock::partners() const {
+  return {
+      .partners = {last_->fold->partner(), downsample_ ? downsample_->fold->partner() : Partner{}}};
 }
 
 void FusedBlock::measure_end(Step& step, const Tensor& input, std::size_t layer) {
   step.input = input;
   if (folded_) return step.fold->measure(end_norms_->view(input, layer));
-  step.output = step.conv.forward(input);
-  end_norms_->measure(step.output, layer);
+  step.output = step.conv.forward(input, end_norms_->moments(layer));
 }
 
-Tensor FusedBlock::forward(const Tensor& input) {
+Tensor FusedBlock::forward(const Tensor& input, FusedBlock* above) {
   const std::int64_t side = (input.size(1) + stride_ - 1) / stride_;
-  folded_ = last_->fold && context_->has_product() &&
-            input.size(0) * side * side >= context_->options.fold_from_pixels &&
+  folded_ = last_->fold && input.size(0) * side * side >= context_->options.fold_from_pixels &&
             last_->conv.matrix().size(1) <= kDeepestProduct;
   if (downsample_) {
     context_->backend->aside([this, input] {
@@ -60,36 +66,59 @@ Tensor FusedBlock::forward(const Tensor& input) {
                   folded_ ? downsample_->fold->take(input, stride_) : subsample(input, stride_), 1);
     });
   }
-  Tensor x = input;
-  for (Inner& inner : inner_) {
-    inner.step.input = x;
-    inner.step.output = inner.step.conv.forward(x);
-    inner.norm.measure(inner.step.output);
-    inner.norm.share_moments();
-    const Tensor& y = inner.step.output;
-    if (folded_ && &inner == &inner_.back()) {
-      x = last_->fold->take(y, 1, inner.norm.view(y));
-    } else {
-      x = at::empty_like(y);
-      launch_normalize(inner.norm.forward_of(y, x));
-    }
+  Inner& first = inner_.front();
+  first.step.input = input;
+  if (!std::exchange(begun_, false)) {
+    first.step.output = first.step.conv.forward(input, first.norm.moments());
   }
-  measure_end(*last_, x, 0);
+  first.norm.share_moments();
+  if (inner_.size() > 1) middle_forward();
+  const Inner& inner = inner_.back();
+  const Tensor& y = inner.step.output;
+  measure_end(*last_, folded_ ? last_->fold->take(y, 1, inner.norm.view(y)) : inner.normalized(),
+              0);
   context_->backend->join();
   end_norms_->share_moments();
-  return end_forward(input);
+  return end_forward(input, above);
 }
 
-Tensor FusedBlock::end_forward(const Tensor& input) {
+void FusedBlock::middle_forward() {
+  const Inner& first = inner_.front();
+  auto& [step, norm] = inner_.back();
+  const Tensor& y = first.step.output;
+  if (step.conv.has_own_kernel(y)) {
+    const Tensor weights = step.conv.packed_weights(/*backward=*/false);
+    step.input = at::empty_like(y);
+    step.output = at::empty_like(y);
+    launch_convolution({pixels_of(y), y.data_ptr(), step.input.data_ptr(), weights.data_ptr(),
+                        step.output.data_ptr(), first.norm.view(y), norm.view(y)});
+  } else {
+    step.input = first.normalized();
+    step.output = step.conv.forward(step.input, norm.moments());
+  }
+  norm.share_moments();
+}
+
+NextProduct FusedBlock::begin_with(const Tensor& input) {
+  auto& [step, norm] = inner_.front();
+  begun_ = true;
+  step.output = empty_with_channels(input, step.conv.matrix().size(0));
+  return {step.conv.matrix().data_ptr(), pixels_of(step.output).channels, step.output.data_ptr(),
+          norm.moments()};
+}
+
+Tensor FusedBlock::end_forward(const Tensor& input, FusedBlock* above) {
   Tensor out = empty_with_channels(last_->input, channels_);
   mask_ = empty_mask(out);
   if (folded_) {
-    launch_product({.shape = pixels_of(out),
-                    .first = last_->fold->term(),
-                    .second = downsample_ ? downsample_->fold->term() : ProductTerm{},
-                    .addend = {downsample_ ? nullptr : input.data_ptr()},
-                    .out = out.data_ptr(),
-                    .relu_mask = address_of<std::uint8_t>(mask_)});
+    multiply(*context_,
+             {.shape = pixels_of(out),
+              .first = last_->fold->term(),
+              .second = downsample_ ? downsample_->fold->term() : ProductTerm{},
+              .addend = {downsample_ ? nullptr : input.data_ptr()},
+              .out = out.data_ptr(),
+              .relu_mask = address_of<std::uint8_t>(mask_),
+              .extras = {.next = above != nullptr ? above->begin_with(out) : NextProduct{}}});
     return out;
   }
   NormalizeArguments arguments = end_norms_->forward_of(last_->output, out);
@@ -108,44 +137,73 @@ void FusedBlock::merge(const BlockGradient& gradient) {
   launch_merge_gradient(arguments, gradient.second(), address_of<std::uint8_t>(mask_));
 }
 
-void FusedBlock::measure_end_gradient(Step& step, const Tensor& dy, std::size_t layer) {
-  if (folded_) return step.fold->measure_gradient(dy, address_of<double>(dy_sums_));
-  launch_gradient_sums(end_norms_->backward_of(dy, step.output, layer));
+void FusedBlock::measure_end_gradients(const BlockGradient& gradient) {
+  const Tensor& dy = gradient.main;
+  if (folded_ && !gradient.merged) take_extras(*context_, dy, partners());
+  const auto measure = [this, dy](Step& step, std::size_t layer) {
+    if (folded_) return step.fold->measure_gradient(address_of<double>(dy_sums_));
+    launch_gradient_sums(end_norms_->backward_of(dy, step.output, layer));
+  };
+  if (downsample_) context_->backend->aside([this, measure] { measure(*downsample_, 1); });
+  // Otherwise `merge` has made the sums.
+  if (gradient.merged || folded_) measure(*last_, 0);
+  context_->backend->join();
+  end_norms_->share_gradient_sums();
 }
 
-Tensor FusedBlock::end_backward(Step& step, const Tensor& dy, std::size_t layer) {
-  if (folded_) return step.fold->backward(dy);
+Tensor FusedBlock::end_backward(Step& step, const Tensor& dy, std::size_t layer,
+                                const ProductExtras& extras) {
+  if (folded_) return step.fold->backward(dy, extras);
   // The convolution's output has no further reader, so its gradient takes its place.
   launch_input_gradient(end_norms_->backward_of(dy, step.output, layer), step.output.data_ptr());
   step.conv.weight_gradient(step.output, step.input);
-  return step.conv.input_gradient(step.output, step.input);
+  return step.conv.input_gradient(step.output, step.input, extras);
 }
 
 void FusedBlock::inner_backward(Inner& inner, const Tensor& dy) {
   NormGradientArguments arguments = inner.norm.backward_of(dy, inner.step.output);
   arguments.relu = true;
-  launch_gradient_sums(arguments);
   inner.norm.share_gradient_sums();
   launch_input_gradient(arguments, dy.data_ptr());
+}
+
+Tensor FusedBlock::middle_backward(const Tensor& dy) {
+  const Inner& first = inner_.front();
+  const auto& [step, norm] = inner_.back();
+  if (!step.conv.has_own_kernel(step.input)) {
+    inner_backward(inner_.back(), dy);
+    step.conv.weight_gradient(dy, step.input);
+    return step.conv.input_gradient(dy, step.input, first.gradient_extras());
+  }
+  const Tensor weights = step.conv.packed_weights(/*backward=*/true);
+  const Tensor through_norm = at::empty_like(dy);
+  Tensor dx = at::empty_like(dy);
+  norm.share_gradient_sums();
+  launch_convolution_gradient(
+      {pixels_of(dy), dy.data_ptr(), through_norm.data_ptr(), weights.data_ptr(), dx.data_ptr(),
+       first.norm.view(dy), norm.view(dy), first.step.output.data_ptr(), step.output.data_ptr()});
+  step.conv.weight_gradient(through_norm, step.input);
+  return dx;
 }
 
 BlockGradient FusedBlock::first_backward(const Tensor& dy, const Tensor& bypass, OutputGate below) {
   const Step& step = inner_.front().step;
   step.conv.weight_gradient(dy, step.input);
   BlockGradient out = {.addend = bypass, .addend_stride = stride_};
-  if (!step.conv.pointwise() || !context_->has_product() || below.mask == nullptr ||
-      dy.size(3) > kDeepestProduct) {
+  if (!step.conv.pointwise() || below.mask == nullptr || dy.size(3) > kDeepestProduct) {
     out.main = step.conv.input_gradient(dy, step.input);
     return out;
   }
   const Tensor transposed = step.conv.matrix().t().contiguous();
   const Tensor dx = at::empty_like(step.input);
-  launch_product({.shape = pixels_of(dx),
-                  .first = {dy.data_ptr(), transposed.data_ptr(), static_cast<int>(dy.size(3))},
-                  .addend = out.second(),
-                  .out = dx.data_ptr(),
-                  .gate = below.mask,
-                  .out_sums = below.gradient_sums});
+  multiply(*context_,
+           {.shape = pixels_of(dx),
+            .first = {dy.data_ptr(), transposed.data_ptr(), static_cast<int>(dy.size(3))},
+            .addend = out.second(),
+            .out = dx.data_ptr(),
+            .gate = below.mask,
+            .out_sums = below.gradient_sums,
+            .extras = below.extras});
   return {.main = dx, .merged = true};
 }
 
@@ -153,21 +211,13 @@ BlockGradient FusedBlock::backward(const BlockGradient& gradient, OutputGate bel
   FusedBackend& backend = *context_->backend;
   const Tensor& dy = gradient.main;
   if (!gradient.merged) merge(gradient);
-  if (downsample_) backend.aside([this, dy] { measure_end_gradient(*downsample_, dy, 1); });
-  if (gradient.merged || folded_) measure_end_gradient(*last_, dy, 0);
-  backend.join();
-  end_norms_->share_gradient_sums();
+  measure_end_gradients(gradient);
 
   Tensor bypass = dy;
   if (downsample_)
     backend.aside([this, dy, &bypass] { bypass = end_backward(*downsample_, dy, 1); });
-  Tensor dx = end_backward(*last_, dy, 0);
-  if (inner_.size() > 1) {
-    const Step& step = inner_.back().step;
-    inner_backward(inner_.back(), dx);
-    step.conv.weight_gradient(dx, step.input);
-    dx = step.conv.input_gradient(dx, step.input);
-  }
+  Tensor dx = end_backward(*last_, dy, 0, inner_.back().gradient_extras());
+  if (inner_.size() > 1) dx = middle_backward(dx);
   inner_backward(inner_.front(), dx);
   if (downsample_) backend.join();
   BlockGradient out = first_backward(dx, bypass, below);

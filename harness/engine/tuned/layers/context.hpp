@@ -7,7 +7,7 @@
 #include <map>
 #include <string>
 
-#include "engine/tuned/kernels/fused.hpp"
+#include "engine/tuned/kernels/product/product.hpp"
 #include "engine/tuned/layers/backend.hpp"
 #include "engine/tuned/layers/options.hpp"
 
@@ -26,6 +26,8 @@ inline Pixels pixels_of(const at::Tensor& x) {
 /// Of images x colours x side x side, with any strides.
 inline ImageView image_view_of(const at::Tensor& images) {
   return {.values = images.data_ptr(),
+          .count = static_cast<int>(images.size(0)),
+          .side = static_cast<int>(images.size(2)),
           .single_precision = images.scalar_type() == at::kFloat,
           .type = half_type_of(images),
           .image_stride = images.stride(0),
@@ -59,6 +61,7 @@ struct FusedContext {
         backend(&device),
         exact(std::move(flat)),
         rounded(at::empty_like(exact, type)) {
+    TORCH_CHECK(this_gpu().can_act_as(gpu()), "this GPU cannot run the kernels of a larger one");
     std::int64_t channels = 0;
     for (const auto& item : model.named_parameters()) tensors[item.key()] = item.value();
     for (const auto& item : model.named_buffers()) {
@@ -85,7 +88,7 @@ struct FusedContext {
   at::Tensor take_sums(std::int64_t count) {
     return sums.narrow(0, std::exchange(sums_taken, sums_taken + count), count);
   }
-  bool has_product() const { return options.use_product_kernel && has_product_kernel(); }
+  GpuKind gpu() const { return options.act_as.value_or(this_gpu()); }
 };
 
 }  // namespace ddpbench

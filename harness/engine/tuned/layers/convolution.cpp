@@ -1,6 +1,7 @@
 #include "engine/tuned/layers/convolution.hpp"
 
 #include "engine/tuned/layers/flat.hpp"
+#include "engine/tuned/layers/products.hpp"
 
 namespace ddpbench {
 namespace {
@@ -10,28 +11,26 @@ using at::Tensor;
 Tensor for_aten(const Tensor& x) { return x.permute({0, 3, 1, 2}); }
 Tensor from_aten(const Tensor& x) { return x.permute({0, 2, 3, 1}).contiguous(); }
 
-Tensor multiply_pixels(const Tensor& x, const Tensor& matrix) {
-  Tensor out = empty_with_channels(x, matrix.size(1));
-  Tensor rows = as_matrix(out);
-  at::mm_out(rows, as_matrix(x), matrix);
-  return out;
-}
-
 }  // namespace
 
 FusedConv::FusedConv(const FusedContext& context, const std::string& name, std::int64_t stride)
-    : FusedConv(*context.backend, same_part(context.rounded, context.tensors.at(name + ".weight")),
-                context.tensors.at(name + ".weight").grad(), stride) {}
-
-FusedConv::FusedConv(FusedBackend& backend, Tensor weight, Tensor gradient, std::int64_t stride)
-    : backend_(&backend),
-      weight_(std::move(weight)),
-      gradient_(std::move(gradient)),
+    : context_(&context),
+      weight_(same_part(context.rounded, context.tensors.at(name + ".weight"))),
+      gradient_(context.tensors.at(name + ".weight").grad()),
       stride_(stride) {}
 
-Tensor FusedConv::forward(const Tensor& x) const {
-  if (pointwise()) return multiply_pixels(x, matrix().t());
-  return from_aten(at::conv2d(for_aten(x), weight_, {}, stride_, padding()));
+Tensor FusedConv::forward(const Tensor& x, double* moments) const {
+  if (!pointwise()) {
+    Tensor out = from_aten(at::conv2d(for_aten(x), weight_, {}, stride_, padding()));
+    launch_moments(pixels_of(out), out.data_ptr(), moments);
+    return out;
+  }
+  Tensor out = empty_with_channels(x, weight_.size(0));
+  multiply(*context_, {.shape = pixels_of(out),
+                       .first = {x.data_ptr(), weight_.data_ptr(), pixels_of(x).channels},
+                       .out = out.data_ptr(),
+                       .extras = {.moments = moments}});
+  return out;
 }
 
 Tensor FusedConv::library_gradient(const Tensor& dy, const Tensor& x, bool of_input) const {
@@ -41,14 +40,27 @@ Tensor FusedConv::library_gradient(const Tensor& dy, const Tensor& x, bool of_in
   return of_input ? std::get<0>(gradients) : std::get<1>(gradients);
 }
 
-Tensor FusedConv::input_gradient(const Tensor& dy, const Tensor& x) const {
-  return pointwise() ? multiply_pixels(dy, matrix()) : from_aten(library_gradient(dy, x, true));
+Tensor FusedConv::input_gradient(const Tensor& dy, const Tensor& x,
+                                 const ProductExtras& extras) const {
+  Tensor dx = pointwise() ? at::mm(as_matrix(dy), matrix()).view(x.sizes())
+                          : from_aten(library_gradient(dy, x, true));
+  take_extras(*context_, dx, extras);
+  return dx;
+}
+
+bool FusedConv::has_own_kernel(const Tensor& x) const {
+  return !pointwise() && stride_ == 1 && x.size(1) >= context_->options.convolve_from_side &&
+         has_convolution(pixels_of(x), context_->gpu());
+}
+
+Tensor FusedConv::packed_weights(bool backward) const {
+  return from_aten(backward ? weight_.transpose(0, 1) : weight_);
 }
 
 void FusedConv::weight_gradient(const Tensor& dy, const Tensor& x) const {
-  backend_->aside([this, dy, x] {
+  context_->backend->aside([this, dy, x] {
     if (pointwise()) {
-      backend_->sum_outer_products(as_matrix(dy), as_matrix(x), gradient_.flatten(1));
+      context_->backend->sum_outer_products(as_matrix(dy), as_matrix(x), gradient_.flatten(1));
     } else {
       gradient_.copy_(library_gradient(dy, x, false));
     }
@@ -56,7 +68,7 @@ void FusedConv::weight_gradient(const Tensor& dy, const Tensor& x) const {
 }
 
 FoldedConv::FoldedConv(FusedContext& context, const std::string& name)
-    : backend_(context.backend),
+    : context_(&context),
       weight_(context.tensors.at(name + ".weight").detach().flatten(1)),
       gradient_(context.tensors.at(name + ".weight").grad().flatten(1)),
       input_sums_(context.take_sums(2 * weight_.size(1))) {}
@@ -72,7 +84,6 @@ void FoldedConv::allocate(const Tensor& input) {
   square_ = at::empty({inputs, inputs}, weight_.options());
   scatter_ = at::empty_like(weight_);
   weighted_ = at::empty_like(weight_);
-  scaled_ = at::empty_like(weight_, half);
   view_ = {.type = half_type_of(input),
            .inputs = static_cast<int>(inputs),
            .outputs = static_cast<int>(outputs),
@@ -82,7 +93,7 @@ void FoldedConv::allocate(const Tensor& input) {
            .gram = address_of<float>(square_),
            .scatter = address_of<float>(scatter_),
            .local_mean = address_of<double>(buffer(outputs, at::kDouble)),
-           .scaled = address_of(scaled_),
+           .scaled = address_of(buffer(outputs * inputs, half)),
            .scaled_transposed = address_of(buffer(outputs * inputs, half)),
            .bias = address_of<float>(buffer(outputs, at::kFloat))};
   gradient_view_ = {.weight_gradient = address_of<float>(gradient_),
@@ -97,6 +108,9 @@ const Tensor& FoldedConv::take(const Tensor& x, int stride, const NormView& norm
   if (buffers_.empty()) allocate(x);
   const std::int64_t side = (x.size(1) + stride - 1) / stride;
   input_ = at::empty({x.size(0), side, side, x.size(3)}, x.options());
+  const int count = gram_parts(pixels_of(input_));
+  const Tensor parts =
+      count > 0 ? at::empty({count, view_.inputs, view_.inputs}, weight_.options()) : Tensor();
   launch_centre({.shape = pixels_of(input_),
                  .x = x.data_ptr(),
                  .x_side = pixels_of(x).side,
@@ -104,14 +118,19 @@ const Tensor& FoldedConv::take(const Tensor& x, int stride, const NormView& norm
                  .norm = norm,
                  .out = input_.data_ptr(),
                  .pivot = address_of<float>(pivot_),
-                 .moments = address_of<double>(input_sums_)});
+                 .moments = address_of<double>(input_sums_),
+                 .gram_parts = address_of<float>(parts)});
+  if (count > 0) {
+    at::sum_out(square_, parts, {0});
+  } else {
+    context_->backend->sum_outer_products(as_matrix(input_), as_matrix(input_), square_);
+  }
   return input_;
 }
 
 void FoldedConv::measure(const NormView& norm) {
   view_.rows = pixels_of(input_).rows;
   view_.norm = norm;
-  backend_->sum_outer_products(as_matrix(input_), as_matrix(input_), square_);
   at::mm_out(scatter_, weight_, square_);
   launch_fold_moments(view_);
 }
@@ -121,27 +140,28 @@ ProductTerm FoldedConv::term() {
   return {input_.data_ptr(), view_.scaled, view_.inputs, view_.bias};
 }
 
-void FoldedConv::measure_gradient(const Tensor& dy, const double* dy_sums) {
+Partner FoldedConv::partner() const {
+  return {input_.data_ptr(), view_.inputs, address_of<float>(gradient_)};
+}
+
+void FoldedConv::measure_gradient(const double* dy_sums) {
   gradient_view_.dy_sums = dy_sums;
-  backend_->sum_outer_products(as_matrix(dy), as_matrix(input_), gradient_);
   launch_fold_gradient_sums(view_, gradient_view_);
 }
 
-Tensor FoldedConv::backward(const Tensor& dy) {
+Tensor FoldedConv::backward(const Tensor& dy, const ProductExtras& extras) {
   const Tensor input = std::exchange(input_, {});
   launch_fold_weight_gradient(view_, gradient_view_);
   at::mm_out(square_, weighted_.t(), weight_);
   launch_fold_feedback(view_, gradient_view_);
-  const bool deep = view_.inputs >= kDeepestProduct;
-  const Tensor direct = deep ? multiply_pixels(dy, scaled_) : Tensor();
   Tensor out = at::empty_like(input);
-  launch_product({.shape = pixels_of(out),
-                  .first = {input.data_ptr(), gradient_view_.rounded_feedback, view_.inputs,
-                            gradient_view_.input_bias},
-                  .first_scale = 1 / kFeedbackScale,
-                  .second = {dy.data_ptr(), view_.scaled_transposed, deep ? 0 : view_.outputs},
-                  .addend = {address_of(direct)},
-                  .out = out.data_ptr()});
+  multiply(*context_, {.shape = pixels_of(out),
+                       .first = {input.data_ptr(), gradient_view_.rounded_feedback, view_.inputs,
+                                 gradient_view_.input_bias},
+                       .first_scale = 1 / kFeedbackScale,
+                       .second = {dy.data_ptr(), view_.scaled_transposed, view_.outputs},
+                       .out = out.data_ptr(),
+                       .extras = extras});
   return out;
 }
 

@@ -4,20 +4,26 @@
 
 namespace ddpbench {
 
-/// Deeper products are bound by arithmetic rather than by memory, and cuBLAS is faster at that.
+/// Deeper products are bound by arithmetic rather than by memory, so folding and merging do not
+/// pay.
 inline constexpr std::int64_t kDeepestProduct = 256;
 
-/// A convolution without bias: pointwise ones as matrix products, the others by cuDNN.
+/// A convolution without bias: pointwise ones as matrix products, most others by cuDNN.
 class FusedConv {
  public:
   FusedConv(const FusedContext& context, const std::string& name, std::int64_t stride);
-  /// For weights that are no parameter. Both have the shape that PyTorch gives weights.
-  FusedConv(FusedBackend& backend, at::Tensor weight, at::Tensor gradient, std::int64_t stride);
 
-  at::Tensor forward(const at::Tensor& x) const;
-  at::Tensor input_gradient(const at::Tensor& dy, const at::Tensor& x) const;
+  /// Also gives the output's moments.
+  at::Tensor forward(const at::Tensor& x, double* moments) const;
+  at::Tensor input_gradient(const at::Tensor& dy, const at::Tensor& x,
+                            const ProductExtras& extras = {}) const;
   /// Computed aside.
   void weight_gradient(const at::Tensor& dy, const at::Tensor& x) const;
+
+  /// Whether launch_convolution can take its place, for an input of that shape.
+  bool has_own_kernel(const at::Tensor& x) const;
+  /// As that kernel takes them.
+  at::Tensor packed_weights(bool backward) const;
 
   bool pointwise() const { return weight_.size(2) == 1; }
   /// Of a pointwise convolution: outputs x inputs.
@@ -27,7 +33,7 @@ class FusedConv {
   std::int64_t padding() const { return weight_.size(2) / 2; }
   at::Tensor library_gradient(const at::Tensor& dy, const at::Tensor& x, bool of_input) const;
 
-  FusedBackend* backend_;
+  const FusedContext* context_;
   at::Tensor weight_;
   at::Tensor gradient_;
   std::int64_t stride_;
@@ -45,12 +51,14 @@ class FoldedConv {
   void measure(const NormView& norm);
   ProductTerm term();
 
+  /// Backward begins with dy'a, which the caller makes with this.
+  Partner partner() const;
   /// Gives the norm its gradient sums. Once they are shared, `backward` ends the pass.
-  void measure_gradient(const at::Tensor& dy, const double* dy_sums);
-  at::Tensor backward(const at::Tensor& dy);
+  void measure_gradient(const double* dy_sums);
+  at::Tensor backward(const at::Tensor& dy, const ProductExtras& extras = {});
 
  private:
-  FusedBackend* backend_;
+  const FusedContext* context_;
   at::Tensor weight_;
   at::Tensor gradient_;
   at::Tensor input_sums_;
@@ -61,7 +69,6 @@ class FoldedConv {
   at::Tensor square_;
   at::Tensor scatter_;
   at::Tensor weighted_;
-  at::Tensor scaled_;
   FoldView view_;
   FoldGradientView gradient_view_;
 

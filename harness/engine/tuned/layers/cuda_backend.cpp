@@ -1,7 +1,6 @@
 #include <ATen/ATen.h>
 #include <c10/cuda/CUDAGuard.h>
 
-#include <array>
 #include <deque>
 #include <map>
 
@@ -39,12 +38,13 @@ std::vector<std::int64_t> possible_parts(const Tensor& left, const Tensor& right
   return choices;
 }
 
-double device_ms(const std::function<void()>& work, c10::Device device) {
+double device_ms(const Work& work) {
   constexpr int kRepeats = 3;
   work();
   const CudaEvent begin = make_event(cudaEventDefault);
   const CudaEvent end = make_event(cudaEventDefault);
-  occupy(device, 0.2);  // The host gets ahead, so that launching is not timed.
+  occupy({at::kCUDA, c10::cuda::current_device()},
+         0.2);  // The host gets ahead, so that launching is not timed.
   C10_CUDA_CHECK(cudaEventRecord(begin.get(), c10::cuda::getCurrentCUDAStream()));
   for (int i = 0; i < kRepeats; ++i) work();
   C10_CUDA_CHECK(cudaEventRecord(end.get(), c10::cuda::getCurrentCUDAStream()));
@@ -54,11 +54,18 @@ double device_ms(const std::function<void()>& work, c10::Device device) {
   return ms / kRepeats;
 }
 
+std::size_t fastest_of(const std::vector<Work>& ways) {
+  C10_CUDA_CHECK(cudaDeviceSynchronize());
+  std::map<double, std::size_t> by_time;
+  for (std::size_t i = 0; i < ways.size(); ++i) by_time.emplace(device_ms(ways[i]), i);
+  return by_time.begin()->second;
+}
+
 class CudaBackend final : public FusedBackend {
  public:
   explicit CudaBackend(bool autotune) : autotune_(autotune) {}
 
-  void aside(std::function<void()> work) override {
+  void aside(Work work) override {
     const auto current = c10::cuda::getCurrentCUDAStream();
     if (current != second_) follow(second_, current);
     const c10::cuda::CUDAStreamGuard guard(second_);
@@ -73,26 +80,29 @@ class CudaBackend final : public FusedBackend {
     pending_.clear();
   }
 
+  void run_fastest(const std::string& task, const std::vector<Work>& ways,
+                   const Work& undo) override {
+    if (!autotune_ || ways.size() == 1) return ways.at(0)();
+    if (!fastest_.contains(task)) {
+      fastest_[task] = fastest_of(ways);
+      undo();
+    }
+    ways.at(fastest_[task])();
+  }
+
   void sum_outer_products(const Tensor& left, const Tensor& right, Tensor out) override {
-    std::int64_t& parts = parts_[{left.size(0), left.size(1), right.size(1)}];
-    if (parts == 0) parts = autotune_ ? fastest_parts(left, right, out) : 1;
-    multiply_in_parts(left, right, out, parts);
+    std::vector<Work> ways;
+    for (const std::int64_t parts : possible_parts(left, right)) {
+      ways.emplace_back([&, parts] { multiply_in_parts(left, right, out, parts); });
+    }
+    run_fastest(c10::str("outer products ", left.sizes(), right.sizes()), ways, [] {});
   }
 
  private:
-  static std::int64_t fastest_parts(const Tensor& left, const Tensor& right, Tensor& out) {
-    C10_CUDA_CHECK(cudaDeviceSynchronize());
-    std::map<double, std::int64_t> by_time;
-    for (const std::int64_t parts : possible_parts(left, right)) {
-      by_time[device_ms([&] { multiply_in_parts(left, right, out, parts); }, out.device())] = parts;
-    }
-    return by_time.begin()->second;
-  }
-
   bool autotune_;
   c10::cuda::CUDAStream second_ = lasting_stream(StreamUse::aside);
-  std::deque<std::function<void()>> pending_;
-  std::map<std::array<std::int64_t, 3>, std::int64_t> parts_;
+  std::deque<Work> pending_;
+  std::map<std::string, std::size_t> fastest_;
 };
 
 }  // namespace

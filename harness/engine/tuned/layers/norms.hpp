@@ -39,9 +39,7 @@ class NormSet {
     return view;
   }
 
-  void measure(const at::Tensor& x, std::size_t layer = 0) const {
-    launch_moments(pixels_of(x), x.data_ptr(), views_.at(layer).moments);
-  }
+  double* moments(std::size_t layer = 0) const { return views_.at(layer).moments; }
 
   NormalizeArguments forward_of(const at::Tensor& x, const at::Tensor& out) const {
     return {.shape = pixels_of(x), .x = x.data_ptr(), .norm = view(x), .out = out.data_ptr()};

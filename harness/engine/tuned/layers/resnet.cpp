@@ -39,7 +39,9 @@ class FusedResNet final : public Passes {
     context_.begin_pass();
     context_.backend->aside([this] { at::_foreach_add_(counters_, 1); });
     Tensor x = stem_.forward();
-    for (FusedBlock& block : blocks_) x = block.forward(x);
+    for (std::size_t i = 0; i < blocks_.size(); ++i) {
+      x = blocks_[i].forward(x, i + 1 < blocks_.size() ? &blocks_[i + 1] : nullptr);
+    }
     side_ = x.size(1);
     features_ = x.mean({1, 2});
     return at::linear(features_, rounded(weight_), rounded(bias_));

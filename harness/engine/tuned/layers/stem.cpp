@@ -4,31 +4,42 @@ namespace ddpbench {
 
 using at::Tensor;
 
-FusedStem::FusedStem(FusedContext& context)
-    : context_(&context), norm_(context, {"bn1"}), weight_(context.tensors.at("conv1.weight")) {
-  packed_weight_ = at::zeros({weight_.size(0), kPackedChannels, weight_.size(2), weight_.size(3)},
-                             context.rounded.options())
-                       .contiguous(at::MemoryFormat::ChannelsLast);
-  packed_gradient_ = at::empty_like(packed_weight_);
-  conv_.emplace(*context.backend, packed_weight_, packed_gradient_, /*stride=*/2);
+namespace {
+
+/// The part of packed weights that is no padding, in the shape that PyTorch gives weights.
+Tensor unpadded(const Tensor& packed) {
+  return packed.narrow(2, 0, kStemRows).narrow(3, 0, 3).permute({0, 3, 1, 2});
 }
+
+}  // namespace
+
+FusedStem::FusedStem(FusedContext& context)
+    : norm_(context, {"bn1"}),
+      weight_(context.tensors.at("conv1.weight")),
+      packed_weight_(at::zeros({kStemChannels, kStemRows, kStemColumns, kPackedChannels},
+                               context.rounded.options())) {}
 
 void FusedStem::take(const Tensor& images) {
   TORCH_CHECK(images.element_size() <= 4 && images.is_floating_point() && images.size(1) == 3 &&
                   images.size(2) == images.size(3),
               "the fused layers take square RGB images of 16 or 32 bits");
+  const int side = static_cast<int>(images.size(2));
   if (!packed_images_.defined()) {
-    const std::int64_t side = images.size(2);
+    side_ = (side + 1) / 2;
     packed_images_ =
-        at::empty({images.size(0), side, side, kPackedChannels}, packed_weight_.options());
+        at::zeros({images.size(0), packed_side(side), packed_side(side), kPackedChannels},
+                  packed_weight_.options());
   }
-  launch_pack_images(image_view_of(images), pixels_of(packed_images_), packed_images_.data_ptr());
+  launch_pack_images(image_view_of(images), half_type_of(packed_images_),
+                     packed_images_.data_ptr());
 }
 
 Tensor FusedStem::forward() {
-  packed_weight_.narrow(1, 0, 3).copy_(weight_);
-  output_ = conv_->forward(packed_images_);
-  norm_.measure(output_);
+  unpadded(packed_weight_).copy_(weight_);
+  output_ =
+      at::empty({packed_images_.size(0), side_, side_, kStemChannels}, packed_weight_.options());
+  launch_stem(pixels_of(output_), packed_images_.data_ptr(), packed_weight_.data_ptr(),
+              output_.data_ptr(), norm_.moments());
   norm_.share_moments();
 
   const std::int64_t side = (output_.size(1) + 1) / 2;
@@ -52,10 +63,12 @@ void FusedStem::backward(const BlockGradient& gradient) {
     launch_merge_gradient(pooled, gradient.second(), address_of<std::uint8_t>(mask_));
   }
   norm_.share_gradient_sums();
-  launch_unpool_gradient(norm_.backward_of(gradient.main, output_), choice(), output_.data_ptr());
-  conv_->weight_gradient(output_, packed_images_);
-  context_->backend->join();
-  weight_.grad().copy_(packed_gradient_.narrow(1, 0, 3));
+  const Tensor parts = at::empty({stem_gradient_parts(pixels_of(output_)), kStemChannels, kStemRows,
+                                  kStemColumns, kPackedChannels},
+                                 weight_.options());
+  launch_stem_gradient(norm_.backward_of(gradient.main, output_), choice(),
+                       packed_images_.data_ptr(), address_of<float>(parts));
+  weight_.grad().copy_(unpadded(parts.sum(0)));
   output_ = mask_ = chosen_ = places_ = Tensor();
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "engine/tuned/layers/block.hpp"
 
 namespace ddpbench {
@@ -21,13 +19,11 @@ class FusedStem {
  private:
   PoolChoice choice() const { return {chosen_.data_ptr(), address_of<std::uint8_t>(places_)}; }
 
-  FusedContext* context_;
   NormSet norm_;
   at::Tensor weight_;
   at::Tensor packed_weight_;
-  at::Tensor packed_gradient_;
-  std::optional<FusedConv> conv_;
   at::Tensor packed_images_;
+  std::int64_t side_ = 0;  ///< Of the output.
   at::Tensor output_;
   at::Tensor mask_;
   at::Tensor chosen_;

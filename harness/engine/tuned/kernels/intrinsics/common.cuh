@@ -8,13 +8,14 @@
 #include "engine/runtime/launch_context.hpp"
 #include "engine/tuned/kernels/fused.hpp"
 
-// All that the fused kernels ask of CUDA beyond its built-in names. tests/emulator has a second
-// version of this file, with which they run on a CPU.
+// All that the fused kernels ask of CUDA beyond its built-in names. The tests' emulator has a
+// second version of this folder, with which they run on a CPU.
 namespace ddpbench {
 
 inline int multiprocessors() { return gpu_attribute(cudaDevAttrMultiProcessorCount); }
-inline bool has_matrix_instructions() {
-  return gpu_attribute(cudaDevAttrComputeCapabilityMajor) >= 8;
+inline int compute_capability() { return gpu_attribute(cudaDevAttrComputeCapabilityMajor); }
+inline int shared_kib() {
+  return gpu_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) / 1024;
 }
 
 template <class... Parameters, class... Arguments>
@@ -39,8 +40,8 @@ void launch(void (*kernel)(Parameters...), dim3 grid, int threads, int shared_by
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
-/// Every kernel begins with this. From capability 9 a kernel is launched while the one ahead is
-/// still ending, and waits here for its results.
+/// Comes before the first use of global memory. From capability 9 a kernel is launched while the
+/// one ahead is still ending, and waits here for its results.
 __device__ inline void follow_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -48,8 +49,23 @@ __device__ inline void follow_earlier_kernels() {
 }
 
 __device__ inline uint4* dynamic_shared() {
-  extern __shared__ uint4 dynamic_memory[];
+  extern __shared__ __align__(1024) uint4 dynamic_memory[];
   return dynamic_memory;
+}
+
+/// A barrier for that many threads of the block. Barrier 0 is that of __syncthreads.
+__device__ inline void await_threads(int barrier, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+__device__ inline void await_lanes() { __syncwarp(); }
+
+/// Tells the compiler that all lanes of the warp have this value.
+__device__ inline int uniform(int value) { return __shfl_sync(0xffffffff, value, 0); }
+
+/// The value of another lane of the warp. All lanes must ask together.
+__device__ inline unsigned from_lane(unsigned value, int lane) {
+  return __shfl_sync(0xffffffff, value, lane);
 }
 
 template <HalfType Type>
@@ -72,7 +88,15 @@ __device__ std::uint32_t round_pair(float low, float high) {
   }
 }
 
-// The rest needs has_matrix_instructions().
+/// For each of four bytes, 16 copies of its top bit.
+__device__ inline uint2 masks_from_tops(unsigned bytes) {
+  uint2 masks;
+  asm("prmt.b32 %0, %1, 0, 0x9988;" : "=r"(masks.x) : "r"(bytes));
+  asm("prmt.b32 %0, %1, 0, 0xbbaa;" : "=r"(masks.y) : "r"(bytes));
+  return masks;
+}
+
+// The rest needs compute capability 8.
 #if __CUDA_ARCH__ >= 800
 #define DDPBENCH_MATRIX_ASM(...) asm volatile(__VA_ARGS__)
 #else
@@ -83,7 +107,7 @@ __device__ inline std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
-/// Starts a copy to shared memory, or of zeros unless `present`.
+/// Starts a copy to shared memory, or of zeros unless `present`. Then `from` is not read.
 __device__ inline void start_copy(uint4* to, const uint4* from, bool present = true) {
   DDPBENCH_MATRIX_ASM("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
                       "l"(from), "r"(present ? 16 : 0)
