@@ -22,25 +22,14 @@ import program  # noqa: E402 (it reads the variable above)
 from decoder_checks import DECODER_CHECKS  # noqa: E402
 from diagnose_checks import DIAGNOSE_CHECKS  # noqa: E402
 from puzzle_checks import PUZZLE_CHECKS  # noqa: E402
+from pytests import pytest_row, start_pytest  # noqa: E402
 from trace_checks import trace_ledger  # noqa: E402
 from transformer_checks import TRANSFORMER_CHECKS  # noqa: E402
-from tuned_checks import kernels, sanitizer, tuned_speed  # noqa: E402
+from tuned_checks import TUNED_CHECKS  # noqa: E402
 from watch_checks import WATCH_CHECKS  # noqa: E402
 
 MAIN_JOB = ["--precision", "amp", "--channels-last", "--sync-bn"]
 FULL_SIZE = {"data": "synthetic", "batch_size": 256, "precision": "amp", "channels_last": True}
-
-
-def pytest_row(process):
-    """Waits for a pytest, passes its output on, and returns its closing line."""
-    output = "".join(process.communicate())
-    print(output)
-    return output.strip().splitlines()[-1].strip("= "), process.returncode == 0
-
-
-def start_pytest(name, *selection):
-    pytest = [sys.executable, "-m", "pytest", "-q", "-rfEP", "--tb=short", *selection]
-    return program.start(*pytest, TESTS / name)
 
 
 def shown_run(out, *arguments, ranks=1):
@@ -84,11 +73,6 @@ def watch_ledger(folder, photos):
 def behaviour(folder, photos):
     yield "memory, host-bound, inventory", *pytest_row(start_pytest("gpu/test_on_gpu.py"))
     yield "allreduce and loader", *pytest_row(start_pytest("gpu/test_probes_on_gpu.py"))
-
-
-def tuned_training(folder, photos):
-    yield "tuned: the same training", *pytest_row(start_pytest("gpu/test_tuned_parity.py"))
-    yield "tuned: ledger and toggles", *pytest_row(start_pytest("gpu/test_tuned_runs.py"))
 
 
 def main_job(folder, photos):
@@ -163,7 +147,7 @@ def overhead(folder, photos):
 
 
 CHECKS = [main_job, parity, ledger, behaviour, faithful, overhead, *DIAGNOSE_CHECKS]
-CHECKS += [kernels, sanitizer, tuned_training, tuned_speed, *TRANSFORMER_CHECKS]
+CHECKS += [*TUNED_CHECKS, *TRANSFORMER_CHECKS]
 CHECKS += [*DECODER_CHECKS, *PUZZLE_CHECKS, watch_ledger, *WATCH_CHECKS]
 CHECKS += [trace_ledger]
 

@@ -35,7 +35,6 @@ FORMS = {
     ("Half", "ChannelsLast"): ({"engine": "tuned", "precision": "amp"}, 0.06),
     ("BFloat16", "ChannelsLast"): ({"engine": "tuned", "precision": "bf16"}, 0.46),
 }
-TUNED = {"engine": "tuned", "precision": "amp", "batch_size": 256, "share_gpu": False}
 
 
 def photo_folder(photos):
@@ -138,17 +137,4 @@ def decoder_rates(folder, photos):
         yield f"{decoder}, {workers} worker(s)", figure, verdict
 
 
-def feeding_tuned(folder, photos):
-    settings = TUNED | {"warmup": 20, "steps": 100}
-    synthetic = program.run(folder / "synthetic", settings | {"data": "synthetic"})
-    fed = program.run(folder / "fed", settings | {"data": photos, "decoder": "gpu", "workers": 4})
-    ceiling, rate = (result["summary"]["images_per_s"] for result in (synthetic, fed))
-    alone, rank = synthetic["ranks"][0], fed["ranks"][0]
-    print(rank["loader"], rank["ledger_ms"], alone["ledger_ms"], sep="\n")
-    figure = f"{rate:.0f} / synthetic {ceiling:.0f} images/s = {rate / ceiling:.3f}"
-    yield "tuned with gpu, 4 workers", figure, rate >= 0.9 * ceiling
-    more_mib = rank["peak_allocated_mib"] - alone["peak_allocated_mib"]
-    yield "  its GPU memory", f"{more_mib:.0f} MiB more than synthetic", None
-
-
-DECODER_CHECKS = [decoder_parity, decoder_sanitizer, decoder_rates, feeding_tuned]
+DECODER_CHECKS = [decoder_parity, decoder_sanitizer, decoder_rates]

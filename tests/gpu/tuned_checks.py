@@ -1,20 +1,26 @@
 """The tuned engine on a GPU: its kernels, also under compute-sanitizer, and its speed."""
 
+import re
+import statistics
+
 import program
-import tuned_rate
+from pytests import pytest_row, start_pytest
 
-TESTS = program.BUILD / "fused_gpu_tests"
+TESTS = [program.BUILD / "fused_gpu_tests", "--gtest_brief=1"]
 SMALL = "--gtest_filter=*Kernel*-*FullSize*"
+OTHER_GPUS = ["a100", "a40", "v100"]  # Running their kernels takes an A100 or a larger GPU.
 
-
-def verdict(name, *command):
-    done = program.execute(*command, "--gtest_brief=1")
-    print(done.stdout, done.stderr)
-    return name, done.stdout.strip().splitlines()[-1].strip("= "), done.returncode == 0
+# ResNet-50 with amp, channels-last and fused SGD on every side.
+PEER = {"precision": "amp", "channels_last": True, "optimizer": "fused"}
+STOCK = PEER | {"device": "cuda", "share_gpu": False, "data": "synthetic", "warmup": 10}
+TUNED = STOCK | {"engine": "tuned", "steps": 200}
+ROUNDS = 3
+# For each batch: PyTorch's fastest way, and the least ratio to it on an H100.
+PEERS = {256: ("compile", 1.75), 32: ("graph", 1.58)}
 
 
 def kernels(folder, photos):
-    yield verdict("fused kernels and layers", TESTS)
+    yield "fused kernels and layers", *pytest_row(program.start(*TESTS))
 
 
 def sanitizer(folder, photos):
@@ -23,17 +29,77 @@ def sanitizer(folder, photos):
     for tool in ("memcheck", "racecheck", "synccheck"):
         # Limited to our kernels, racecheck 13.0 crashes in cuBLAS's.
         ours = [] if tool == "racecheck" else ["--kernel-name", "kns=ddpbench"]
-        yield verdict(f"fused kernels, {tool}", *start, "--tool", tool, *ours, TESTS, SMALL)
+        process = program.start(*start, "--tool", tool, *ours, *TESTS, SMALL)
+        yield f"fused kernels, {tool}", *pytest_row(process)
+
+
+def tuned_training(folder, photos):
+    yield "tuned: the same training", *pytest_row(start_pytest("gpu/test_tuned_parity.py"))
+    yield "tuned: ledger and toggles", *pytest_row(start_pytest("gpu/test_tuned_runs.py"))
+
+
+def variants_training(folder, photos):
+    """Float64 has no fused layers, so its test is the same for every GPU."""
+    test = ["gpu/test_tuned_parity.py", "-k", "not exact_in_float64"]
+    started = {gpu: start_pytest(*test, DDPBENCH_TEST_ACT_AS=gpu) for gpu in OTHER_GPUS}
+    for gpu, process in started.items():
+        yield f"the same training as on {gpu}", *pytest_row(process)
+
+
+def variants_speed(folder, photos):
+    config = program.write_config(folder / "config.yaml", TUNED | {"batch_size": 256, "steps": 50})
+    done = program.execute(program.BUILD / "variant_tool", config, 1, *OTHER_GPUS)
+    print(done.stdout, done.stderr)
+    ms = {gpu: float(figure) for gpu, figure in re.findall(r"^(\w+) (\S+)$", done.stdout, re.M)}
+    for gpu in OTHER_GPUS:
+        ratio = ms[gpu] / ms["a100"]
+        yield f"tuned as on {gpu}", f"{ms[gpu]:.2f} ms, {ratio:.3f} of the A100's", ratio < 1.1
+
+
+def rate_of(result):
+    return result["summary"]["images_per_s"]
+
+
+def ratio_row(name, ours, theirs, least):
+    ratio = statistics.mean(ours) / statistics.mean(theirs)
+    shown = [", ".join(f"{rate:.0f}" for rate in rates) for rates in (ours, theirs)]
+    return name, f"{shown[0]} / {shown[1]} images/s = {ratio:.3f}", ratio >= least
+
+
+def beside_peer(folder, batch, jobs, rounds):
+    """PyTorch and each job take turns. Returns PyTorch's rates, and each job's results."""
+    import eager_baseline
+
+    peer = eager_baseline.warmed_up(batch, **PEER, mode=PEERS[batch][0])
+    rates, results = [], {name: [] for name in jobs}
+    for turn in range(rounds):
+        rates.append(peer(TUNED["steps"]))
+        for name, settings in jobs.items():
+            out = folder / f"{name}-{batch}-{turn}"
+            results[name].append(program.run(out, settings | {"batch_size": batch}))
+    return rates, results
 
 
 def tuned_speed(folder, photos):
-    for batch, mode in tuned_rate.PEERS.items():
-        peer, tuned, stock = tuned_rate.measure(folder, batch)
-        ratio = tuned["images_per_s"] / peer
-        figure = f"{tuned['images_per_s']:.0f} / {peer:.0f} images/s = {ratio:.3f}"
-        yield f"tuned / PyTorch {mode}, {batch}", figure, ratio >= 1.2
-        yield "  stock", f"{stock['images_per_s']:.0f} images/s", None
-        yield "  ready to measure", f"{tuned['ready_s']:.1f} s", tuned["ready_s"] < 20
-        for memory in ("allocated_mib", "reserved_mib"):
-            figure = f"{tuned[memory]:.0f}, stock {stock[memory]:.0f}"
-            yield f"  {memory}", figure, tuned[memory] <= stock[memory]
+    files = TUNED | {"data": photos, "decoder": "gpu", "workers": 4, "warmup": 20}
+    for batch, (mode, least) in PEERS.items():
+        jobs = {"tuned": TUNED} | ({"files": files} if batch == 256 else {})
+        peer, results = beside_peer(folder, batch, jobs, ROUNDS if batch == 256 else 1)
+        rates = {name: list(map(rate_of, results[name])) for name in jobs}
+        yield ratio_row(f"tuned / PyTorch {mode}, {batch}", rates["tuned"], peer, least)
+        if "files" in rates:
+            yield ratio_row("  JPEG files / no loader", rates["files"], rates["tuned"], 0.97)
+        yield from resource_rows(folder / f"stock-{batch}", results["tuned"][0], batch)
+
+
+def resource_rows(out, tuned, batch):
+    stock = program.run(out, STOCK | {"batch_size": batch, "steps": 20})
+    yield "  stock", f"{rate_of(stock):.0f} images/s", None
+    ready_s = sum(tuned["startup_s"].values())
+    yield "  ready to measure", f"{ready_s:.1f} s", ready_s < 20
+    for memory in ("peak_allocated_mib", "peak_reserved_mib"):
+        own, other = (result["ranks"][0][memory] for result in (tuned, stock))
+        yield f"  {memory}", f"{own:.0f}, stock {other:.0f}", own <= other
+
+
+TUNED_CHECKS = [kernels, sanitizer, tuned_training, variants_training, tuned_speed, variants_speed]

@@ -24,9 +24,8 @@ def captured(step):
     return graph.replay
 
 
-def images_per_s(
-    batch_size, precision, channels_last, optimizer, mode="eager", warmup=10, steps=40
-):
+def warmed_up(batch_size, precision, channels_last, optimizer, mode="eager"):
+    """Returns a function that takes some steps, and gives their images per second."""
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(0)
     layout = torch.channels_last if channels_last else torch.contiguous_format
@@ -56,10 +55,17 @@ def images_per_s(
             step()
         torch.cuda.synchronize()
 
-    take(warmup)
-    began = time.perf_counter()
-    take(steps)
-    return batch_size * steps / (time.perf_counter() - began)
+    def rate(steps):
+        began = time.perf_counter()
+        take(steps)
+        return batch_size * steps / (time.perf_counter() - began)
+
+    take(10)
+    return rate
+
+
+def images_per_s(**settings):
+    return warmed_up(**settings)(40)
 
 
 if __name__ == "__main__":
