@@ -40,7 +40,8 @@ def test_the_gain_of_more_workers_repeats_when_the_script_is_edited(tmp_path):
 def test_no_experiment_reaches_a_checkpoint(tmp_path, how):
     checkpoint = tmp_path / "latest"
     checkpoint.write_text("a week of training")
-    command = ["sh", "-c", '"$@"; echo later > latest', "sh", *job(f"{how}={checkpoint}")]
+    saving = job(f"{how}={checkpoint}", "steps=30")  # On busy cores, half may count as warm-up.
+    command = ["sh", "-c", '"$@"; echo later > latest', "sh", *saving]
     done, result = diagnose(tmp_path, command, 600)
     assert checkpoint.read_text() == "a week of training"
     assert done.stderr.count("about to write") == len(result["diagnosis"]["experiments"]) > 1
