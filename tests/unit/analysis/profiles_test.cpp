@@ -101,6 +101,9 @@ TEST(Profiles, SlowerLayersAreRankedByAddedTime) {
 }
 
 TEST(Profiles, KernelKinds) {
+  for (const char* own : {"fused_convolution", "stem_convolution_gradient", "centre_with_gram"}) {
+    EXPECT_EQ(kernel_kind(std::string("void ddpbench::") + own), "tensor_core") << own;
+  }
   EXPECT_EQ(kernel_kind("void ddpbench::(anonymous namespace)::fused_product<(ddpbench::HalfType)0>"
                         "(ddpbench::ProductArguments)"),
             "tensor_core");
