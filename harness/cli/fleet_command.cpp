@@ -32,6 +32,7 @@ std::string render_fleet(const FleetReport& report, Format format, bool verbose)
 int check_fleet(FleetFlags flags) {
   const bool names_only = lower(flags.output.format.value_or("")) == "hosts";
   if (names_only) flags.output.format = "text";
+  flags.import.reads_past_damage = true;
   const std::vector<Input> inputs = flags.read();
   const PooledInputs pool(inputs);
   const FleetReport report{judge_fleet(pool.results, flags.fleet), pool.notes};
@@ -45,6 +46,7 @@ int check_fleet(FleetFlags flags) {
                names_only ? bad_host_list(verdict)
                           : render_fleet(report, format_of(flags.output), flags.verbose));
   if (names_only || flags.output.file) log::info(fleet_headline(report));
+  if (pool.damage) throw InputError(*pool.damage);
   if (verdict.count(HostStatus::bad) + verdict.count(HostStatus::missing) > 0)
     return kExitThresholdMissed;
   return verdict.count(HostStatus::undecided) > 0 || !report.notes.empty() ? kExitUndecided

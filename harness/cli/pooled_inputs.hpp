@@ -13,6 +13,7 @@ struct PooledInputs {
     for (const Input& input : inputs) {
       notes.insert(notes.end(), input.set.notes.begin(), input.set.notes.end());
       unreadable += input.set.unreadable;
+      if (input.set.damage) damage = input.set.damage;
       for (const StoredResult& each : input.set.results) {
         stored.push_back(&each);
         if (each.result.source != Source::predicted) results.push_back(&each.result);
@@ -24,6 +25,7 @@ struct PooledInputs {
   std::vector<const StoredResult*> stored;
   std::vector<std::string> notes;
   std::size_t unreadable = 0;
+  std::optional<std::string> damage;
 };
 
 }  // namespace ddpbench

@@ -26,7 +26,8 @@ std::string render_trend(const TrendReport& report, Format format, bool verbose)
   return render(trend_document(report, verbose || format == Format::html), format);
 }
 
-int show_trend(const TrendFlags& flags) {
+int show_trend(TrendFlags flags) {
+  flags.import.reads_past_damage = true;
   const std::vector<Input> inputs = flags.read();
   const PooledInputs pool(inputs);
   const TrendReport report{history_of(pool.results), pool.notes, flags.max_slowdown,
@@ -42,6 +43,7 @@ int show_trend(const TrendFlags& flags) {
                render_trend(report, format_of(flags.output), flags.verbose));
   const std::vector<std::string> misses = trend_misses(report);
   for (const std::string& miss : misses) log::error("--max-slowdown: " + printable(miss));
+  if (pool.damage) throw InputError(*pool.damage);
   return misses.empty() ? kExitDone : kExitThresholdMissed;
 }
 

@@ -26,6 +26,8 @@ struct ImportOptions {
   std::optional<int> world_size;
   std::optional<std::string> label;  ///< The file's stem by default.
   FieldNames fields;
+  /// Return the other results beside a damaged one. The caller then raises `damage` itself.
+  bool reads_past_damage = false;
 };
 
 }  // namespace ddpbench

@@ -117,6 +117,7 @@ ResultSet read_input(const fs::path& path, const ImportOptions& options) {
   if (path.filename() == kResultFile || path.filename() == kSweepFile) return read_results(path);
   if (!fs::is_directory(path, ignored)) return read_one_file(path, options, true);
   ResultSet set = find_results(path);
+  if (set.damage && !options.reads_past_damage) throw InputError(*set.damage);
   if (set.results.empty()) set = read_log_folder(path, options);
   if (!set.results.empty()) return set;
   refuse_if_traces_lie_deeper(path);

@@ -171,9 +171,11 @@ def test_the_last_bad_hosts_are_named_too(tmp_path, count, words):
 
 def test_a_host_with_a_damaged_result_or_none_is_named_and_hides_no_other(tmp_path):
     save(tmp_path, fleet(5))
-    (tmp_path / "node01/result.json").write_text("{")
     (tmp_path / "node02/result.json").rename(tmp_path / "node02/steps.csv")
-    text = text_of(tmp_path, status=4)
+    assert text_of(tmp_path, status=4).startswith("4 hosts pass, but the input is incomplete.")
+    (tmp_path / "node01/result.json").write_text("{")
+    assert "node01/result.json: damaged" in ddpbench("report", tmp_path, status=2).stderr
+    text = text_of(tmp_path, status=2)
     assert text.startswith("3 hosts pass, but the input is incomplete.")
     assert "node01/result.json: damaged" in text and "node02: holds no result.json" in text
 

@@ -81,7 +81,8 @@ def test_a_slow_host_fails_the_gate_until_it_has_stopped(tmp_path, nights_since,
 def test_a_damaged_night_hides_no_other_and_does_not_pass(tmp_path):
     save(tmp_path, nights([1] * 6))
     (tmp_path / "night5/result.json").write_text("{")
-    assert "steady" in text_of("trend", tmp_path)
+    assert "steady" in text_of("trend", tmp_path, status=2)
+    (tmp_path / "night5/result.json").unlink()
     assert "may hold the latest run" in text_of("trend", tmp_path, "--max-slowdown", 5, status=3)
 
 

@@ -58,7 +58,7 @@ class FolderWalk {
   }
 
  private:
-  void visit(const fs::path& folder, int depth) {
+  void visit(const fs::path& folder, int depth, bool of_sweep = false) {
     // A link such as `latest` must not turn one run into two repeats.
     if (!is_first_visit(folder)) return;
     if (is_file(folder / kResultFile)) {
@@ -67,6 +67,7 @@ class FolderWalk {
       } catch (const InputError& error) {
         // One damaged run must not hide the others.
         damage_ = error.what();
+        if (!of_sweep) found_.damage = damage_;
         note_unreadable(error.what());
       }
       return;
@@ -96,14 +97,14 @@ class FolderWalk {
       index = read_stored<SweepIndex>(folder / kSweepFile);
     } catch (const InputError& error) {
       if (depth == 0) throw;
-      damage_ = error.what();
+      found_.damage = damage_ = error.what();
       note_unreadable(error.what());
     }
     found_.skipped.insert(found_.skipped.end(), index.skipped.begin(), index.skipped.end());
     std::vector<std::string> missing;
     for (const std::string& run : index.runs) {
       if (children.contains(run) && is_file(folder / run / kResultFile)) {
-        visit(folder / run, depth + 1);
+        visit(folder / run, depth + 1, /*of_sweep=*/true);
       } else if (!children.contains(run) || is_first_visit(folder / run)) {
         missing.push_back(run);
       }

@@ -22,6 +22,8 @@ struct ResultSet {
   std::vector<SkippedCase> skipped;
   std::vector<std::string> notes;  ///< Such as runs that a sweep lists but that are missing.
   std::size_t unreadable = 0;      ///< Folders whose result is damaged or absent. Each has a note.
+  /// The error of a damaged file that is not just one of a sweep's runs. It ends in exit code 2.
+  std::optional<std::string> damage;
 };
 
 }  // namespace ddpbench
