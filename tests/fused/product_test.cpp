@@ -63,7 +63,7 @@ struct ProductKernels : KernelTest {
 };
 
 TEST_P(ProductKernels, WithBiasAddendAndRelu) {
-  for (const int depth : {64, 320}) {
+  for (const int depth : {64, 128, 320}) {
     const Tensor left = values(mean, 1, depth);
     const Tensor right = weights(depth);
     const Tensor bias =
@@ -112,6 +112,30 @@ TEST_P(ProductKernels, WithGateSumsAndPartners) {
                    EXPECT_LT(error_of(outer, exact(as_matrix(out)).t().matmul(exact(partners))),
                              kFloatError);
                    outer.fill_(NAN);
+                 });
+  }
+}
+
+TEST_P(ProductKernels, OfTwoTermsWithGateAndSums) {
+  for (const int stride : {0, 1, 2}) {
+    const std::array<Tensor, 2> left = {values(mean, 1, 64), values(0, 1, 192)};
+    const std::array<Tensor, 2> right = {weights(64) * 8, weights(192)};
+    const Tensor bias = random_values({size.channels}, at::kFloat);
+    const Tensor addend = stride > 0 ? values(0, stride) : Tensor();
+    const Tensor gate = random_mask(out);
+    const Tensor sums = zero_sums(size.channels);
+    Tensor sum = at::linear(exact(left[0]), exact(right[0])) / 8 +
+                 at::linear(exact(left[1]), exact(right[1]), exact(bias));
+    if (stride > 0) sum += spread_out(addend, sum, stride);
+    in_every_way({.first = term(left[0], right[0]),
+                  .first_scale = 0.125,
+                  .second = term(left[1], right[1], bias),
+                  .addend = {address_of(addend), std::max(stride, 1)},
+                  .gate = address_of<std::uint8_t>(gate),
+                  .out_sums = address_of<double>(sums)},
+                 [&] {
+                   EXPECT_LT(error_of(out, sum * bits_of(gate, out)), rounding);
+                   EXPECT_LT(error_of(sums, channel_sums(out)), kFloatError);
                  });
   }
 }

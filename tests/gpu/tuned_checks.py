@@ -53,7 +53,8 @@ def variants_speed(folder, photos):
     ms = {gpu: float(figure) for gpu, figure in re.findall(r"^(\w+) (\S+)$", done.stdout, re.M)}
     for gpu in OTHER_GPUS:
         ratio = ms[gpu] / ms["a100"]
-        yield f"tuned as on {gpu}", f"{ms[gpu]:.2f} ms, {ratio:.3f} of the A100's", ratio < 1.1
+        verdict = None if gpu == "a100" else ratio < 1.1
+        yield f"tuned as on {gpu}", f"{ms[gpu]:.2f} ms, {ratio:.3f} of the A100's", verdict
 
 
 def rate_of(result):
