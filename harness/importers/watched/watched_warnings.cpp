@@ -86,8 +86,8 @@ void warn_of_slow_warmup(Result& result, std::span<const StepOutline> warmup,
   if (extra_ms < std::max(kLeastSlowWarmupMs, kSlowWarmupShare * span * mean_ms)) return;
   result.warnings.push_back(fmt::format(
       "The rate leaves out the first {} steps, which lost {:.1f} s to stalls or to warming up. "
-      "Only "
-      "{:.1f} s were measured after them. Watch the job for longer to see whether that recurs.",
+      "Only {:.1f} s were measured after them. Watch the job for longer to see whether that "
+      "recurs.",
       measured.front().number, extra_ms / 1000, span * mean_ms / 1000));
 }
 

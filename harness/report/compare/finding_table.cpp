@@ -11,6 +11,7 @@
 #include "report/compare/rate_labels.hpp"
 #include "report/document/wording.hpp"
 #include "report/run/finding_blocks.hpp"
+#include "report/run/run_blocks.hpp"
 
 namespace ddpbench {
 namespace {
@@ -27,8 +28,7 @@ std::string reachable_rate(const Case& group, const Finding& finding) {
   const auto stalls = stalls_of(group);
   if (!stalls || !has_cause(finding, *stalls->cause) || !stalls->reachable_samples_per_s)
     return kUnknown;
-  return "about " + roughly(*stalls->reachable_samples_per_s) +
-         (stalls->may_reach_more ? " or more" : "");
+  return describe_reachable_rate(*stalls, "");
 }
 
 }  // namespace

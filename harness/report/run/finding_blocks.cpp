@@ -10,6 +10,7 @@
 #include "analysis/findings/stalls.hpp"
 #include "analysis/findings/watched_job.hpp"
 #include "report/document/wording.hpp"
+#include "report/run/run_blocks.hpp"
 #include "report/run/units.hpp"
 #include "support/text.hpp"
 
@@ -100,9 +101,9 @@ std::string finding_in_sentences(const Finding& finding, const Result& result) {
     text += fmt::format(" That costs {} of the time.", percent(share_of(finding, result)));
   }
   const auto stalls = stalls_behind(finding, result);
-  if (const Figure rate = stalls ? stalls->reachable_samples_per_s : std::nullopt) {
-    text += fmt::format(" Without these stalls, the rate could be about {} {}{}.", roughly(*rate),
-                        rate_unit(result), stalls->may_reach_more ? " or more" : "");
+  if (stalls && stalls->reachable_samples_per_s) {
+    text += fmt::format(" Without these stalls, the rate could be {}.",
+                        describe_reachable_rate(*stalls, rate_unit(result)));
   }
   return text;
 }

@@ -246,12 +246,17 @@ std::string describe_caveat(const std::string& caveat) {
   return meaning.empty() ? caveat : fmt::format("{}: {}", caveat, meaning);
 }
 
+std::string describe_reachable_rate(const Stalls& stalls, const std::string& unit) {
+  return fmt::format("about {}{}{}", roughly(stalls.reachable_samples_per_s.value()),
+                     unit.empty() ? "" : " " + unit, stalls.may_reach_more ? " or more" : "");
+}
+
 std::string describe_stalls(const std::string& subject, const Stalls& stalls, const Result& run) {
   std::string text =
       fmt::format("{} loses {} of its time to stalls", subject, percent(stalls.lost_share));
-  if (const Figure rate = stalls.reachable_samples_per_s) {
-    text += fmt::format(", and could reach about {} {}{} without them", roughly(*rate),
-                        rate_unit(run), stalls.may_reach_more ? " or more" : "");
+  if (stalls.reachable_samples_per_s) {
+    text += fmt::format(", and could reach {} without them",
+                        describe_reachable_rate(stalls, rate_unit(run)));
   }
   return text + ".";
 }

@@ -20,6 +20,8 @@ void add_run_figures(Document& document, const Result& result);
 
 /// "name: what it means".
 std::string describe_caveat(const std::string& caveat);
+/// "about 900 UNIT or more", for stalls that have a reachable rate. The unit may be empty.
+std::string describe_reachable_rate(const Stalls& stalls, const std::string& unit);
 /// "SUBJECT loses 57% of its time...", and the rate without them.
 std::string describe_stalls(const std::string& subject, const Stalls& stalls, const Result& run);
 

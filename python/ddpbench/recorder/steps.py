@@ -35,7 +35,6 @@ class StepFollower:
         #: None until the first step has ended. All before that is start-up.
         self.timeline: Timeline | None = None
         self.in_backward = False
-        self.has_trained = False
         #: Each is called when `has_trained` becomes true.
         self.on_training: list[Callable[[], None]] = []
         #: None until the first backward pass.
@@ -58,6 +57,10 @@ class StepFollower:
         self._look: InputLook | None = None
         #: The model's input, where no loader tells the batch size.
         self._input: Input | None = None
+
+    @property
+    def has_trained(self) -> bool:
+        return self.device is not None
 
     def is_training_thread(self) -> bool:
         return threading.get_ident() == self._thread
@@ -112,8 +115,7 @@ class StepFollower:
             return None
         if self.timeline is None:
             self.recording.folder.note("backward")
-            self.device, self._thread = loss.device, threading.get_ident()
-            self._begin_training()
+            self._begin_training(loss.device)
         elif not self.is_training_thread() or not self.timeline.clock.usable():
             return None
         timeline = self.timeline_here()
@@ -124,8 +126,8 @@ class StepFollower:
             self._last_use.fed_backward = True
         return (timeline.begin_backward() if timeline else None,)
 
-    def _begin_training(self) -> None:
-        self.has_trained = True
+    def _begin_training(self, device: torch.device) -> None:
+        self.device, self._thread = device, threading.get_ident()
         for tell in self.on_training:
             tell()
 
@@ -179,11 +181,10 @@ class StepFollower:
 
     def mark_step(self, samples: int | None) -> None:
         self._marked_by_hand = True
-        if self.device is None:
-            self._begin_training()
+        if not self.has_trained:
             on_gpu = torch.cuda.is_initialized()
-            self.device = torch.device(f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu")
-            self._thread = threading.get_ident()
+            name = f"cuda:{torch.cuda.current_device()}" if on_gpu else "cpu"
+            self._begin_training(torch.device(name))
         if samples is not None and self._passes == 1:
             self.seen.declared["batch_size"] = None  # The loader's may not be the job's.
         self._end_step(samples=None if samples is None else int(samples))
