@@ -132,7 +132,7 @@ class StemBackward {
     LeftMatrix<Type, ByColumns> lines[kStemTileRows];
 #pragma unroll
     for (int row = 0; row < kWindowRows; ++row) {
-      const RightMatrix<Type, ByRows> patches(patches_in(window, row, warp_half()), 1);
+      const RightMatrix<Type, ByRows> patches(patches_in(window, row, warp_half()), kWindowPitch);
       for_each_use(row, [&](int filter, int output) {
         if (filter == 0) lines[output] = {gradient(output, 0, warp_vec8()), kGradientPitch};
         sums_[filter].add(lines[output], patches);

@@ -71,7 +71,8 @@ class StemForward {
     for (int row = 0; row < kWindowRows; ++row) {
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        const LeftMatrix<Type, ByRows> patches(patches_in(dynamic_shared(), row, half), 1);
+        const LeftMatrix<Type, ByRows> patches(patches_in(dynamic_shared(), row, half),
+                                               kWindowPitch);
         for_each_use(row, [&](int filter, int output) {
           sums[output].add(patches, weights_[2 * filter + half]);
         });

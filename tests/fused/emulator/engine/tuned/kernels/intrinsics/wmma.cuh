@@ -22,6 +22,7 @@ template <HalfType Type, bool Left, bool Contiguous>
 struct Matrix16 {
   Matrix16(const uint4* values, int pitch) {
     require_matrix_alignment(values);
+    if (pitch < 2) std::abort();  // The PTX manual leaves rows that overlap undefined.
     for (unsigned i = 0; i < lines.size(); ++i) {
       const unsigned line = i + (Left ? first_own_row() : first_own_column());
       for (unsigned k = 0; k < 16; ++k) {
