@@ -26,11 +26,22 @@ def kernels(folder, photos):
 def sanitizer(folder, photos):
     # The sanitizer sees a tensor's bounds only when each has an allocation of its own.
     start = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer", "--error-exitcode", 9]
-    for tool in ("memcheck", "racecheck", "synccheck"):
-        # Limited to our kernels, racecheck 13.0 crashes in cuBLAS's.
-        ours = [] if tool == "racecheck" else ["--kernel-name", "kns=ddpbench"]
-        process = program.start(*start, "--tool", tool, *ours, *TESTS, SMALL)
-        yield f"fused kernels, {tool}", *pytest_row(process)
+    ours = ["--kernel-name", "kns=ddpbench"]
+    # Limited to our kernels, racecheck 13.0 crashes in cuBLAS's. It is slow, so it leaves out
+    # those that make the right answers, and runs the tests in parts side by side.
+    most = ["--kernel-name-exclude", "kns=at6native", "--kernel-name-exclude", "kns=gemm"]
+    started = {}
+    for tool, which, parts in (
+        ("memcheck", ours, 1),
+        ("synccheck", ours, 1),
+        ("racecheck", most, 4),
+    ):
+        for part in range(parts):
+            share = ["env", f"GTEST_TOTAL_SHARDS={parts}", f"GTEST_SHARD_INDEX={part}"]
+            words = [*share, *start, "--tool", tool, *which, *TESTS, SMALL]
+            started[f"{tool}, {part + 1} of {parts}"] = program.start(*words)
+    for name, process in started.items():
+        yield name, *pytest_row(process)
 
 
 def tuned_training(folder, photos):
