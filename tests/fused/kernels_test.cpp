@@ -117,6 +117,15 @@ TEST_P(NormKernels, Centre) {
   }
 }
 
+TEST(PartsKernel, AddsUpSomeColumnsOfFewOrManyParts) {
+  for (const int count : {1, 3, 9, 70, 264}) {
+    const Tensor parts = random_values({count, 5, 192}, at::kFloat).narrow(2, 64, 124);
+    const Tensor out = poisoned({5, 124}, at::kFloat);
+    add_parts(parts, out);
+    EXPECT_LT(error_of(out, exact(parts).sum(0)), 1e-6) << count << " parts";
+  }
+}
+
 TEST(KernelLimits, ALayerOver16GibDoesNotFit) {
   EXPECT_THROW(launch_moments({HalfType::fp16, 1 << 27, 64}, nullptr, nullptr), OutOfMemoryError);
 }

@@ -41,6 +41,17 @@ struct Addend {
 
 void launch_moments(Pixels shape, const void* x, double* moments);
 
+/// Matrices one after the other. Their rows are `pitch` values apart, and aligned to 16 bytes.
+struct Parts {
+  const float* values = nullptr;
+  int count = 0;
+  int rows = 0;
+  int columns = 0;
+  int pitch = 0;
+};
+/// Writes their sum as a dense matrix.
+void launch_add_parts(const Parts& parts, float* out);
+
 struct NormalizeArguments {
   Pixels shape;
   const void* x = nullptr;

@@ -86,10 +86,7 @@ class Strip {
   __device__ void gather(const Vec8 (&own)[Count], float (&out)[Count]) const {
     __shared__ float4 table[Count][2 * kStripThreads];
 #pragma unroll
-    for (int k = 0; k < Count; ++k) {
-      table[k][2 * thread()] = {own[k][0], own[k][1], own[k][2], own[k][3]};
-      table[k][2 * thread() + 1] = {own[k][4], own[k][5], own[k][6], own[k][7]};
-    }
+    for (int k = 0; k < Count; ++k) store_floats(&table[k][2 * thread()].x, own[k]);
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < Count; ++k) {

@@ -27,6 +27,8 @@ FusedBlock::FusedBlock(FusedContext& context, const std::string& name, int strid
   inner_.push_back(
       {make_step(".conv1", bottleneck ? 1 : stride, false), NormSet(context, {name + ".bn1"})});
   if (bottleneck) {
+    const Tensor matrix = inner_.front().step.conv.matrix();
+    if (matrix.size(0) <= kDeepestProduct) transposed_ = context.dense_copy(matrix.t());
     inner_.push_back({make_step(".conv2", stride, false), NormSet(context, {name + ".bn2"})});
   }
   last_ = make_step(bottleneck ? ".conv3" : ".conv2", 1, bottleneck);
@@ -190,15 +192,14 @@ BlockGradient FusedBlock::first_backward(const Tensor& dy, const Tensor& bypass,
   const Step& step = inner_.front().step;
   step.conv.weight_gradient(dy, step.input);
   BlockGradient out = {.addend = bypass, .addend_stride = stride_};
-  if (!step.conv.pointwise() || below.mask == nullptr || dy.size(3) > kDeepestProduct) {
+  if (!transposed_.defined() || below.mask == nullptr) {
     out.main = step.conv.input_gradient(dy, step.input);
     return out;
   }
-  const Tensor transposed = step.conv.matrix().t().contiguous();
   const Tensor dx = at::empty_like(step.input);
   multiply(*context_,
            {.shape = pixels_of(dx),
-            .first = {dy.data_ptr(), transposed.data_ptr(), static_cast<int>(dy.size(3))},
+            .first = {dy.data_ptr(), transposed_.data_ptr(), static_cast<int>(dy.size(3))},
             .addend = out.second(),
             .out = dx.data_ptr(),
             .gate = below.mask,

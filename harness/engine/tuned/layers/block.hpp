@@ -84,6 +84,7 @@ class FusedBlock {
   std::optional<Step> last_;
   std::optional<Step> downsample_;
   std::optional<NormSet> end_norms_;
+  at::Tensor transposed_;  ///< The first convolution's matrix, if its gradient can be merged.
   at::Tensor dy_sums_;
   at::Tensor mask_;
   bool folded_ = false;

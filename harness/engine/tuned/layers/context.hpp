@@ -52,6 +52,14 @@ Value* address_of(const at::Tensor& tensor) {
   return tensor.defined() ? static_cast<Value*>(tensor.data_ptr()) : nullptr;
 }
 
+/// Sums over the first of three dimensions. `parts` may be some columns of a dense tensor.
+inline void add_parts(const at::Tensor& parts, const at::Tensor& out) {
+  launch_add_parts(
+      {address_of<float>(parts), static_cast<int>(parts.size(0)), static_cast<int>(parts.size(1)),
+       static_cast<int>(parts.size(2)), static_cast<int>(parts.stride(1))},
+      address_of<float>(out));
+}
+
 /// What the fused layers of one model share.
 struct FusedContext {
   /// `flat` is what flatten_parameters made of the model's parameters.
@@ -72,9 +80,15 @@ struct FusedContext {
     sums = at::empty({8 * channels}, exact.options().dtype(at::kDouble));
   }
 
-  void begin_pass() const {
-    rounded.copy_(exact);
+  /// The rounded weights are made aside, so `meanwhile` must not use them.
+  void begin_pass(const Work& meanwhile = [] {}) const {
+    backend->aside([this] {
+      rounded.copy_(exact);
+      for (const auto& [copy, view] : copies) copy.copy_(view);
+    });
     sums.narrow(0, 0, sums_taken).zero_();
+    meanwhile();
+    backend->join();
   }
 
   FusedOptions options;
@@ -84,6 +98,12 @@ struct FusedContext {
   at::Tensor rounded;
   at::Tensor sums;
   std::int64_t sums_taken = 0;
+  std::vector<std::pair<at::Tensor, at::Tensor>> copies;
+
+  /// A dense copy of a view of `rounded`, which each pass renews.
+  at::Tensor dense_copy(const at::Tensor& view) {
+    return copies.emplace_back(at::empty(view.sizes(), view.options()), view).first;
+  }
 
   at::Tensor take_sums(std::int64_t count) {
     return sums.narrow(0, std::exchange(sums_taken, sums_taken + count), count);

@@ -121,7 +121,7 @@ const Tensor& FoldedConv::take(const Tensor& x, int stride, const NormView& norm
                  .moments = address_of<double>(input_sums_),
                  .gram_parts = address_of<float>(parts)});
   if (count > 0) {
-    at::sum_out(square_, parts, {0});
+    add_parts(parts, square_);
   } else {
     context_->backend->sum_outer_products(as_matrix(input_), as_matrix(input_), square_);
   }

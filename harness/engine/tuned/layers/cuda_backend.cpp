@@ -6,7 +6,7 @@
 
 #include "engine/runtime/cuda_streams.hpp"
 #include "engine/timing/occupy.hpp"
-#include "engine/tuned/layers/backend.hpp"
+#include "engine/tuned/layers/context.hpp"
 
 namespace ddpbench {
 namespace {
@@ -21,7 +21,7 @@ void multiply_in_parts(const Tensor& left, const Tensor& right, Tensor& out, std
   }
   const Tensor partial = at::bmm(left.view({parts, -1, left.size(1)}).transpose(1, 2),
                                  right.view({parts, -1, right.size(1)}), at::kFloat);
-  at::sum_out(out, partial, {0});
+  add_parts(partial, out);
 }
 
 /// Ascending, from 1. Each divides the rows, and keeps the partial results well under the inputs.

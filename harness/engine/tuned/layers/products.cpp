@@ -20,21 +20,10 @@ class Product {
       : context_(context), given_(arguments), gpu_(context.gpu()) {}
 
   void run() {
-    if (given_.extras.any()) add_kernels(given_, {}, {});
-    if (is_plain()) {
-      ways_.emplace_back([this] {
-        by_library(given_.first);
-        finish();
-      });
-    }
-    ProductArguments bare = given_;
-    bare.extras = {};
-    add_kernels(bare, {}, [this] { finish(); });
+    add_ways(given_, {});
     // A deep term is bound by arithmetic rather than by memory, and cuBLAS may be faster at that.
     if (given_.second.depth > 0 && given_.addend.values == nullptr) {
-      const Work before = [this] { by_library(given_.second); };
-      if (given_.extras.any()) add_kernels(without_second(given_), before, {});
-      add_kernels(without_second(bare), before, [this] { finish(); });
+      add_ways(without_second(given_), [this] { by_library(given_.second); });
     }
     context_.backend->run_fastest(name(), ways_, [this] { clear_sums(); });
   }
@@ -65,6 +54,19 @@ class Product {
     return arguments;
   }
 
+  /// First the kernels that make the extras on the way, then those that leave them to `finish`.
+  void add_ways(ProductArguments arguments, const Work& before) {
+    if (arguments.extras.any()) add_kernels(arguments, before, {});
+    if (is_plain()) {
+      ways_.emplace_back([this] {
+        by_library(given_.first);
+        finish();
+      });
+    }
+    arguments.extras = {};
+    add_kernels(arguments, before, [this] { finish(); });
+  }
+
   void add_kernels(const ProductArguments& arguments, const Work& before, const Work& after) {
     for (const ProductPlan& plan : plans_for(arguments, gpu_)) {
       ways_.emplace_back([this, arguments, plan, before, after] {
@@ -92,8 +94,7 @@ class Product {
     arguments.extras.outer_parts = address_of<float>(parts);
     launch_product(arguments, plan);
     const auto add_up = [&](const Partner& partner, int from) {
-      Tensor whole = outer_of(partner, out());
-      at::sum_out(whole, parts.narrow(2, from, partner.depth), {0});
+      add_parts(parts.narrow(2, from, partner.depth), outer_of(partner, out()));
     };
     add_up(first, 0);
     if (second.depth > 0) add_up(second, first.depth);

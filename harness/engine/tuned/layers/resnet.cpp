@@ -36,9 +36,9 @@ class FusedResNet final : public Passes {
 
   Tensor forward() override {
     const at::NoGradGuard no_grad;
-    context_.begin_pass();
     context_.backend->aside([this] { at::_foreach_add_(counters_, 1); });
-    Tensor x = stem_.forward();
+    Tensor x;
+    context_.begin_pass([&] { x = stem_.forward(); });
     for (std::size_t i = 0; i < blocks_.size(); ++i) {
       x = blocks_[i].forward(x, i + 1 < blocks_.size() ? &blocks_[i + 1] : nullptr);
     }
