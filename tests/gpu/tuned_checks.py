@@ -46,6 +46,9 @@ def sanitizer(folder, photos):
 
 def tuned_training(folder, photos):
     yield "tuned: the same training", *pytest_row(start_pytest("gpu/test_tuned_parity.py"))
+
+
+def tuned_runs(folder, photos):
     yield "tuned: ledger and toggles", *pytest_row(start_pytest("gpu/test_tuned_runs.py"))
 
 
@@ -114,4 +117,5 @@ def resource_rows(out, tuned, batch):
         yield f"  {memory}", f"{own:.0f}, stock {other:.0f}", own <= other
 
 
-TUNED_CHECKS = [kernels, sanitizer, tuned_training, variants_training, tuned_speed, variants_speed]
+TUNED_CHECKS = [kernels, sanitizer, tuned_training, variants_training]
+TUNED_CHECKS += [tuned_runs, tuned_speed, variants_speed]
