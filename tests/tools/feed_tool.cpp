@@ -12,6 +12,7 @@
 #include "config/study.hpp"
 #include "engine/data/feed/feed.hpp"
 #include "engine/data/sources/data_set_kinds.hpp"
+#include "workloads/list.hpp"
 
 namespace ddpbench {
 namespace {
@@ -52,6 +53,7 @@ void probe(const std::string& file) {
 }  // namespace ddpbench
 
 int main(int argc, char** argv) {
+  ddpbench::register_all_workloads();
   try {
     for (int i = 1; i < argc; ++i) ddpbench::probe(argv[i]);
   } catch (const std::exception& error) {
