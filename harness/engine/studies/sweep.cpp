@@ -63,7 +63,7 @@ class Sweep {
         with_fresh_autotuning(session_, [&] {
           do {
             if (!finished[i]) measure(i);
-          } while (++i < plan_.runs.size() && differs_only_in_data(i - 1, i));
+          } while (++i < plan_.runs.size() && plan_.shares_autotuning(i));
         });
       }
     });
@@ -165,14 +165,6 @@ class Sweep {
         fmt::format("resuming: {} of {} runs are finished", results_.size(), finished.size()));
     warn_of_other_machine();
     return finished;
-  }
-
-  /// Such runs of one repeat share cuDNN's choices, which take longer than the runs' steps.
-  bool differs_only_in_data(std::size_t first, std::size_t second) const {
-    Settings settings = configs_[plan_.runs[first].case_index].stored;
-    const Settings& next = configs_[plan_.runs[second].case_index].stored;
-    settings["data"] = next.at("data");
-    return plan_.runs[first].repeat == plan_.runs[second].repeat && settings == next;
   }
 
   void measure_hardware() {

@@ -29,6 +29,14 @@ std::string folder_name(std::size_t number, const std::string& case_name, int re
 
 }  // namespace
 
+bool SweepPlan::shares_autotuning(std::size_t run) const {
+  const PlannedRun& before = runs.at(run - 1);
+  const Settings& own = cases[runs.at(run).case_index].settings;
+  Settings settings = cases[before.case_index].settings;
+  for (const char* key : {"data", "sync_bn"}) settings[key] = own.at(key);
+  return before.repeat == runs[run].repeat && settings == own;
+}
+
 SweepPlan plan_sweep(const StudyConfig& study, int launched) {
   SweepPlan plan;
   std::set<Settings> seen;

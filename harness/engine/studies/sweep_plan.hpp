@@ -19,6 +19,10 @@ struct SweepPlan {
   std::vector<SkippedCase> skipped;
   /// Every case once, then every case again: a drift of the machine then touches all cases alike.
   std::vector<PlannedRun> runs;
+
+  /// Whether a run has the convolutions of the one before it, in the same repeat. It then keeps
+  /// cuDNN's choices, which take longer than its steps.
+  bool shares_autotuning(std::size_t run) const;
 };
 
 /// Throws InputError if a case is invalid, or if none applies.
