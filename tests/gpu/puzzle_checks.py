@@ -1,6 +1,7 @@
 """The other workloads, epochs and the profiler on a GPU, and the figures of the puzzles' pages."""
 
 import json
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
@@ -26,12 +27,14 @@ SUITES = [
 
 def workloads(folder, photos):
     """The tests that CI runs on a CPU, side by side."""
+    # Timing a DataLoader after a run takes every core from the tests beside it that check times.
+    env = os.environ | {"DDPBENCH_DATALOADER_PYTHON": "none"}
 
     def run_suite(number):
         name, selection = SUITES[number]
         options = ["-q", "-rfEP", "--tb=short", "-m", "", f"--basetemp={folder / str(number)}"]
         return program.execute(
-            sys.executable, "-m", "pytest", *options, "-k", selection, TESTS / name
+            sys.executable, "-m", "pytest", *options, "-k", selection, TESTS / name, env=env
         )
 
     with ThreadPoolExecutor(len(SUITES)) as pool:
