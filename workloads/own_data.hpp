@@ -13,7 +13,7 @@ namespace ddpbench {
 
 struct ValidationSet {
   std::int64_t size = 0;
-  /// The samples of these numbers. It is called on another thread.
+  /// The samples of these consecutive numbers. It is called on another thread.
   std::function<Batch(const std::vector<std::int64_t>&)> load;
 };
 

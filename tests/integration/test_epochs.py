@@ -138,10 +138,11 @@ def test_data_that_does_not_fit_is_refused(tmp_path, data):
     assert "lacks the class 'other'" in refusal(tmp_path, settings)
 
 
-def test_cifar10_times_each_epoch(tmp_path):
-    data = small_sets.write_cifar(tmp_path / "data", noise(20, 32, 10), noise(5, 32, 10))
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_cifar10_times_each_epoch(tmp_path, ranks):
+    data = small_sets.write_cifar(tmp_path / "data", noise(20 * ranks, 32, 10), noise(5, 32, 10))
     settings = {"workload": "cifar10", "data": data, "batch_size": 16, "epochs": 2}
-    result = run(tmp_path / "out", settings | {"target_accuracy": 0})
+    result = run(tmp_path / "out", settings | {"target_accuracy": 0}, ranks)
     assert [row["validated_images"] for row in result["epochs"]["rows"]] == [5, 5]
     assert result["epochs"]["target"]["epoch"] == 1
     assert "not all of CIFAR-10" in " ".join(result["warnings"])

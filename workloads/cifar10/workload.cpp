@@ -29,13 +29,13 @@ class CifarData final : public OwnData {
     return std::make_unique<CifarFeed>(set_.train, config, rank, device);
   }
 
-  std::optional<ValidationSet> make_validation_set(const Config& config,
+  std::optional<ValidationSet> make_validation_set(const Config& /*config*/,
                                                    c10::Device device) const override {
     Batch all = cifar_tensors(set_.test, device);
     all.images = CifarNormaliser(device)(all.images);
-    return ValidationSet{set_.test.size(), [all, stride = config.world_size](auto& numbers) {
+    return ValidationSet{set_.test.size(), [all](auto& numbers) {
                            const auto part = [&](const at::Tensor& whole) {
-                             return whole.slice(0, numbers.front(), numbers.back() + 1, stride);
+                             return whole.narrow(0, numbers.front(), std::ssize(numbers));
                            };
                            return Batch{part(all.images), part(all.labels)};
                          }};
