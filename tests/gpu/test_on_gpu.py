@@ -76,6 +76,12 @@ def test_batches_arrive_on_the_gpu_as_they_do_on_the_cpu(tmp_path):
     assert on_gpu["ranks"][0]["data_copy_ms"] is not None
 
 
+def test_the_thread_that_drives_nvjpeg_counts_as_no_worker(tmp_path):
+    settings = QUICK | {"data": "generated", "decoder": "gpu", "workers": 1, "batch_size": 64}
+    own = run(tmp_path, settings | {"steps": 20})["ranks"][0]["loader"]
+    assert own["read_ms"] + own["decode_ms"] + own["augment_ms"] < 0.9 * own["cpu_ms"]
+
+
 def test_the_largest_case_of_compare_machines_fits_16_gb(tmp_path):
     """A V100 has 16,160 MiB, of which the CUDA context and NCCL take up to 1,500."""
     largest = {"precision": "fp32", "channels_last": True, "sync_bn": True, "data": "generated"}

@@ -26,7 +26,7 @@
 namespace ddpbench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoaderTimes, images, bytes, read_s, decode_s, augment_s, cpu_s,
-                                   read_cpu_s, by_hardware, by_cuda, by_cpu)
+                                   read_cpu_s, gpu_calls_s, by_hardware, by_cuda, by_cpu)
 
 namespace {
 
@@ -240,7 +240,7 @@ class LoaderProbe {
       point.images_per_s += point.rank_images_per_s.emplace_back(images / seconds);
       point.read_mb_per_s += static_cast<double>(times.bytes) / seconds / 1e6;
       point.read_ms += per_image_ms(times.read_s);
-      point.decode_ms += per_image_ms(times.decode_s);
+      point.decode_ms += per_image_ms(times.decode_s + times.gpu_calls_s);
       point.augment_ms += per_image_ms(times.augment_s);
       point.cpu_ms += per_image_ms(times.cpu_s);
     }

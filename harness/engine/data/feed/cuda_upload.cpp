@@ -138,7 +138,7 @@ class StagedUpload final : public Upload {
       timed(
           spent.cpu_s, [&] { decode_group(loader, slot, group); }, CLOCK_THREAD_CPUTIME_ID);
     }
-    spent.decode_s = spent.cpu_s;
+    spent.gpu_calls_s = spent.cpu_s;
     (decoder_->in_hardware() ? spent.by_hardware : spent.by_cuda) =
         static_cast<std::int64_t>(jobs_made_);
     spent.by_cpu = static_cast<std::int64_t>(images.size() - jobs_made_);

@@ -17,6 +17,7 @@ LoaderTimes& LoaderTimes::operator+=(const LoaderTimes& more) {
   augment_s += more.augment_s;
   cpu_s += more.cpu_s;
   read_cpu_s += more.read_cpu_s;
+  gpu_calls_s += more.gpu_calls_s;
   by_hardware += more.by_hardware;
   by_cuda += more.by_cuda;
   by_cpu += more.by_cpu;
@@ -31,6 +32,7 @@ LoaderTimes LoaderTimes::operator-(const LoaderTimes& earlier) const {
           .augment_s = augment_s - earlier.augment_s,
           .cpu_s = cpu_s - earlier.cpu_s,
           .read_cpu_s = read_cpu_s - earlier.read_cpu_s,
+          .gpu_calls_s = gpu_calls_s - earlier.gpu_calls_s,
           .by_hardware = by_hardware - earlier.by_hardware,
           .by_cuda = by_cuda - earlier.by_cuda,
           .by_cpu = by_cpu - earlier.by_cpu};

@@ -61,6 +61,8 @@ struct LoaderTimes {
   double augment_s = 0;
   double cpu_s = 0;       ///< The threads' CPU time within the three stages.
   double read_cpu_s = 0;  ///< The part of cpu_s within reading.
+  /// The part of cpu_s in which another thread drives the GPU's decoder. No worker waits for it.
+  double gpu_calls_s = 0;
   // Images by where they were decoded. Counted only when the GPU decodes.
   std::int64_t by_hardware = 0;
   std::int64_t by_cuda = 0;
