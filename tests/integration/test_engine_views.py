@@ -79,6 +79,27 @@ def test_a_ceiling_in_a_sweep_changes_nothing_about_the_other_cases(tmp_path):
     assert [row["verdict"] for row in mixed if row["baseline"]].count("not compared") == 1
 
 
+def with_capability(folder, capability):
+    for file in folder.rglob("result.json"):
+        result = json.loads(file.read_text())
+        for gpu in result["machine"]["hosts"][0]["gpus"]:
+            gpu["capability"] = capability
+        file.write_text(json.dumps(result))
+    return folder
+
+
+@pytest.mark.parametrize(("capability", "doubted"), [("8.6", True), ("9.0", False), ("10.0", True)])
+def test_only_hopper_has_a_ceiling_without_a_doubt(tmp_path, capability, doubted):
+    a, b, plain = machine(tmp_path / "a", 1, 2), machine(tmp_path / "b", 2, 5), tmp_path / "plain"
+    machine(plain, 1)
+    with_capability(tmp_path, capability)
+    for words in (["report", a / "extra-0"], ["report", a], ["compare", a, b]):
+        assert (
+            "optimisations for the NVIDIA A40" in " ".join(ddpbench(*words).stdout.split())
+        ) == doubted
+    assert "fewer optimisations" not in shown("report", plain)
+
+
 def test_a_diagnosis_gives_the_distance_to_the_ceiling(tmp_path):
     def experiment(name, rate, **changes):
         fixed = {"folder": name, "status": "complete", "seconds": 9}
@@ -90,8 +111,10 @@ def test_a_diagnosis_gives_the_distance_to_the_ceiling(tmp_path):
         "findings": [{"cause": "compute", "ranks": [0], "evidence": "", "remedy": ""}],
     }
     folder = write_run(tmp_path / "diagnosis", "box", fields=fields, **STOCK)
+    with_capability(folder, "8.6")
     for form in DOCUMENTS:
         text = shown("report", folder, "--format", form)
+        assert "optimisations for the NVIDIA A40" in text
         assert "The ceiling is 7,000 images/s, or 3.50x the 2,000 as configured" in text
         assert "no PyTorch setting" in text and "torch.compile" in text
     assert rows("report", folder)[0]["ceiling_images_per_s"] == "7000"

@@ -59,4 +59,11 @@ std::vector<Remedy> judge_remedies(const Outcomes& outcomes);
 /// The experiments, the waterfall with its cross-check, the remedies and the best of them.
 Diagnosis diagnose(const Outcomes& outcomes);
 
+inline Figure rate_of(const Diagnosis& diagnosis, const std::string& name) {
+  for (const Experiment& experiment : diagnosis.experiments) {
+    if (experiment.name == name) return experiment.samples_per_s;
+  }
+  return std::nullopt;
+}
+
 }  // namespace ddpbench

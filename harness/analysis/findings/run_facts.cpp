@@ -59,6 +59,10 @@ bool on_gpu(const Result& result) {
 
 bool is_tuned(const Result& result) { return setting_of(result, "engine") == "tuned"; }
 
+bool ran_fused_layers(const Result& result) {
+  return result.tuned_parts && std::ranges::count(*result.tuned_parts, "layers") > 0;
+}
+
 bool is_transformer(const Result& result) {
   return result.workload && result.workload->transformer == true;
 }

@@ -36,6 +36,7 @@ double longest_paused_ms(const Result& result);
 std::string setting_of(const Result& result, const std::string& key);
 bool on_gpu(const Result& result);
 bool is_tuned(const Result& result);
+bool ran_fused_layers(const Result& result);
 bool is_transformer(const Result& result);
 /// The sum over all ranks of these runs; null where none decoded on a GPU.
 std::optional<DecodedBy> decoded_images(const std::vector<const Result*>& runs);

@@ -283,6 +283,16 @@ std::vector<std::string> opening_sentences(const Report& report) {
   return lines;
 }
 
+std::string ceiling_doubt(const Report& report) {
+  std::vector<const Result*> runs;
+  for (const Side& side : report.sides) {
+    for (const Case& group : side.cases) {
+      if (group.comparable()) runs.push_back(&group.first());
+    }
+  }
+  return describe_ceiling_doubt(runs);
+}
+
 std::vector<std::string> doubting_sentences(const Report& report) {
   Lines lines;
   add_other_differences(lines, report);
@@ -305,6 +315,7 @@ Sentences conclusion_of(const Report& report) {
   add_other_differences(lines, report);
   if (!report.comparisons.empty()) add_highest_rate(lines, report);
   add_tuned_note(lines, report);
+  lines.push_back(ceiling_doubt(report));
   if (report.sides.size() == 1) add_toggles(lines, report.sides.front());
   append(lines, cause_sentences(report));
   append(lines, first_run_conclusions(report));

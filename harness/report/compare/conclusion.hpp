@@ -12,6 +12,9 @@ Sentences conclusion_of(const Report& report);
 std::vector<std::string> opening_sentences(const Report& report);
 std::vector<std::string> doubting_sentences(const Report& report);
 
+/// Empty unless the tuned engine ran on a GPU that it is not tuned for.
+std::string ceiling_doubt(const Report& report);
+
 /// The machines by their typical ratio. Empty when they are few enough for a sentence each.
 Table ranking_table(const Report& report);
 

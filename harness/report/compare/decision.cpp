@@ -389,7 +389,7 @@ Decision decision_of(const Report& report, const std::vector<Contest>& contests)
   add_lines(decision.doubts, idle_gpu_sentences(contests));
   add_lines(decision.doubts, uncompared_cases(report));
   add_lines(decision.doubts, doubting_sentences(report));
-  add_lines(decision.remarks, {ceiling_sentence(contests)});
+  add_lines(decision.remarks, {ceiling_sentence(contests), ceiling_doubt(report)});
   // Logs have no ledger, so their stalls are all that can be said of a cause.
   add_lines(first.matchups.front().reasons.empty() ? decision.answer : decision.remarks,
             cause_sentences(report));

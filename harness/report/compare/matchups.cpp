@@ -15,10 +15,7 @@ std::string workload_name(const Case& group) {
 
 /// Without fused layers, the tuned engine is slower than torch.compile, and so no ceiling.
 bool has_fused_run(const Pair* pair) {
-  return std::ranges::all_of(std::array{pair->baseline, pair->other}, [](const Case* group) {
-    const auto& parts = group->first().tuned_parts;
-    return parts && std::ranges::count(*parts, "layers") > 0;
-  });
+  return ran_fused_layers(pair->baseline->first()) && ran_fused_layers(pair->other->first());
 }
 
 bool is_beyond_the_machine(const Case& group) {

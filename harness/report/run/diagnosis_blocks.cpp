@@ -89,13 +89,6 @@ Table waterfall_table(const Result& result) {
   return table;
 }
 
-Figure rate_of(const Diagnosis& diagnosis, const std::string& name) {
-  for (const Experiment& experiment : diagnosis.experiments) {
-    if (experiment.name == name) return experiment.samples_per_s;
-  }
-  return std::nullopt;
-}
-
 std::string spaced(std::string name) {
   std::replace(name.begin(), name.end(), '_', ' ');
   return name;

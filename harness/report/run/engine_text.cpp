@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
+#include <set>
 
+#include "analysis/diagnose/candidates.hpp"
+#include "analysis/diagnose/experiments.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
 #include "results/io/workload_migration.hpp"
@@ -22,10 +24,26 @@ std::string describe_tuned_parts(const Result& result) {
   for (const std::string& part : *result.tuned_parts) {
     parts.push_back(words.contains(part) ? words.at(part) : part);
   }
-  const bool layers =
-      std::count(result.tuned_parts->begin(), result.tuned_parts->end(), "layers") > 0;
   return join(parts, ", ") +
-         (layers ? "" : "; stock layers, so not the machine's limit: torch.compile may be faster");
+         (ran_fused_layers(result)
+              ? ""
+              : "; stock layers, so not the machine's limit: torch.compile may be faster");
+}
+
+std::string describe_ceiling_doubt(const std::vector<const Result*>& runs) {
+  std::set<std::string> names;
+  for (const Result* run : runs) {
+    const bool diagnosed =
+        run->diagnosis && has_ceiling(*run) && rate_of(*run->diagnosis, kCeiling);
+    if (run->ranks.empty() || !(diagnosed || ran_fused_layers(*run))) continue;
+    const GpuInfo gpu = model_of(*run, run->ranks.front());
+    if (gpu.capability && !gpu.capability->starts_with("9.")) names.insert(gpu.name);
+  }
+  if (names.empty()) return "";
+  return fmt::format(
+      "The tuned engine was made for the H100, and has fewer optimisations for the {}. The true "
+      "limit there may be higher.",
+      listed({names.begin(), names.end()}, 4));
 }
 
 std::string decoder_of(const Result& result) {

@@ -19,6 +19,8 @@ void add_engine_facts(Facts& facts, const Result& result);
 
 /// "fused layers, CUDA graph"; empty for the stock engine.
 std::string describe_tuned_parts(const Result& result);
+/// Empty unless fused layers ran on a GPU that lacks Hopper's instructions.
+std::string describe_ceiling_doubt(const std::vector<const Result*>& runs);
 /// Empty where nothing is decoded.
 std::string decoder_of(const Result& result);
 /// How many images each way of decoding took; empty unless the GPU decoded.

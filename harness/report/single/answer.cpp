@@ -11,6 +11,7 @@
 #include "report/probes/hardware_text.hpp"
 #include "report/probes/probe_conclusions.hpp"
 #include "report/run/diagnosis_blocks.hpp"
+#include "report/run/engine_text.hpp"
 #include "report/run/epoch_blocks.hpp"
 #include "report/run/finding_blocks.hpp"
 #include "report/run/units.hpp"
@@ -105,6 +106,7 @@ std::vector<std::string> answer_on(const Side& side) {
   if (run.epochs) lines.push_back(describe_accuracy(*run.epochs));
   if (run.summary) std::ranges::move(slow_hardware_sentences(run), std::back_inserter(lines));
   std::ranges::move(cause_lines(run), std::back_inserter(lines));
+  lines.push_back(describe_ceiling_doubt({&run}));
   std::ranges::move(probe_conclusions(run), std::back_inserter(lines));
   std::erase(lines, "");
   return lines;
