@@ -25,7 +25,8 @@ template <HalfType Type, class Use, class Order>
 struct Matrix16 {
   using Half = std::conditional_t<Type == HalfType::bf16 && kAmpereMatrices, __nv_bfloat16, __half>;
 
-  /// `values` is aligned to 32 bytes. Rows, or columns, are `pitch` vec8s apart, at least 2.
+  /// `values` is aligned to 32 bytes. Rows, or columns, are `pitch` vec8s apart, at least 2. The
+  /// CUDA C++ guide allows any whole number of vec8s, and odd ones avoid bank conflicts.
   __device__ Matrix16(const uint4* values, int pitch) {
     if (Type == HalfType::bf16 && !kAmpereMatrices) __trap();
     wmma::load_matrix_sync(held, reinterpret_cast<const Half*>(values), 8 * pitch);
