@@ -17,6 +17,7 @@ REQUESTS: dict[int, list[int | str]] = {
     5: ["list"],  # check
     6: ["list"],  # wait
     8: ["text"],  # delete
+    9: ["text", "text"],  # append
     10: ["list"],  # get several
     13: [4],  # ping
 }
@@ -38,13 +39,16 @@ class _Relay(socketserver.StreamRequestHandler):
                 self.request.sendall(answer)
 
     def handle(self) -> None:
-        """Closes the connection at an unknown request, as the old store does."""
+        """Closes the connection at an unknown request, and at one of 64 KiB, as 2.7's may."""
         assert isinstance(self.server, _Server)
         with socket.create_connection(("127.0.0.1", self.server.store_port)) as store:
             store.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self.pass_answers, args=[store], daemon=True).start()
             while (kind := self.rfile.read(1)) and kind[0] in REQUESTS:
-                store.sendall(kind + b"".join(map(self.read, REQUESTS[kind[0]])))
+                request = kind + b"".join(map(self.read, REQUESTS[kind[0]]))
+                if len(request) >= 65536:
+                    break
+                store.sendall(request)
 
 
 class _Server(socketserver.ThreadingTCPServer):

@@ -77,8 +77,7 @@ def under_torchrun(port, *words):
     ]
 
 
-@long
-def test_a_store_without_queues_carries_the_steps_and_a_stop(tmp_path):
+def test_an_old_store_carries_the_steps_and_a_stop(tmp_path):
     with old_store() as port:
         assert ends(under_torchrun(port, "run", "--out", tmp_path, *flags(QUICK))) == ([0, 0], [])
     assert len(read_steps(tmp_path)) == 2 * QUICK["steps"]

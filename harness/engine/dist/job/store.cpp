@@ -19,6 +19,12 @@ namespace {
 constexpr const char* kLoopback = "127.0.0.1";
 constexpr std::chrono::hours kNoDeadline{24 * 20};
 
+// The store of torchrun 2.7 drops a connection if a read fills its 64 KiB buffer and nothing more
+// has arrived. So a long value goes there piece by piece, under a second key. The first key then
+// holds only that key's suffix.
+constexpr std::size_t kPieceBytes = 60'000;
+constexpr const char* kLongSuffix = "/ddpbench-long-value";
+
 std::vector<std::uint8_t> to_bytes(const std::string& text) { return {text.begin(), text.end()}; }
 std::string to_text(const std::vector<std::uint8_t>& bytes) { return {bytes.begin(), bytes.end()}; }
 
@@ -60,6 +66,7 @@ struct Store::Connection {
   std::string host;
   std::string prefix;
   c10::intrusive_ptr<c10d::TCPStore> tcp;
+  bool in_pieces = false;
   std::map<std::string, std::int64_t> popped;  ///< How many values, by queue.
 };
 
@@ -71,6 +78,7 @@ Store Store::open(const Launch& launch) {
   auto connection = std::make_shared<Connection>();
   connection->prefix = fmt::format("ddpbench{}/", launch.attempt);
   connection->host = on_loopback ? kLoopback : launch.store_host.value_or(host_name());
+  connection->in_pieces = launch.launcher_hosts_store;
   auto options = client_options(launch.store_port);
   if (launch.rank == 0 && !launch.launcher_hosts_store) {
     options.isServer = true;
@@ -100,7 +108,15 @@ Store Store::connect_again() const {
 }
 
 void Store::set(const std::string& key, const std::string& value) const {
-  connection_->tcp->set(connection_->prefix + key, to_bytes(value));
+  c10d::TCPStore& tcp = *connection_->tcp;
+  const std::string name = connection_->prefix + key;
+  if (!connection_->in_pieces || value.size() <= kPieceBytes) return tcp.set(name, to_bytes(value));
+  tcp.deleteKey(name + kLongSuffix);
+  for (std::size_t at = 0; at < value.size(); at += kPieceBytes) {
+    tcp.append(name + kLongSuffix, to_bytes(value.substr(at, kPieceBytes)));
+    tcp.check({name});  // Its answer shows that the piece was read.
+  }
+  tcp.set(name, to_bytes(kLongSuffix));
 }
 
 std::string Store::set_if_absent(const std::string& key, const std::string& value) const {
@@ -108,7 +124,7 @@ std::string Store::set_if_absent(const std::string& key, const std::string& valu
 }
 
 std::string Store::wait_for(const std::string& key) const {
-  return to_text(connection_->tcp->get(connection_->prefix + key));
+  return wait_for(std::vector{key}).front();
 }
 
 std::vector<std::string> Store::wait_for(const std::vector<std::string>& keys) const {
@@ -116,8 +132,11 @@ std::vector<std::string> Store::wait_for(const std::vector<std::string>& keys) c
   texts.reserve(keys.size());
   for (const std::string& key : keys) texts.push_back(connection_->prefix + key);
   const auto values = connection_->tcp->multiGet(texts);
-  std::transform(values.begin(), values.end(), texts.begin(),
-                 [](const auto& value) { return to_text(value); });
+  const auto mark = to_bytes(kLongSuffix);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    texts[i] =
+        to_text(values[i] == mark ? connection_->tcp->get(texts[i] + kLongSuffix) : values[i]);
+  }
   return texts;
 }
 
@@ -128,6 +147,7 @@ std::optional<std::string> Store::find(const std::string& key) const {
 
 void Store::erase(const std::string& key) const {
   connection_->tcp->deleteKey(connection_->prefix + key);
+  if (connection_->in_pieces) connection_->tcp->deleteKey(connection_->prefix + key + kLongSuffix);
 }
 
 // A queue is a counter and a key for each value. c10d's own queues are missing from the store of
