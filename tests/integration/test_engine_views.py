@@ -85,7 +85,6 @@ def with_capability(folder, capability):
         for gpu in result["machine"]["hosts"][0]["gpus"]:
             gpu["capability"] = capability
         file.write_text(json.dumps(result))
-    return folder
 
 
 @pytest.mark.parametrize(("capability", "doubted"), [("8.6", True), ("9.0", False), ("10.0", True)])
@@ -94,9 +93,7 @@ def test_only_hopper_has_a_ceiling_without_a_doubt(tmp_path, capability, doubted
     machine(plain, 1)
     with_capability(tmp_path, capability)
     for words in (["report", a / "extra-0"], ["report", a], ["compare", a, b]):
-        assert (
-            "optimisations for the NVIDIA A40" in " ".join(ddpbench(*words).stdout.split())
-        ) == doubted
+        assert ("optimisations for the NVIDIA A40" in shown(*words)) == doubted
     assert "fewer optimisations" not in shown("report", plain)
 
 

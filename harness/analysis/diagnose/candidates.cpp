@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/diagnose/experiments.hpp"
 #include "analysis/diagnose/job_candidates.hpp"
 #include "analysis/findings/causes/python_loader.hpp"
 #include "analysis/findings/data_wait.hpp"
@@ -114,6 +115,11 @@ bool has_ceiling(const Result& result) {
   const std::string precision = result.precision_effective.value_or("");
   return has_fused_layers(result) &&
          (precision == "fp16" || precision == "bf16" || could_mix_precision(result));
+}
+
+Figure ceiling_rate(const Result& result) {
+  if (!result.diagnosis || !has_ceiling(result)) return std::nullopt;
+  return rate_of(*result.diagnosis, kCeiling);
 }
 
 Candidate ceiling_for(const Result& result) {

@@ -23,6 +23,8 @@ std::vector<Candidate> candidates_for(const Result& result);
 /// Whether the tuned engine would fuse this run's layers. Otherwise it adds only a CUDA graph,
 /// which torch.compile may beat, so its rate is no ceiling.
 bool has_ceiling(const Result& result);
+/// Null unless a diagnosis measured such a ceiling.
+Figure ceiling_rate(const Result& result);
 
 /// What the machine can do at this run's batch and ranks: the tuned engine in mixed precision, on
 /// synthetic data. It is no remedy, so it has no name or cause.

@@ -131,10 +131,7 @@ void put_findings(Record& record, const Result& run) {
   for (const WaterfallStage& stage : diagnosis.waterfall) {
     record[fmt::format("waterfall_{}_ms", stage.name)] = figure(stage.added_ms);
   }
-  for (const Experiment& experiment : diagnosis.experiments) {
-    if (experiment.name == kCeiling && has_ceiling(run))
-      record["ceiling_samples_per_s"] = figure(experiment.samples_per_s);
-  }
+  record["ceiling_samples_per_s"] = figure(ceiling_rate(run));
   for (const Remedy& remedy : diagnosis.remedies) {
     if (remedy.experiment != diagnosis.best) continue;
     record["best_flags"] = csv_text(remedy.flags);

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "analysis/diagnose/candidates.hpp"
-#include "analysis/diagnose/experiments.hpp"
 #include "analysis/findings/run_facts.hpp"
 #include "report/document/wording.hpp"
 #include "results/io/workload_migration.hpp"
@@ -33,9 +32,7 @@ std::string describe_tuned_parts(const Result& result) {
 std::string describe_ceiling_doubt(const std::vector<const Result*>& runs) {
   std::set<std::string> names;
   for (const Result* run : runs) {
-    const bool diagnosed =
-        run->diagnosis && has_ceiling(*run) && rate_of(*run->diagnosis, kCeiling);
-    if (run->ranks.empty() || !(diagnosed || ran_fused_layers(*run))) continue;
+    if (run->ranks.empty() || !(ceiling_rate(*run) || ran_fused_layers(*run))) continue;
     const GpuInfo gpu = model_of(*run, run->ranks.front());
     if (gpu.capability && !gpu.capability->starts_with("9.")) names.insert(gpu.name);
   }
