@@ -53,10 +53,13 @@ def tuned_runs(folder, photos):
 
 
 def variants_training(folder, photos):
-    """Float64 has no fused layers, so its test is the same for every GPU."""
+    """Float64 has no fused layers, so its test is the same for every GPU.
+
+    The variants take turns, because a waiting NCCL rank keeps the GPU from all other jobs.
+    """
     test = ["gpu/test_tuned_parity.py", "-k", "not exact_in_float64"]
-    started = {gpu: start_pytest(*test, DDPBENCH_TEST_ACT_AS=gpu) for gpu in OTHER_GPUS}
-    for gpu, process in started.items():
+    for gpu in OTHER_GPUS:
+        process = start_pytest(*test, DDPBENCH_TEST_ACT_AS=gpu)
         yield f"the same training as on {gpu}", *pytest_row(process)
 
 
