@@ -150,6 +150,12 @@ double data_wait_cost_ms(const Result& result) {
   return std::min(all_waits_ms, least_idle_ms);
 }
 
+double uneven_data_wait_ms(const Result& result) {
+  const auto [best, worst] = std::ranges::minmax_element(result.ranks, {}, own_wait_ms);
+  return std::min(own_wait_ms(*worst) - own_wait_ms(*best),
+                  part_ms(*best, Part::peer_wait) - part_ms(*worst, Part::peer_wait));
+}
+
 Settings more_workers(const Result& result, double cost_ms) {
   const RankResult& rank = longest_waiter(result);
   const RankCpus* cpus = cpus_of(result, rank);

@@ -120,6 +120,22 @@ TEST(Findings, ASteadilySlowRankIsNamedUnlessTheRunIsNoisier) {
   EXPECT_EQ(causes(result), (Named{{"straggler", {2}}}));
 }
 
+TEST(Findings, ARankThatIsSteadilyLateForItsBatchIsAStraggler) {
+  Result result = healthy_run();
+  delay(result, 2, Part::data_wait, 8);
+  EXPECT_EQ(causes(result), (Named{{"straggler", {2}}}));
+  EXPECT_NEAR(first(result).cost_ms.value(), 8, 1e-9);
+  EXPECT_THAT(first(result).evidence, HasSubstr("Rank 2 waited for its batch"));
+  EXPECT_THAT(first(result).remedy, HasSubstr("loader"));
+  const double rate = result.summary->samples_per_s.value();
+  result.summary->samples_per_s_ci95 = {{0.9 * rate, 1.1 * rate}};
+  EXPECT_EQ(causes(result), (Named{{"compute", everyone()}}));
+
+  Result even = healthy_run();
+  delay(even, -1, Part::data_wait, 8);
+  EXPECT_EQ(causes(even), (Named{{"compute", everyone()}}));
+}
+
 TEST(Findings, APauseFramesNoOtherCause) {
   for (const auto& [culprit, part] : {std::pair{-1, Part::allreduce_exposed},
                                       {1, Part::data_wait},

@@ -5,7 +5,9 @@
 #include "analysis/findings/cause.hpp"
 #include "analysis/findings/causes/cpu_binding.hpp"
 #include "analysis/findings/collectives.hpp"
+#include "analysis/findings/data_wait.hpp"
 #include "analysis/findings/run_facts.hpp"
+#include "analysis/findings/stalls.hpp"
 
 namespace ddpbench {
 namespace {
@@ -109,6 +111,18 @@ bool beyond_noise(double cost_ms, const Result& result) {
          cost_ms > std::max(step_noise(result), kLeastStepShare) * step_ms_of(result);
 }
 
+/// Some ranks wait for their batches, too briefly for a finding on the loader, and the others wait
+/// for them.
+std::optional<Finding> ranks_late_for_data(const Result& result) {
+  if (!result.summary || find_stalls(result)) return std::nullopt;
+  const double cost_ms = uneven_data_wait_ms(result);
+  if (!beyond_noise(cost_ms, result)) return std::nullopt;
+  Finding finding = explain_data_wait(result, cost_ms);
+  if (finding.ranks.size() == result.ranks.size()) return std::nullopt;
+  finding.cause = kStragglerCause.name;
+  return finding;
+}
+
 Findings detect_stragglers(const Result& result) {
   if (!has_ledger(result)) return {};
   Findings findings = keep_costly({ranks_late_in_turn(result), paused_ranks(result)}, result);
@@ -116,6 +130,7 @@ Findings detect_stragglers(const Result& result) {
   const double cost_ms = slow.cost_ms.value_or(0);
   if (cost_ms >= kAlarmShare * step_ms_of(result) || beyond_noise(cost_ms, result))
     findings.push_back(slow);
+  if (const auto late = ranks_late_for_data(result)) findings.push_back(*late);
   return findings;
 }
 
