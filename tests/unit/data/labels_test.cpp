@@ -41,7 +41,6 @@ TEST(ClassMap, ATitleDoesNotShiftTheLabels) {
     expect_from_0(title, {"0", "1"});
     expect_from_0(title, {"class", "folder"});
   }
-  expect_from_0("my own title", {"n01440764", "n01443537"});
 }
 
 TEST(ClassMap, ReadsTheListsThatSpreadsheetsAndPandasWrite) {
@@ -66,6 +65,18 @@ TEST(ClassMap, AFirstClassThatTheDataLacksKeepsItsIndex) {
   EXPECT_EQ(read("background", "n01443537"), "");
   EXPECT_THAT(read("cat", "dog"), HasSubstr("'cat' counts as class 0"));
   EXPECT_THAT(read("0", "1"), HasSubstr("'0' counts as class 0"));
+}
+
+TEST(ClassMap, AnUnusualTitleIsSkippedWithAWarning) {
+  const Scratch scratch;
+  const auto warnings = [&](const std::string& title) {
+    const auto map = read_class_map(scratch.write("map", title + "\nn01443537"), {"n01443537"});
+    EXPECT_EQ(map.indices.at("n01443537"), 0) << title;
+    return join(map.warnings, "");
+  };
+  EXPECT_EQ(warnings("wnid"), "");
+  EXPECT_THAT(warnings("unknown"), HasSubstr("'unknown' was skipped as a title"));
+  EXPECT_THAT(warnings("my own title"), HasSubstr("skipped as a title"));
 }
 
 TEST(ClassMap, ErrorsNameTheLine) {

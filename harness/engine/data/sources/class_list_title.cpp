@@ -44,7 +44,8 @@ FirstLine classify_first_line(const std::vector<std::string>& names,
     return FirstLine::kUnsure;
   }
   const bool above_ids = !rest.empty() && std::ranges::all_of(rest, is_wordnet_id);
-  return title_word || above_ids ? FirstLine::kTitle : FirstLine::kUnsure;
+  if (title_word) return FirstLine::kTitle;
+  return above_ids ? FirstLine::kLikelyTitle : FirstLine::kUnsure;
 }
 
 }  // namespace ddpbench

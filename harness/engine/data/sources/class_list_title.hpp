@@ -5,7 +5,7 @@
 
 namespace ddpbench {
 
-enum class FirstLine { kTitle, kClass, kUnsure };
+enum class FirstLine { kTitle, kLikelyTitle, kClass, kUnsure };
 
 /// Whether the first line of a list of class names is a title, as spreadsheets and pandas write it.
 /// A title that counts as a class would shift every label by one. `names` must not be empty, and

@@ -76,7 +76,14 @@ void read_name_list(std::span<const MapRow> rows, const std::vector<std::string>
         "delete it: it makes every label one too high.",
         map.origin, in_quotes(names[0])));
   }
-  for (const MapRow& row : first == FirstLine::kTitle ? below_header(rows) : rows) {
+  if (first == FirstLine::kLikelyTitle) {
+    map.warnings.push_back(fmt::format(
+        "In {}, {} was skipped as a title. If that line is class 0, every label is one too low: "
+        "rename it to background.",
+        map.origin, in_quotes(names[0])));
+  }
+  const bool has_title = first == FirstLine::kTitle || first == FirstLine::kLikelyTitle;
+  for (const MapRow& row : has_title ? below_header(rows) : rows) {
     add_index(map, row, row.cells[0], std::ssize(map.indices));
   }
 }
