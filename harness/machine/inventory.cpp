@@ -52,6 +52,7 @@ HostInfo inspect_host(const std::optional<std::filesystem::path>& data_folder,
   host.shm_free_mib = files.shm_free_mib();
   host.driver = nvml.driver();
   host.gpus = nvml.gpus();
+  host.lost_gpus = nvml.lost_gpus();
   for (GpuInfo& gpu : host.gpus) gpu.numa_node = files.numa_node_of(gpu.pci_bus_id.value_or(""));
   if (data_folder) host.data_storage = files.storage_of(*data_folder);
   host.nccl_settings = nccl_settings();

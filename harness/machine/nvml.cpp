@@ -23,10 +23,16 @@ std::optional<int> unless_zero(std::optional<unsigned> value) {
 }  // namespace
 
 template <class Signature, class... Arguments>
-bool Nvml::call(nvml::Function<Signature> function, Arguments... arguments) const {
+std::optional<nvml::Enum> Nvml::status_of(nvml::Function<Signature> function,
+                                          Arguments... arguments) const {
   void* address = library_ == nullptr ? nullptr : dlsym(library_, function.name);
-  return address != nullptr &&
-         reinterpret_cast<Signature*>(address)(arguments...) == nvml::kSuccess;
+  if (address == nullptr) return std::nullopt;
+  return reinterpret_cast<Signature*>(address)(arguments...);
+}
+
+template <class Signature, class... Arguments>
+bool Nvml::call(nvml::Function<Signature> function, Arguments... arguments) const {
+  return status_of(function, arguments...) == nvml::kSuccess;
 }
 
 /// Calls a function whose last parameter receives the answer.
@@ -65,6 +71,19 @@ std::vector<GpuInfo> Nvml::gpus() const {
     result.back().nvlink_peers = peers_of(device, devices, nvml::kPeerNvlink);
   }
   return result;
+}
+
+std::optional<int> Nvml::lost_gpus() const {
+  const auto count = get<unsigned>(nvml::nvmlDeviceGetCount_v2);
+  if (!count) return std::nullopt;
+  int lost = 0;
+  for (unsigned index = 0; index < *count; ++index) {
+    Device device{};
+    const auto status = status_of(nvml::nvmlDeviceGetHandleByIndex_v2, index, &device);
+    // A container or a Slurm job has no permission for the GPUs of others.
+    if (status != nvml::kSuccess && status != nvml::kNoPermission) ++lost;
+  }
+  return lost;
 }
 
 GpuInfo Nvml::describe(Device device) const {

@@ -37,6 +37,9 @@ class Nvml {
   /// CUDA writes them: "0000:3B:00.0". `numa_node` is left empty.
   std::vector<GpuInfo> gpus() const;
 
+  /// How many more GPUs the driver counts, but cannot open for any user. Empty without a driver.
+  std::optional<int> lost_gpus() const;
+
   /// By bus id, because CUDA and NVML number the GPUs differently.
   std::optional<Device> find(const std::string& pci_bus_id) const;
   GpuReading read(Device device) const;
@@ -44,6 +47,9 @@ class Nvml {
   Figure energy_j(Device device) const;
 
  private:
+  template <class Signature, class... Arguments>
+  std::optional<nvml::Enum> status_of(nvml::Function<Signature> function,
+                                      Arguments... arguments) const;
   template <class Signature, class... Arguments>
   bool call(nvml::Function<Signature> function, Arguments... arguments) const;
   template <class Value, class Signature, class... Arguments>

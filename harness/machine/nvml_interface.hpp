@@ -11,6 +11,7 @@ using Device = struct DeviceHandle*;
 using Enum = int;
 
 inline constexpr Enum kSuccess = 0;
+inline constexpr Enum kNoPermission = 4;
 inline constexpr Enum kSmClock = 1;
 inline constexpr Enum kMemoryClock = 2;
 inline constexpr Enum kDieSensor = 0;

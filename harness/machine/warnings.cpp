@@ -85,6 +85,15 @@ int best_of_model(const HostInfo& host, const GpuInfo& gpu, std::optional<int> G
   return best;
 }
 
+Warning lost_gpus(const HostInfo& host, const UsedGpus& /*used*/) {
+  const int lost = host.lost_gpus.value_or(0);
+  if (lost == 0) return std::nullopt;
+  return fmt::format(
+      "The driver cannot open {} of this host's GPUs, so only {} can be used. Check nvidia-smi, "
+      "and look for Xid errors in dmesg.",
+      lost, host.gpus.size());
+}
+
 Warning low_power_limit(const HostInfo& host, const UsedGpus& used) {
   const auto gpus = faulty_gpus(host, used, [](const GpuInfo& gpu) -> Warning {
     if (!gpu.power_limit_w || !gpu.default_power_limit_w) return std::nullopt;
@@ -247,8 +256,9 @@ std::vector<std::string> machine_warnings(const Machine& machine,
   for (const HostInfo& host : machine.hosts) {
     const std::string where = machine.hosts.size() > 1 ? host.name + ": " : "";
     const UsedGpus used = used_gpus(host, in_use);
-    for (const auto check : {small_shm, no_peer_access, costly_nccl_settings, missing_nvlinks,
-                             narrow_pcie, low_power_limit, tight_quota, rotating_disk}) {
+    for (const auto check :
+         {lost_gpus, small_shm, no_peer_access, costly_nccl_settings, missing_nvlinks, narrow_pcie,
+          low_power_limit, tight_quota, rotating_disk}) {
       if (const Warning warning = check(host, used)) warnings.push_back(where + *warning);
     }
     for (const std::string& warning : topology_warnings(host)) warnings.push_back(where + warning);

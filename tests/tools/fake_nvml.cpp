@@ -77,6 +77,7 @@ constexpr int kNotSupported = 3;
 constexpr int kNoPermission = 4;
 constexpr int kNotFound = 6;
 constexpr int kDriverNotLoaded = 9;
+constexpr int kGpuIsLost = 15;
 
 std::atomic<FakeNvml> current_mode = FakeNvml::working;
 std::atomic<int> energy_reads = 0;
@@ -129,6 +130,7 @@ int nvmlDeviceGetCount_v2(unsigned* out) {
 }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Gpu** out) {
   if (index == 1 && !is_server()) return kNoPermission;
+  if (index == 0 && current_mode == FakeNvml::lost_gpu) return kGpuIsLost;
   *out = &gpus()[index];
   return 0;
 }

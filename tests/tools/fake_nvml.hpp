@@ -9,6 +9,7 @@ enum class FakeNvml {
   working,
   no_driver,     ///< The library is there, but does not start.
   tight_lipped,  ///< Lists its GPUs and supports nothing else.
+  lost_gpu,      ///< The first GPU has fallen off the bus.
   stuck,         ///< Reading the energy counter blocks until the mode changes.
 };
 

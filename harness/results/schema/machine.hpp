@@ -71,6 +71,7 @@ struct HostInfo {
   std::map<std::string, std::string> nccl_settings;
   std::vector<RankCpus> ranks;
   std::vector<TopologyRow> topology;  ///< In the order of `gpus`; empty unless it was imported.
+  std::optional<int> lost_gpus;  ///< The driver counts them, but cannot open them. Not in `gpus`.
 };
 
 struct Machine {

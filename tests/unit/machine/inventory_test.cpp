@@ -44,6 +44,7 @@ TEST_F(Inventory, DescribesEachGpuThatCanBeOpened) {
   const HostInfo host = inspect();
   EXPECT_EQ(host.driver, "525.147.05");
   ASSERT_EQ(host.gpus.size(), 3U);
+  EXPECT_EQ(host.lost_gpus, 0);  // The fourth belongs to another job.
   const GpuInfo& gpu = host.gpus[2];
   EXPECT_EQ(gpu.name, "Mock GPU");
   EXPECT_EQ(gpu.pci_bus_id, "0000:DB:00.0");
@@ -69,6 +70,7 @@ TEST_F(Inventory, WhatNvmlCannotAnswerIsNullAndRaisesNoWarning) {
   set_fake_nvml(FakeNvml::tight_lipped);
   const HostInfo host = inspect();
   ASSERT_EQ(host.gpus.size(), 3U);
+  EXPECT_EQ(host.lost_gpus, 0);  // The fourth belongs to another job.
   const GpuInfo& gpu = host.gpus[2];
   EXPECT_FALSE(host.driver || gpu.pci_bus_id || gpu.capability || gpu.memory_mib ||
                gpu.power_limit_w || gpu.default_power_limit_w || gpu.max_sm_clock_mhz ||

@@ -11,6 +11,7 @@
 #include "machine/system_files.hpp"
 #include "machine/warnings.hpp"
 #include "support/text.hpp"
+#include "tests/tools/fake_nvml.hpp"
 #include "tests/unit/scratch.hpp"
 
 namespace ddpbench {
@@ -67,6 +68,14 @@ TEST_P(Server, AFaultIsNamedOnItsOwnHostAndOnlyWhileThatGpuIsInUse) {
   ASSERT_EQ(warnings.size(), 1U);
   EXPECT_TRUE(warnings[0].starts_with("second: "));
   EXPECT_NE(warnings[0].find("GPU 5 (0 of "), std::string::npos);
+}
+
+TEST_P(Server, AGpuThatFellOffTheBusIsNotLeftOutInSilence) {
+  set_fake_nvml(FakeNvml::lost_gpu);
+  const HostInfo broken = inspect_host(std::nullopt, files, Nvml());
+  set_fake_nvml(FakeNvml::working);
+  EXPECT_EQ(broken.gpus.size(), 7U);
+  EXPECT_TRUE(machine_warnings({{broken}}).at(0).starts_with("The driver cannot open 1 of"));
 }
 
 TEST_P(Server, OnlyTheCubeMeshHasPairsThatCannotReachEachOther) {

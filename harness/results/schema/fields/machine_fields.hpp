@@ -61,6 +61,7 @@ void fields(auto&& visit, HostInfo& value) {
   DDPBENCH_FIELD(nccl_settings);
   DDPBENCH_FIELD(ranks);
   DDPBENCH_FIELD(topology);
+  DDPBENCH_FIELD(lost_gpus);
 }
 
 void fields(auto&& visit, Machine& value) { DDPBENCH_FIELD(hosts); }
