@@ -13,16 +13,22 @@ source "$here/setup/cuda.sh"
 # shellcheck source=launch/setup/ranks.sh
 source "$here/setup/ranks.sh"
 
-# mpirun waits for as long as TCP does for a host that is cut off. This ends it 10 s after its ranks
-# on this host have gone, which is far longer than the others need to follow them.
-end_mpirun_after_its_ranks() {
-  local own=$BASHPID had_ranks=false polls=0
+# mpirun waits in silence, for as long as TCP does, for a host that is cut off. This says so if no
+# rank has started here after 20 s. It also ends mpirun 10 s after its ranks on this host have gone,
+# which is far longer than the others need to follow them.
+watch_mpirun() {
+  local own=$BASHPID had_ranks=false polls=0 warn_at=$((SECONDS + 20))
   while grep -qsx "PPid:.$$" "/proc/$own/status"; do
     if pgrep -P $$ -x ddpbench >/dev/null 2>&1; then
       had_ranks=true polls=0
     elif $had_ranks && ((++polls == 20)); then
       say "ending mpirun, which still waits for a host that does not answer"
       kill -KILL $$
+    elif ! $had_ranks && $runs_here && ((SECONDS >= warn_at)); then
+      say "warning: after 20 s, mpirun still waits for one of ${hosts[*]}. Check that ssh reaches" \
+        "each, and name a network that they share: OMPI_MCA_oob_tcp_if_include=eth0, or in" \
+        "Open MPI 5, PRTE_MCA_prte_if_include=eth0"
+      runs_here=false # Warns once.
     fi
     sleep 0.5
   done
@@ -34,11 +40,12 @@ options=(-np "$RANKS")
 if [[ -n ${HOSTS:-} ]]; then
   read -ra hosts <<<"${HOSTS//[,$'\n\r']/ }"
   ((${#hosts[@]} > 0)) || bad_usage "HOSTS names no host"
-  slots=
+  slots='' runs_here=false own_name=$(uname -n)
   for host in "${hosts[@]}"; do
     [[ $host =~ ^[[:alnum:]][[:alnum:]._@-]*$ && $slots, != *",$host:"* ]] ||
       bad_usage "HOSTS must name each host once, as in gpu1,gpu2, not '$host'; NP sets the ranks"
     slots+=,$host:$RANKS
+    case ${host#*@} in localhost | "${own_name%%.*}" | "${own_name%%.*}".*) runs_here=true ;; esac
   done
   options=(-np $((RANKS * ${#hosts[@]})) --host "${slots#,}" --map-by slot)
   say "starting $RANKS rank(s) on each of ${#hosts[@]} host(s)"
@@ -52,7 +59,7 @@ if [[ -n ${HOSTS:-} ]]; then
         LD_LIBRARY_PATH) options+=(-x "$name") ;;
     esac
   done
-  end_mpirun_after_its_ranks &
+  watch_mpirun &
 else
   # Open MPI refuses to start on a machine without ssh, even if it has no other host to reach.
   export OMPI_MCA_plm_rsh_agent=${OMPI_MCA_plm_rsh_agent:-ssh : rsh : false}

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -167,6 +168,20 @@ def test_an_interface_that_carries_nothing_is_reported_soon(tmp_path):
     message = error_lines(done.stderr)[0]
     assert re.search(r"rank \d on host\d: .* first MPI message with rank \d", message)
     assert "OMPI_MCA_btl_tcp_if_include" in message and "fast (10.77.2." in message
+
+
+@long
+@pytest.mark.quiet
+def test_a_host_that_mpirun_cannot_reach_is_reported_soon(tmp_path):
+    with hosts(tmp_path) as two:
+        two.cut("host2", "fast")
+        env = os.environ | two.open_mpi_settings() | {"NP": "1", "HOSTS": "host1,host2"}
+        script = ["timeout", "--signal=KILL", 30, REPO / "launch/mpirun.sh", "run", *flags(QUICK)]
+        with open(tmp_path / "stderr", "w") as stderr:  # The stuck daemon would keep a pipe open.
+            subprocess.run(list(map(str, [*two.on("host1"), *script])), env=env, stderr=stderr)
+    text = (tmp_path / "stderr").read_text()
+    assert text.count("mpirun still waits for one of host1 host2") == 1
+    assert "OMPI_MCA_oob_tcp_if_include" in text
 
 
 @long
