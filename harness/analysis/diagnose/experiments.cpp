@@ -110,11 +110,12 @@ std::string explain_disagreement(const WaterfallStage& stage) {
       {"sync_bn",
        {"SyncBatchNorm also adds kernels, waits for other ranks and, in the stock engine, host "
         "synchronisations.",
-        "The step gained less than that without SyncBatchNorm, so something else holds it up "
-        "too."}},
+        "Removing SyncBatchNorm saved less time than the ledger shows, so something else also "
+        "holds up the step."}},
       {"data",
        {"The loader also takes cores, memory bandwidth and any decoding on the GPU from the step.",
-        "The step gained less than that with no loader, so something else holds it up too."}}};
+        "Removing the loader saved less time than the ledger shows, so something else also holds "
+        "up the step."}}};
   const auto& [more, less] = more_and_less.at(stage.name);
   return fmt::format("The experiments give {:.1f} ms for {}, and the ledger {:.1f} ms. {}",
                      stage.added_ms, stage_in_words(stage), stage.ledger_ms.value_or(0),

@@ -188,7 +188,7 @@ void add_other_differences(Lines& lines, const Report& report) {
     }
   }
   if (names.empty()) return;
-  lines.push_back(fmt::format("The runs also differ in {}, which may account for part of a ratio.",
+  lines.push_back(fmt::format("The runs also differ in {}, which can change the rate.",
                               listed({names.begin(), names.end()}, 12)));
   if (names.contains("sync_bn")) lines.emplace_back(kSyncBnNote);
 }
