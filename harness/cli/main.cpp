@@ -71,10 +71,10 @@ int dispatch(int argc, char** argv) {
   add_verbose_flags(app);
   try {
     app.parse(argc, argv);
-  } catch (const CLI::CallForHelp& request) {
-    return is_first_rank() ? app.exit(request) : kExitDone;
+  } catch (const CLI::CallForVersion& request) {
+    return app.exit(request);  // On every rank, because the hosts' builds may differ.
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    return is_first_rank() ? app.exit(request) : kExitDone;
   } catch (const CLI::ExtrasError&) {
     throw InputError(describe_unknown(app));
   } catch (const CLI::ParseError& error) {

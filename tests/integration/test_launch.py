@@ -135,8 +135,9 @@ def test_bad_usage_under_a_launcher_is_one_message():
     assert codes == [2, 2, 2] and "--batch-size" in message
 
 
-def test_help_under_a_launcher_is_printed_once():
-    done = ddpbench("run", "--help", ranks=2)
+@pytest.mark.parametrize("flag", ["--help", "--help-all"])
+def test_help_under_a_launcher_is_printed_once(flag):
+    done = ddpbench("run", flag, ranks=2)
     assert done.returncode == 0 and done.stdout.count("Usage:") == 1
 
 
@@ -147,6 +148,20 @@ def test_a_slurm_job_whose_gpus_do_not_work_fails(tmp_path):
     assert done.returncode == 1 and "Slurm gave this job GPUs, but" in message
     done = ddpbench("run", "--out", tmp_path, *flags(QUICK | {"device": "cpu"}), env=env)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_inventory_of_such_a_job_is_printed_and_fails_too():
+    env = os.environ | {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_GPUS": "0"}
+    done = ddpbench("machine", ranks=2, env=env)
+    (message,) = error_lines(done.stderr)
+    assert done.returncode == 1 and "Slurm gave this job GPUs, but" in message
+    assert "CPU cores" in done.stdout
+
+
+def test_a_refused_run_does_not_claim_a_measurement(tmp_path):
+    done = ddpbench("run", "--out", tmp_path, *flags(QUICK | {"engine": "tuned", "device": "cpu"}))
+    assert done.returncode == 1 and "the tuned engine needs a GPU" in done.stdout
+    assert "Started" in done.stdout and "Source" not in done.stdout
 
 
 def test_an_error_on_one_rank_ends_all(tmp_path):

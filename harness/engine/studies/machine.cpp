@@ -27,6 +27,14 @@ Software inspect_software(Survey& survey) {
   return software_of(Device());
 }
 
+void print_inventory(Survey survey, bool as_json) {
+  const Software software = inspect_software(survey);
+  const std::string text = as_json
+                               ? to_json_text(Inventory{survey.machine, software, survey.warnings})
+                               : render_machine_text(survey.machine, software, survey.warnings);
+  std::fputs(text.c_str(), stdout);
+}
+
 }  // namespace
 
 int machine_study(const Launch& launch, const OptionalPath& data, bool as_json) {
@@ -38,12 +46,9 @@ int machine_study(const Launch& launch, const OptionalPath& data, bool as_json) 
       throw InputError("--data " + data->string() + ": no such folder");
     }
     Survey survey = survey_machine(job.everyone(), launch.launcher, data);
-    if (launch.rank != 0) return;
-    const Software software = inspect_software(survey);
-    const std::string text =
-        as_json ? to_json_text(Inventory{survey.machine, software, survey.warnings})
-                : render_machine_text(survey.machine, software, survey.warnings);
-    std::fputs(text.c_str(), stdout);
+    if (launch.rank == 0) print_inventory(std::move(survey), as_json);
+    job.everyone().barrier();  // The inventory helps most on a host that fails below.
+    require_given_gpus(launch, "");
   });
   job.leave();
   return kExitDone;

@@ -317,8 +317,12 @@ Facts run_identity(const Result& result) {
     facts.add("Other settings", join(others, ", "));
   }
   facts.add("GPU", gpu_of(result).value_or(""));
-  facts.add("Source", std::string(name_of(result.source)) +
-                          (result.started_at ? ", " + *result.started_at : ""));
+  if (result.source == Source::measured && result.status != Status::complete && !result.summary) {
+    facts.add("Started", result.started_at.value_or(""));
+  } else {
+    facts.add("Source", std::string(name_of(result.source)) +
+                            (result.started_at ? ", " + *result.started_at : ""));
+  }
   return facts;
 }
 

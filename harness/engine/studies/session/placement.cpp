@@ -5,8 +5,10 @@
 #include <map>
 #include <set>
 
+#include "engine/runtime/device.hpp"
 #include "machine/label.hpp"
 #include "support/errors.hpp"
+#include "support/system.hpp"
 #include "support/text.hpp"
 
 namespace ddpbench {
@@ -34,6 +36,14 @@ bool check_placements(const std::vector<Placement>& placements, bool share_gpu) 
                     ranks_of_host[host], host, gpus.size()));
   }
   return false;
+}
+
+void require_given_gpus(const Launch& launch, const std::string& more_advice) {
+  if (!launch.was_given_gpus) return;
+  const GpuSearch found = find_gpus();
+  if (found.count > 0) return;
+  throw UnsupportedError(fmt::format("Slurm gave this job GPUs, but {}. Check nvidia-smi on {}{}",
+                                     found.why_none, host_name(), more_advice));
 }
 
 std::string default_label(const std::vector<Placement>& placements) {

@@ -91,11 +91,7 @@ std::optional<Gpu> Session::choose_gpu() const {
   // A launcher may show each rank only its own GPU, so the local rank is not always an index.
   if (found.count > 0) return describe_gpu(job_.launch().local_rank % found.count);
   if (config_.device == "cuda") throw InputError("device is cuda, but " + found.why_none);
-  if (job_.launch().was_given_gpus) {
-    throw UnsupportedError(fmt::format(
-        "Slurm gave this job GPUs, but {}. Check nvidia-smi on {}, or pass --device cpu",
-        found.why_none, host_name()));
-  }
+  require_given_gpus(job_.launch(), ", or pass --device cpu");
   log::info("running on the CPU: " + found.why_none);
   return std::nullopt;
 }
