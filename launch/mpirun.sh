@@ -40,7 +40,7 @@ options=(-np "$RANKS")
 if [[ -n ${HOSTS:-} ]]; then
   read -ra hosts <<<"${HOSTS//[,$'\n\r']/ }"
   ((${#hosts[@]} > 0)) || bad_usage "HOSTS names no host"
-  slots='' runs_here=false own_name=$(uname -n)
+  slots='' runs_here=false own_name=$(</proc/sys/kernel/hostname)
   for host in "${hosts[@]}"; do
     [[ $host =~ ^[[:alnum:]][[:alnum:]._@-]*$ && $slots, != *",$host:"* ]] ||
       bad_usage "HOSTS must name each host once, as in gpu1,gpu2, not '$host'; NP sets the ranks"

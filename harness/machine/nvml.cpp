@@ -79,7 +79,8 @@ std::optional<int> Nvml::lost_gpus() const {
   int lost = 0;
   for (unsigned index = 0; index < *count; ++index) {
     Device device{};
-    const auto status = status_of(nvml::nvmlDeviceGetHandleByIndex_v2, index, &device);
+    const nvml::Enum status =
+        status_of(nvml::nvmlDeviceGetHandleByIndex_v2, index, &device).value_or(nvml::kSuccess);
     // A container or a Slurm job has no permission for the GPUs of others.
     if (status != nvml::kSuccess && status != nvml::kNoPermission) ++lost;
   }
