@@ -63,6 +63,10 @@ void store_bytes(const float* __restrict in, std::size_t count, std::uint8_t* __
 
 }  // namespace
 
+// A CPU with AVX2 runs a copy that was compiled for it, and gets the same pixels.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+__attribute__((target_clones("avx2", "default"), flatten))
+#endif
 void FastResizer::resize(const Image& image, const Crop& crop, int size, std::uint8_t* out) {
   if (crop.height > kMostReduction * size) {
     Image scratch;

@@ -6,8 +6,8 @@
 
 namespace ddpbench {
 
-/// The filter of resize() in 128-bit vectors, which every x86-64 and 64-bit Arm CPU has. It rounds
-/// to 8 bits only once, so a value may differ from resize()'s by one level. One for each thread.
+/// The filter of resize() in vector instructions. It rounds to 8 bits only once, so a value may
+/// differ from resize()'s by one level. One for each thread.
 class FastResizer {
  public:
   /// Writes size x size interleaved pixels.
