@@ -1,4 +1,4 @@
-"""Every check that needs a GPU, then a short table. Needs one GPU with 40 GB, for up to an hour.
+"""Every check that needs a GPU, then a short table. Needs one GPU with 40 GB, for about an hour.
 
 Usage: python tests/gpu/checks.py [--photos FOLDER] [--out FOLDER] [CHECK...]
 Run tests/run.sh first: it builds the programs, and its Python has what this script needs.
