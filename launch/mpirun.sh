@@ -17,18 +17,18 @@ source "$here/setup/ranks.sh"
 # rank has started here after 20 s. It also ends mpirun 10 s after its ranks on this host have gone,
 # which is far longer than the others need to follow them.
 watch_mpirun() {
-  local own=$BASHPID had_ranks=false polls=0 warn_at=$((SECONDS + 20))
+  local own=$BASHPID had_ranks=false polls=0 may_warn=$runs_here warn_at=$((SECONDS + 20))
   while grep -qsx "PPid:.$$" "/proc/$own/status"; do
     if pgrep -P $$ -x ddpbench >/dev/null 2>&1; then
-      had_ranks=true polls=0
+      had_ranks=true polls=0 may_warn=false
     elif $had_ranks && ((++polls == 20)); then
       say "ending mpirun, which still waits for a host that does not answer"
       kill -KILL $$
-    elif ! $had_ranks && $runs_here && ((SECONDS >= warn_at)); then
+    elif $may_warn && ((SECONDS >= warn_at)); then
       say "warning: after 20 s, mpirun still waits for one of ${hosts[*]}. Check that ssh reaches" \
         "each, and name a network that they share: OMPI_MCA_oob_tcp_if_include=eth0, or in" \
         "Open MPI 5, PRTE_MCA_prte_if_include=eth0"
-      runs_here=false # Warns once.
+      may_warn=false
     fi
     sleep 0.5
   done
