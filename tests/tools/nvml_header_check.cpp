@@ -31,7 +31,7 @@ struct Ours<unsigned long long> : std::type_identity<std::uint64_t> {};
   static_assert(std::is_same_v<Ours<decltype(::name)>::type, Enum parameters>, #name);
 DDPBENCH_NVML_FUNCTIONS(CHECK_FUNCTION)
 
-static_assert(kSuccess == NVML_SUCCESS);
+static_assert(kSuccess == NVML_SUCCESS && kNoPermission == NVML_ERROR_NO_PERMISSION);
 static_assert(kSmClock == NVML_CLOCK_SM && kMemoryClock == NVML_CLOCK_MEM);
 static_assert(kDieSensor == NVML_TEMPERATURE_GPU);
 static_assert(kLinkEnabled == NVML_FEATURE_ENABLED);

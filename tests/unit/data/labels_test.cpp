@@ -70,8 +70,9 @@ TEST(ClassMap, AFirstClassThatTheDataLacksKeepsItsIndex) {
 TEST(ClassMap, AnUnusualTitleIsSkippedWithAWarning) {
   const Scratch scratch;
   const auto warnings = [&](const std::string& title) {
-    const auto map = read_class_map(scratch.write("map", title + "\nn01443537"), {"n01443537"});
-    EXPECT_EQ(map.indices.at("n01443537"), 0) << title;
+    const std::vector<std::string> ids = {"n01440764", "n01443537"};
+    const auto map = read_class_map(scratch.write("map", title + "\r\n" + join(ids, "\r\n")), ids);
+    EXPECT_THAT(map.indices, UnorderedElementsAre(Pair(ids[0], 0), Pair(ids[1], 1))) << title;
     return join(map.warnings, "");
   };
   EXPECT_EQ(warnings("wnid"), "");
