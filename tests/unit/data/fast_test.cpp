@@ -161,6 +161,21 @@ TEST(FastResize, AndTheKernelsArithmeticStayWithinOneLevelOfTheReference) {
   }
 }
 
+TEST(FastResize, KeepsAPlainImageAtEveryLevelAndReduction) {
+  constexpr int kSize = 3;
+  FastResizer resizer;
+  Image image;
+  for (int side = 1; side <= 34 * kSize; ++side) {
+    image.reshape(side, side);
+    for (int level = 0; level < 256; ++level) {
+      std::ranges::fill(image.pixels, level);
+      Bytes resized(Image::kChannels * kSize * kSize);
+      resizer.resize(image, {0, 0, side, side}, kSize, resized.data());
+      ASSERT_EQ(resized, Bytes(resized.size(), level)) << side;
+    }
+  }
+}
+
 TEST(DecodePlan, KeepsEveryGroupInsideTheAreaWithoutOverlap) {
   Random random({4});
   std::vector<StagedImage> batch(200);

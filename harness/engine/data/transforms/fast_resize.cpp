@@ -1,64 +1,73 @@
 #include "engine/data/transforms/fast_resize.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 
 #include "engine/data/transforms/sample_pixel.hpp"
 
+// Blending rows suits vector instructions, as all values of a row have the same weight. So a band
+// of blended rows is transposed, and its columns are then blended in the same way.
 namespace ddpbench {
 namespace {
 
-constexpr std::size_t kLanes = 4;
-/// A pixel's three channels, and a lane that is ignored.
-using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
+constexpr std::size_t kBandRows = 16;
 
-// Rows are summed in 16 bits, of which 8 are the fraction, and each tap drops up to 1/256 of a
-// level. A crop that must shrink by more than this factor in height goes to resize() instead.
-constexpr int kMostReduction = 32;
+/// A level in 16 bits, of which 8 are the fraction.
+using Level = std::uint16_t;
+constexpr Level kHalfLevel = 128;
 constexpr float kWholeWeight = 65535;
-constexpr float kSumPerLevel = 256 * kWholeWeight / 65536;
+/// Each tap is off by up to 1/256 of a level. Up to this factor, the taps of both axes together
+/// stay within half a level. A crop that must shrink by more goes to resize() instead.
+constexpr int kMostReduction = 30;
 
-float scale_of(int inputs, int outputs) {
-  return static_cast<float>(inputs) / static_cast<float>(outputs);
-}
+Level as_level(std::uint8_t value) { return static_cast<Level>(value << 8U); }
+Level as_level(Level value) { return value; }
 
-float total_weight(const TentTaps& taps) {
-  float total = 0;
-  for (int input = taps.begin; input < taps.end; ++input) total += taps.weight(input);
-  return total;
-}
-
-Lanes load(const float* from) {
-  Lanes lanes;
-  std::memcpy(&lanes, from, sizeof lanes);
-  return lanes;
-}
-
-/// Compilers make this a 16-bit multiplication that keeps the high half.
-void add_row(const std::uint8_t* __restrict in, std::uint16_t weight, std::size_t count,
-             std::uint16_t* __restrict sums) {
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto level = static_cast<std::uint16_t>(in[i] << 8U);
-    sums[i] += static_cast<std::uint16_t>((std::uint32_t{level} * weight) >> 16U);
-  }
-}
-
-/// `taps` is a number, or an integral_constant to have the inner loop unrolled.
-void blend_pixels(const float* in, std::span<const int> starts, const float* weights, auto taps,
-                  float* out) {
-  for (const int start : starts) {
-    Lanes sum = {0.5F, 0.5F, 0.5F, 0.5F};
-    for (std::size_t tap = 0; tap < taps; ++tap, weights += kLanes) {
-      sum += load(in + start + Image::kChannels * tap) * load(weights);
+/// The weighted sum of runs of values that lie `pitch` apart.
+template <std::size_t kCount, class Value>
+std::array<Level, kCount> blend(const Value* in, std::size_t pitch,
+                                std::span<const std::uint16_t> weights) {
+  std::array<Level, kCount> sums;
+  // Each tap rounds down. Start at half of the largest total loss, so that the error has no bias.
+  sums.fill(static_cast<Level>(weights.size() / 2));
+  for (const std::uint16_t weight : weights) {
+    for (std::size_t i = 0; i < kCount; ++i) {
+      // Compilers make this a 16-bit multiplication that keeps the high half.
+      sums[i] += static_cast<Level>((std::uint32_t{as_level(in[i])} * weight) >> 16U);
     }
-    std::memcpy(out, &sum, sizeof sum);
-    out += Image::kChannels;
+    in += pitch;
+  }
+  return sums;
+}
+
+/// Blends rows of `length` values in runs of kRun, whose sums stay in registers.
+template <std::size_t kRun = 32 * Image::kChannels>
+void blend_rows(const std::uint8_t* in, std::size_t pitch, std::size_t length,
+                std::span<const std::uint16_t> weights, Level* __restrict out) {
+  if constexpr (kRun > Image::kChannels) {
+    if (length < kRun) return blend_rows<Image::kChannels>(in, pitch, length, weights, out);
+  }
+  for (std::size_t next = 0; next < length; next += kRun) {
+    const std::size_t at = std::min(next, length - kRun);  // The last run may overlap.
+    const auto sums = blend<kRun>(in + at, pitch, weights);
+    for (std::size_t i = 0; i < kRun; ++i) out[at + i] = sums[i];
   }
 }
 
-void store_bytes(const float* __restrict in, std::size_t count, std::uint8_t* __restrict out) {
-  for (std::size_t i = 0; i < count; ++i)
-    out[i] = static_cast<std::uint8_t>(static_cast<int>(in[i]));
+void to_columns(const Level* __restrict rows, std::size_t length, Level* __restrict columns) {
+  for (std::size_t i = 0; i < length; ++i) {
+    for (std::size_t y = 0; y < kBandRows; ++y) columns[i * kBandRows + y] = rows[y * length + i];
+  }
+}
+
+void to_rows(const std::uint8_t* __restrict columns, std::size_t length,
+             std::uint8_t* __restrict rows) {
+#ifndef __clang__
+#pragma GCC ivdep  // The rows do not overlap.
+#endif
+  for (std::size_t i = 0; i < length; ++i) {
+    for (std::size_t y = 0; y < kBandRows; ++y) rows[y * length + i] = columns[i * kBandRows + y];
+  }
 }
 
 }  // namespace
@@ -68,79 +77,67 @@ void store_bytes(const float* __restrict in, std::size_t count, std::uint8_t* __
 __attribute__((target_clones("avx2", "default"), flatten))
 #endif
 void FastResizer::resize(const Image& image, const Crop& crop, int size, std::uint8_t* out) {
-  if (crop.height > kMostReduction * size) {
+  if (std::max(crop.width, crop.height) > kMostReduction * size) {
     Image scratch;
     Image resized;
     ddpbench::resize(image, crop, size, scratch, resized);
     std::copy(resized.pixels.begin(), resized.pixels.end(), out);
     return;
   }
-  plan_columns(crop.width, size);
-  const std::size_t row_bytes = Image::kChannels * size;
-  sums_.resize(Image::kChannels * crop.width);
-  wide_row_.assign(sums_.size() + Image::kChannels * column_taps_ + kLanes, 0);
-  narrow_row_.resize(row_bytes + kLanes);
-  for (int y = 0; y < size; ++y) {
-    blend_rows(image, crop, size, y);
-    blend_columns(size);
-    store_bytes(narrow_row_.data(), row_bytes, out + y * row_bytes);
+  down_.plan(crop.height, size);
+  across_.plan(crop.width, size);
+  const std::size_t wide = Image::kChannels * crop.width;
+  const std::size_t narrow = Image::kChannels * size;
+  wide_rows_.resize(kBandRows * wide);
+  wide_columns_.resize(kBandRows * wide);
+  columns_.resize(kBandRows * narrow);
+  rows_.resize(kBandRows * narrow);
+  for (std::size_t top = 0; top < down_.starts.size(); top += kBandRows) {
+    const std::size_t count = std::min(kBandRows, size - top);
+    for (std::size_t y = 0; y < count; ++y) {
+      blend_rows(image.row(crop.top + down_.starts[top + y]) + Image::kChannels * crop.left,
+                 image.row_bytes(), wide, down_.weights_of(top + y), &wide_rows_[y * wide]);
+    }
+    to_columns(wide_rows_.data(), wide, wide_columns_.data());
+    blend_columns();
+    to_rows(columns_.data(), narrow, rows_.data());
+    out = std::copy_n(rows_.data(), count * narrow, out);
   }
 }
 
-void FastResizer::plan_columns(int inputs, int size) {
-  const float scale = scale_of(inputs, size);
-  // One tap more than the triangle filter is wide, because both of its ends are rounded.
-  const auto room = static_cast<std::size_t>(2 * std::max(scale, 1.0F)) + 2;
-  std::vector<float> weights(room * size);
-  column_starts_.resize(size);
-  column_taps_ = 0;
-  for (int x = 0; x < size; ++x) {
-    const TentTaps taps(x, inputs, scale);
-    const float share = 1 / (total_weight(taps) * kSumPerLevel);
-    column_starts_[x] = static_cast<int>(Image::kChannels) * taps.begin;
-    column_taps_ = std::max<std::size_t>(column_taps_, taps.end - taps.begin);
-    for (int input = taps.begin; input < taps.end; ++input) {
-      weights[x * room + (input - taps.begin)] = taps.weight(input) * share;
+void FastResizer::Filter::plan(int inputs, int outputs) {
+  const float scale = static_cast<float>(inputs) / static_cast<float>(outputs);
+  std::vector<TentTaps> tents;
+  tents.reserve(outputs);
+  taps = 0;
+  for (int output = 0; output < outputs; ++output) {
+    const TentTaps& tent = tents.emplace_back(output, inputs, scale);
+    taps = std::max<std::size_t>(taps, tent.end - tent.begin);
+  }
+  starts.resize(outputs);
+  weights.assign(taps * outputs, 0);
+  for (int output = 0; output < outputs; ++output) {
+    const TentTaps& tent = tents[output];
+    starts[output] = std::min<std::size_t>(tent.begin, inputs - taps);
+    float total = 0;
+    for (int input = tent.begin; input < tent.end; ++input) total += tent.weight(input);
+    const float share = kWholeWeight / total;
+    for (int input = tent.begin; input < tent.end; ++input) {
+      const float weight = std::clamp(tent.weight(input) * share + 0.5F, 0.0F, kWholeWeight);
+      weights[output * taps + input - starts[output]] = static_cast<std::uint16_t>(weight);
     }
   }
-  column_weights_.resize(kLanes * column_taps_ * size);
-  float* out = column_weights_.data();
-  for (int x = 0; x < size; ++x) {
-    for (std::size_t tap = 0; tap < column_taps_; ++tap) {
-      out = std::fill_n(out, kLanes, weights[x * room + tap]);
+}
+
+void FastResizer::blend_columns() {
+  constexpr std::size_t kColumn = Image::kChannels * kBandRows;
+  const Level* in = wide_columns_.data();
+  std::uint8_t* out = columns_.data();
+  for (std::size_t x = 0; x < across_.starts.size(); ++x) {
+    const Level* first = in + kColumn * across_.starts[x];
+    for (const Level sum : blend<kColumn>(first, kColumn, across_.weights_of(x))) {
+      *out++ = static_cast<Level>(sum + kHalfLevel) >> 8U;
     }
-  }
-}
-
-void FastResizer::blend_rows(const Image& image, const Crop& crop, int size, int y) {
-  const TentTaps taps(y, crop.height, scale_of(crop.height, size));
-  const float share = kWholeWeight / total_weight(taps);
-  // Each tap rounds down. Start at half of the largest total loss, so that the error has no bias.
-  std::fill(sums_.begin(), sums_.end(), static_cast<std::uint16_t>((taps.end - taps.begin) / 2));
-  for (int input = taps.begin; input < taps.end; ++input) {
-    const float weight = std::clamp(taps.weight(input) * share + 0.5F, 0.0F, kWholeWeight);
-    add_row(image.row(crop.top + input) + Image::kChannels * crop.left,
-            static_cast<std::uint16_t>(weight), sums_.size(), sums_.data());
-  }
-  std::copy(sums_.begin(), sums_.end(), wide_row_.begin());
-}
-
-void FastResizer::blend_columns(int size) {
-  const auto with = [&](auto taps) {
-    blend_pixels(wide_row_.data(), std::span(column_starts_).first(size), column_weights_.data(),
-                 taps, narrow_row_.data());
-  };
-  switch (column_taps_) {
-    case 2:
-      return with(std::integral_constant<std::size_t, 2>());
-    case 3:
-      return with(std::integral_constant<std::size_t, 3>());
-    case 4:
-      return with(std::integral_constant<std::size_t, 4>());
-    case 5:
-      return with(std::integral_constant<std::size_t, 5>());
-    default:
-      return with(column_taps_);
   }
 }
 

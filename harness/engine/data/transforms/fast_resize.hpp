@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "engine/data/transforms/resize.hpp"
@@ -14,16 +15,27 @@ class FastResizer {
   void resize(const Image& image, const Crop& crop, int size, std::uint8_t* out);
 
  private:
-  void plan_columns(int inputs, int size);
-  void blend_rows(const Image& image, const Crop& crop, int size, int y);
-  void blend_columns(int size);
+  /// Along one axis, the inputs that each output blends.
+  struct Filter {
+    std::size_t taps = 0;  ///< The same for every output. Unused taps have weight 0.
+    std::vector<std::size_t> starts;
+    std::vector<std::uint16_t> weights;
 
-  std::size_t column_taps_ = 0;  // The same for every output pixel. Unused taps have weight 0.
-  std::vector<int> column_starts_;
-  std::vector<float> column_weights_;  // Each is repeated to fill a vector.
-  std::vector<std::uint16_t> sums_;
-  std::vector<float> wide_row_;
-  std::vector<float> narrow_row_;
+    void plan(int inputs, int outputs);
+    std::span<const std::uint16_t> weights_of(std::size_t output) const {
+      return {&weights[output * taps], taps};
+    }
+  };
+
+  void blend_columns();
+
+  Filter down_;
+  Filter across_;
+  // A band of output rows, at each stage.
+  std::vector<std::uint16_t> wide_rows_;
+  std::vector<std::uint16_t> wide_columns_;
+  Bytes columns_;
+  Bytes rows_;
 };
 
 }  // namespace ddpbench
