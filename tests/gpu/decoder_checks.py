@@ -131,9 +131,10 @@ def decoder_rates(folder, photos):
     done = program.execute(sys.executable, script, "--data", photo_folder(photos))
     print(done.stdout, done.stderr)
     assert done.returncode == 0
-    for workers, decoder, ours, theirs, ratio in map(str.split, done.stdout.splitlines()[2:]):
+    for line in done.stdout.splitlines()[2:]:
+        workers, decoder, ours, theirs, ratio, spread = line.split(maxsplit=5)
         verdict = float(ratio) >= 3 if decoder == "fast" else None
-        figure = f"{ours} / DataLoader {theirs} images/s = {ratio}"
+        figure = f"{ours} / DataLoader {theirs} images/s = {ratio} {spread}"
         yield f"{decoder}, {workers} worker(s)", figure, verdict
 
 

@@ -1,10 +1,12 @@
 """Prints the CPU decoders' images/s beside a torch DataLoader's with as many workers.
 
-All read the same files and deliver the same kind of float batch in ordinary host memory.
+All read the same files and deliver the same kind of float batch in ordinary host memory. They take
+turns, because the speed of a machine's cores drifts, and each figure is the median of the rounds.
 """
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -63,6 +65,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 15])
     parser.add_argument("--decoders", nargs="+", choices=DECODERS, default=DECODERS)
     parser.add_argument("--batch-size", type=int, default=32)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
     parser.add_argument("--probe", type=Path, default=BUILD / "data_tool")
     options = parser.parse_args()
@@ -74,14 +77,20 @@ def main() -> None:
     folder = folder / "train" if (folder / "train").is_dir() else folder
     cores = len(os.sched_getaffinity(0))
     print(f"{folder}: batch {options.batch_size}, {cores} cores, torch {torch.__version__}")
-    print("workers  decoder    ddpbench images/s  DataLoader images/s  ratio")
+    print("workers  decoder    ddpbench images/s  DataLoader images/s  ratio (range)")
     for workers in options.workers:
         arguments = (workers, options.batch_size, options.seconds)
-        theirs = torch_rate(folder, *arguments)
-        for decoder in options.decoders:
-            ours = float(probe(options.probe, "rate", folder, decoder, *arguments))
-            rates = f"{ours:17.0f}  {theirs:19.0f}  {ours / theirs:5.2f}"
-            print(f"{workers:7}  {decoder:9}  {rates}", flush=True)
+        theirs = []
+        ours: dict[str, list[float]] = {decoder: [] for decoder in options.decoders}
+        for _ in range(options.rounds):
+            theirs.append(torch_rate(folder, *arguments))
+            for decoder, rates in ours.items():
+                rates.append(float(probe(options.probe, "rate", folder, decoder, *arguments)))
+        for decoder, rates in ours.items():
+            ratios = [rate / peer for rate, peer in zip(rates, theirs)]
+            medians = f"{statistics.median(rates):17.0f}  {statistics.median(theirs):19.0f}"
+            ratio = f"{statistics.median(ratios):5.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+            print(f"{workers:7}  {decoder:9}  {medians}  {ratio}", flush=True)
 
 
 if __name__ == "__main__":
