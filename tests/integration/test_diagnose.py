@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import time
 
@@ -79,6 +80,31 @@ def test_every_format_shows_the_waterfall(diagnosed):
     assert row["finding"] == "allreduce" and float(row["waterfall_allreduce_ms"]) > 30
     (case,) = json.loads(report("json"))["machines"][0]["cases"]
     assert case["runs"][0]["result"] == read_result(diagnosed[0])
+
+
+@pytest.mark.parametrize(
+    ("caveats", "marks", "named"),
+    [
+        ([], [False, False], None),
+        ([], [True, False], "the speedup with --workers 8 depends"),
+        ([], [True, True], "these speedups depend"),
+        (["host_bound"], [None, None], "these speedups depend"),
+    ],
+)
+def test_a_speedup_that_the_host_sets_is_labelled(diagnosed, tmp_path, caveats, marks, named):
+    result = read_result(diagnosed[0])
+    gain = {"experiment": "baseline", "pytorch": "", "changes_arithmetic": False}
+    gain |= {"speedup": 2, "noise": 0.03, "verdict": "gain"}
+    result["caveats"] += caveats
+    result["diagnosis"]["remedies"] = [
+        gain | {"flags": words} | ({} if mark is None else {"host_bound": mark})
+        for words, mark in zip(["--workers 8", "--decoder fast"], marks)
+    ]
+    (tmp_path / "result.json").write_text(json.dumps(result))
+    done = ddpbench("report", tmp_path, "--format", "markdown")
+    assert done.returncode == 0, done.stderr
+    notes = re.findall("The GPU waited for the CPU, so (.*) on the speed", done.stdout)
+    assert [note.replace("\\", "") for note in notes] == ([named] if named else [])
 
 
 def test_findings_are_computed_for_a_result_without_any(diagnosed, tmp_path):

@@ -191,6 +191,8 @@ std::vector<Remedy> judge_remedies(const Outcomes& outcomes) {
       const double noise = noise_between(outcomes, outcomes[0], outcome);
       remedy.speedup = speedup;
       remedy.noise = noise;
+      remedy.host_bound =
+          has_caveat(outcomes[0].result, "host_bound") || has_caveat(outcome.result, "host_bound");
       remedy.verdict = speedup > 1 ? "gain" : "loss";
       if (std::abs(speedup - 1) <= noise) remedy.verdict = "within_noise";
     }

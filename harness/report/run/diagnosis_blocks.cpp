@@ -129,6 +129,20 @@ std::string describe_best(const Result& result) {
                                     : "No remedy that was tried gained more than noise.";
 }
 
+std::string host_bound_note(const Result& result) {
+  const auto& remedies = result.diagnosis.value().remedies;
+  std::vector<std::string> flags;
+  for (const Remedy& remedy : remedies) {
+    if (remedy.host_bound.value_or(has_caveat(result, "host_bound"))) flags.push_back(remedy.flags);
+  }
+  if (flags.empty()) return "";
+  return fmt::format(
+      "The GPU waited for the CPU, so {} on the speed of the cores. On a shared host, a new launch "
+      "can differ by more than the noise shown.",
+      flags.size() == remedies.size() ? "these speedups depend"
+                                      : "the speedup with " + listed(flags) + " depends");
+}
+
 }  // namespace
 
 std::vector<std::string> diagnosis_conclusions(const Result& result) {
@@ -163,7 +177,6 @@ Blocks ceiling_blocks(const Result& result) {
 
 Blocks remedy_blocks(const Result& result) {
   const Diagnosis& diagnosis = result.diagnosis.value();
-  const bool host_bound = has_caveat(result, "host_bound");
   Table table{{text_column(result.watched ? "change" : "flags"),
                {rate_unit(result)},
                {"speedup"},
@@ -183,10 +196,7 @@ Blocks remedy_blocks(const Result& result) {
   const char* how = result.watched ? "The lines to change:" : "The same changes in a PyTorch job:";
   return {Paragraph{"Each was measured against the configuration as given. One that changes the "
                     "arithmetic may change the accuracy too."},
-          Paragraph{host_bound ? "The host sets this configuration's pace. On a shared host that "
-                                 "differs between launches by more than the noise shown, and so do "
-                                 "these gains."
-                               : ""},
+          Paragraph{host_bound_note(result)},
           Paragraph{is_tuned(result)
                         ? "These are gains of the tuned engine, in which mixed precision also "
                           "switches on any fused layers. A PyTorch job would gain other amounts."

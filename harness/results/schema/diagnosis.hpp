@@ -44,6 +44,8 @@ struct Remedy {
   Figure speedup;       ///< Its rate over that of the user's configuration.
   Figure noise;         ///< A speedup no further than this from 1 may be chance.
   std::string verdict;  ///< gain, within_noise, loss, or the status of an unfinished experiment
+  /// Whether the GPU waited for the host in either run. The speedup then follows the cores' speed.
+  std::optional<bool> host_bound;
 };
 
 struct SkippedExperiment {

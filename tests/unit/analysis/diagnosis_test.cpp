@@ -358,6 +358,18 @@ TEST(Diagnosis, ABaselineThatDoesNotRepeatWidensTheNoise) {
   EXPECT_EQ(remedy_of(result, "amp").verdict, "gain");
 }
 
+TEST(Diagnosis, ASpeedupIsHostBoundIfEitherOfItsRunsIs) {
+  for (const std::string& name : {"amp"s, std::string(kBaseline)}) {
+    const Result result = diagnosed(600, [&](const Trial& trial) {
+      Result run = untuned(1.1)(trial);
+      if (trial.name == name) run.caveats.emplace_back("host_bound");
+      return run;
+    });
+    EXPECT_EQ(remedy_of(result, "amp").host_bound, true);
+    EXPECT_EQ(remedy_of(result, "channels_last").host_bound, name == kBaseline);
+  }
+}
+
 TEST(Diagnosis, ANoisyExperimentOverrulesNothing) {
   const Result result = diagnosed(600, [](const Trial& trial) {
     Result run = layered(trial);

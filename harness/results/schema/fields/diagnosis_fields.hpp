@@ -36,6 +36,7 @@ void fields(auto&& visit, Remedy& value) {
   DDPBENCH_FIELD(speedup);
   DDPBENCH_FIELD(noise);
   DDPBENCH_FIELD(verdict);
+  DDPBENCH_FIELD(host_bound);
 }
 
 void fields(auto&& visit, SkippedExperiment& value) {
