@@ -10,6 +10,7 @@ import time
 
 import pytest
 from program import PROGRAM, TIMED, ddpbench, error_lines, flags, read_result, start
+from small_sets import noise, write_folder
 
 pytestmark = pytest.mark.quiet
 
@@ -83,28 +84,29 @@ def test_every_format_shows_the_waterfall(diagnosed):
 
 
 @pytest.mark.parametrize(
-    ("caveats", "marks", "named"),
+    ("caveats", "marks", "marked"),
     [
-        ([], [False, False], None),
-        ([], [True, False], "the speedup with --workers 8 depends"),
-        ([], [True, True], "these speedups depend"),
-        (["host_bound"], [None, None], "these speedups depend"),
+        ([], [False, False], []),
+        ([], [True, False], ["first"]),
+        (["host_bound"], [None, None], ["first", "second"]),
     ],
 )
-def test_a_speedup_that_the_host_sets_is_labelled(diagnosed, tmp_path, caveats, marks, named):
+def test_a_speedup_that_the_host_sets_is_labelled(diagnosed, tmp_path, caveats, marks, marked):
     result = read_result(diagnosed[0])
     gain = {"experiment": "baseline", "pytorch": "", "changes_arithmetic": False}
     gain |= {"speedup": 2, "noise": 0.03, "verdict": "gain"}
     result["caveats"] += caveats
     result["diagnosis"]["remedies"] = [
         gain | {"flags": words} | ({} if mark is None else {"host_bound": mark})
-        for words, mark in zip(["--workers 8", "--decoder fast"], marks)
+        for words, mark in zip(["first", "second"], marks)
     ]
+    unmeasured = {"flags": "third", "speedup": None, "noise": None, "verdict": "out_of_memory"}
+    result["diagnosis"]["remedies"].append(gain | unmeasured)
     (tmp_path / "result.json").write_text(json.dumps(result))
     done = ddpbench("report", tmp_path, "--format", "markdown")
     assert done.returncode == 0, done.stderr
-    notes = re.findall("The GPU waited for the CPU, so (.*) on the speed", done.stdout)
-    assert [note.replace("\\", "") for note in notes] == ([named] if named else [])
+    assert re.findall(r"(first|second|third).*\|.* or more \|", done.stdout) == marked
+    assert ("the GPU waited for the CPU in one of the two runs" in done.stdout) == bool(marked)
 
 
 def test_findings_are_computed_for_a_result_without_any(diagnosed, tmp_path):
@@ -150,6 +152,18 @@ def test_the_config_is_not_overwritten_by_the_best_one(tmp_path):
     done = ddpbench("diagnose", config, "--out", tmp_path)
     assert done.returncode == 2 and "would overwrite its config" in done.stderr
     assert config.read_text() == "workload: timed\n"
+
+
+def test_training_on_a_cpu_does_not_gain_the_cores_of_the_removed_loader(tmp_path):
+    settings = {"device": "cpu", "workload": "resnet18", "batch_size": 4, "image_size": 32}
+    data = write_folder(tmp_path / "data", train=noise(16, 32, 2))
+    settings |= {"data": data, "workers": os.cpu_count()}
+    env = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    out = tmp_path / "out"
+    done = ddpbench("diagnose", "--budget", 20, "--out", out, *flags(settings), env=env)
+    assert done.returncode == 0, done.stderr
+    (rank,) = read_result(out / "experiments/synthetic")["ranks"]
+    assert rank["telemetry"]["cpu_cores_used"] < 1.3
 
 
 @pytest.mark.long

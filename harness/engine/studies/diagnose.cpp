@@ -1,3 +1,4 @@
+#include <ATen/Parallel.h>
 #include <fmt/format.h>
 
 #include <cstdio>
@@ -158,12 +159,15 @@ class Diagnoser {
         .name = trial.name,
         .survive_out_of_memory = trial.remedy && config.world_size > 1 && session_.device().gpu(),
         .collectives = trial.collectives,
+        // On a CPU, training would gain the cores of the loader or the ranks that were removed.
+        .threads = trial.remedy ? std::nullopt : baseline_threads_,
         .limits = TimeLimits{1000 * plan_.window_s(), began_ms_ + 1000 * plan_.deadline_s()},
         .show = [&](const Result& result) {
           record({planned_, result, elapsed_s() - started_s});
         }};
     log::info(fmt::format("{:.0f} s: {} {}", started_s, trial.name, as_flags(planned_.changes)));
     launch_case(session_, request);
+    if (trial.name == kBaseline) baseline_threads_ = at::get_num_threads();
   }
 
   /// Also called, on another thread, when the job is stopped during an experiment.
@@ -217,6 +221,7 @@ class Diagnoser {
   StudyConfig study_;
   Settings settings_;
   Session session_;
+  std::optional<int> baseline_threads_;
   // The rest is used on rank 0 alone.
   DiagnosisPlan plan_;
   Trial planned_;

@@ -129,18 +129,9 @@ std::string describe_best(const Result& result) {
                                     : "No remedy that was tried gained more than noise.";
 }
 
-std::string host_bound_note(const Result& result) {
-  const auto& remedies = result.diagnosis.value().remedies;
-  std::vector<std::string> flags;
-  for (const Remedy& remedy : remedies) {
-    if (remedy.host_bound.value_or(has_caveat(result, "host_bound"))) flags.push_back(remedy.flags);
-  }
-  if (flags.empty()) return "";
-  return fmt::format(
-      "The GPU waited for the CPU, so {} on the speed of the cores. On a shared host, a new launch "
-      "can differ by more than the noise shown.",
-      flags.size() == remedies.size() ? "these speedups depend"
-                                      : "the speedup with " + listed(flags) + " depends");
+/// A result that does not say has only the caveats of its baseline.
+bool is_host_bound(const Remedy& remedy, const Result& result) {
+  return remedy.speedup && remedy.host_bound.value_or(has_caveat(result, "host_bound"));
 }
 
 }  // namespace
@@ -184,9 +175,12 @@ Blocks remedy_blocks(const Result& result) {
                text_column("verdict"),
                text_column("arithmetic")}};
   Facts pytorch;
+  bool any_host_bound = false;
   for (const Remedy& remedy : diagnosis.remedies) {
+    const bool host_bound = is_host_bound(remedy, result);
+    any_host_bound |= host_bound;
     table.add({remedy.flags, number(rate_of(diagnosis, remedy.experiment)), times(remedy.speedup),
-               percent(remedy.noise), spaced(remedy.verdict),
+               percent(remedy.noise) + (host_bound ? " or more" : ""), spaced(remedy.verdict),
                remedy.changes_arithmetic ? "CHANGES" : "same"},
               remedy.experiment == diagnosis.best);
   }
@@ -194,16 +188,20 @@ Blocks remedy_blocks(const Result& result) {
     pytorch.add(remedy.cause || result.watched ? remedy.flags : kBestConfigFile, remedy.pytorch);
   }
   const char* how = result.watched ? "The lines to change:" : "The same changes in a PyTorch job:";
-  return {Paragraph{"Each was measured against the configuration as given. One that changes the "
-                    "arithmetic may change the accuracy too."},
-          Paragraph{host_bound_note(result)},
-          Paragraph{is_tuned(result)
-                        ? "These are gains of the tuned engine, in which mixed precision also "
-                          "switches on any fused layers. A PyTorch job would gain other amounts."
-                        : ""},
-          table,
-          Paragraph{pytorch.items.empty() ? "" : how},
-          pytorch};
+  return {
+      Paragraph{"Each was measured against the configuration as given. One that changes the "
+                "arithmetic may change the accuracy too."},
+      Paragraph{any_host_bound ? "Where the noise says \"or more\", the GPU waited for the CPU in "
+                                 "one of the two runs. If other jobs share this machine, that "
+                                 "speedup can change from run to run by more than the figure shown."
+                               : ""},
+      Paragraph{is_tuned(result)
+                    ? "These are gains of the tuned engine, in which mixed precision also "
+                      "switches on any fused layers. A PyTorch job would gain other amounts."
+                    : ""},
+      table,
+      Paragraph{pytorch.items.empty() ? "" : how},
+      pytorch};
 }
 
 Blocks experiment_blocks(const Result& result) {

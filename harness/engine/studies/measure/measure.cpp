@@ -160,7 +160,7 @@ class CaseRun {
       // OpenMP's threads spin for each other, so one that shares a worker's core stalls them all.
       const int workers = images ? loader_workers(config_, usable_cores_, false) : 0;
       const int spare = static_cast<int>(usable_cores_) - workers;
-      at::set_num_threads(device_.gpu() ? 1 : std::max(1, spare));
+      at::set_num_threads(request_.threads.value_or(device_.gpu() ? 1 : std::max(1, spare)));
     }
     if (const auto gpu = device_.gpu()) {
       telemetry_.emplace(gpu->pci_bus_id);

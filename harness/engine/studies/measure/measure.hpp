@@ -22,6 +22,8 @@ struct CaseRequest {
   bool survive_out_of_memory = false;
   /// If false, each rank trains by itself, and the replicas drift apart.
   bool collectives = true;
+  /// Replaces the number of threads for PyTorch's operators that suits this case.
+  std::optional<int> threads;
   /// Replaces the rules of `warmup: auto` and `steps: auto`.
   std::optional<TimeLimits> limits;
   std::shared_ptr<const MachineRates> rates;  ///< Stored with the result.
