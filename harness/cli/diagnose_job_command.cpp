@@ -10,7 +10,8 @@ namespace ddpbench {
 void add_budget_flag(CLI::App& parser, int& budget_s) {
   parser
       .add_option("--budget", budget_s,
-                  "The most time to take, start-up and autotuning included. Default: 180")
+                  "The time to take, start-up included. The first experiment always runs, even if "
+                  "it takes longer. Default: 180")
       ->type_name("SECONDS")
       ->check(CLI::Range(5, 86'400));
 }

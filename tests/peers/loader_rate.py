@@ -69,6 +69,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement")
     parser.add_argument("--probe", type=Path, default=BUILD / "data_tool")
     options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     if not options.probe.is_file():
         parser.error(f"{options.probe} is missing: build the target data_tool")
     warnings.filterwarnings("ignore", "This DataLoader will create")

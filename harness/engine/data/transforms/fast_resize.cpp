@@ -17,7 +17,7 @@ using Level = std::uint16_t;
 constexpr Level kHalfLevel = 128;
 constexpr float kWholeWeight = 65535;
 /// Each tap is off by up to 1/256 of a level. Up to this factor, the taps of both axes together
-/// stay within half a level. A crop that must shrink by more goes to resize() instead.
+/// stay within half a level, and white cannot overflow. resize() takes a crop that shrinks more.
 constexpr int kMostReduction = 30;
 
 Level as_level(std::uint8_t value) { return static_cast<Level>(value << 8U); }
