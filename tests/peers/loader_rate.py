@@ -30,6 +30,10 @@ def probe(program: Path, *arguments: object) -> str:
     return done.stdout.strip()
 
 
+def median_and_range(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def torch_rate(folder: Path, workers: int, batch_size: int, seconds: float) -> float:
     steps = [
         transforms.RandomResizedCrop(224),
@@ -89,10 +93,9 @@ def main() -> None:
             for decoder, rates in ours.items():
                 rates.append(float(probe(options.probe, "rate", folder, decoder, *arguments)))
         for decoder, rates in ours.items():
-            ratios = [rate / peer for rate, peer in zip(rates, theirs)]
+            ratio = median_and_range([rate / peer for rate, peer in zip(rates, theirs)])
             medians = f"{statistics.median(rates):17.0f}  {statistics.median(theirs):19.0f}"
-            ratio = f"{statistics.median(ratios):5.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-            print(f"{workers:7}  {decoder:9}  {medians}  {ratio}", flush=True)
+            print(f"{workers:7}  {decoder:9}  {medians}  {ratio:>20}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import webdataset
-from loader_rate import BUILD, DECODERS, probe
+from loader_rate import BUILD, DECODERS, median_and_range, probe
 
 
 def write_layouts(images: list[Path], count: int, folder: Path) -> None:
@@ -52,8 +52,7 @@ def main() -> None:
                     for _ in range(options.rounds)
                 ]
                 files, files_mib, shards, shards_mib = map(statistics.median, zip(*rounds))
-                ratios = [row[2] / row[0] for row in rounds]
-                ratio = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+                ratio = median_and_range([row[2] / row[0] for row in rounds])
                 print(f"{count:7}  {decoder:9}  {files:7.0f}  {shards:8.0f}  {ratio}", end="")
                 print(f"  {files_mib:9.0f}  {shards_mib:10.0f}", flush=True)
 
